@@ -1,0 +1,30 @@
+EXTENSION = join_accel
+MODULE_big = join_accel
+
+# Where this file is, so that "make -f" builds outside the source tree.
+ROOT := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(ROOT)/join_accel.control)
+
+SOURCES := $(sort $(wildcard $(ROOT)/src/*.c $(ROOT)/src/*/*.c $(ROOT)/src/*/*/*.c))
+HEADER_FILES := $(wildcard $(ROOT)/src/*/*.h $(ROOT)/src/*/*/*.h)
+OBJS = $(SOURCES:$(ROOT)/%.c=%.o)
+DATA = $(patsubst $(ROOT)/%,%,$(wildcard $(ROOT)/sql/join_accel--*.sql))
+
+# Symbols are hidden on every version; PostgreSQL does so itself only from 16.
+PG_CPPFLAGS = -I$(ROOT)/src -DJOIN_ACCEL_VERSION='"$(VERSION)"' \
+	-DPGDLLEXPORT='__attribute__((visibility("default")))'
+PG_CFLAGS = -std=gnu11 -fvisibility=hidden
+
+# Nothing here is worth inlining into JIT-compiled expressions.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS): $(HEADER_FILES) | object-directories
+$(filter src/kernel/%,$(OBJS)): override CFLAGS += -O3
+
+.PHONY: object-directories
+object-directories:
+	@mkdir -p $(sort $(dir $(OBJS)))

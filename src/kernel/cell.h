@@ -1,0 +1,136 @@
+/*
+ * cell.h
+ *	  The one-word form in which every value travels through a pipeline.
+ *
+ * A by-value type is its bits, sign-extended to 64, so one kernel serves all
+ * integer widths, dates and timestamps.  A by-reference type is tagged:
+ *
+ *	low bit 0	its address, shifted left by one
+ *	low bit 1	the value itself: a short string (text.h) or a decimal (decimal.h)
+ *
+ * The cell of a NULL is undefined and must not be followed.
+ */
+#ifndef KERNEL_CELL_H
+#define KERNEL_CELL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if __SIZEOF_POINTER__ != 8 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "join_accel needs a 64-bit little-endian machine"
+#endif
+
+/* For a body that its callers specialize by passing constants. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Arrays that a kernel writes have room for this many more elements. */
+#define KERNEL_PADDING 16
+
+typedef int64_t Cell;
+
+/* The number of a row in a batch or in a table. */
+typedef uint32_t RowId;
+
+#define NO_ROW UINT32_MAX
+
+/* Some rows, in any order and perhaps repeated.  No ids stands for 0..count-1. */
+typedef struct Rows
+{
+	const RowId *ids;
+	int count;
+} Rows;
+
+static inline Rows
+first_rows(int count)
+{
+	return (Rows){NULL, count};
+}
+
+static inline RowId
+row_at(Rows rows, int i)
+{
+	return rows.ids ? rows.ids[i] : (RowId) i;
+}
+
+static inline bool
+cell_is_inline(Cell cell)
+{
+	return cell & 1;
+}
+
+static inline Cell
+cell_from_pointer(const void *pointer)
+{
+	return (Cell) ((uintptr_t) pointer << 1);
+}
+
+static inline const char *
+cell_pointer(Cell cell)
+{
+	return (const char *) ((uintptr_t) cell >> 1);
+}
+
+/* Read a by-value datum of 1, 2, 4 or 8 bytes. */
+ALWAYS_INLINE Cell
+cell_load(const void *from, int width)
+{
+	int16_t half;
+	int32_t word;
+	int64_t wide;
+
+	switch (width)
+	{
+		case 1:
+			return *(const int8_t *) from;
+		case 2:
+			memcpy(&half, from, sizeof(half));
+			return half;
+		case 4:
+			memcpy(&word, from, sizeof(word));
+			return word;
+		default:
+			memcpy(&wide, from, sizeof(wide));
+			return wide;
+	}
+}
+
+static inline double
+cell_float8(Cell cell)
+{
+	double value;
+
+	memcpy(&value, &cell, sizeof(value));
+	return value;
+}
+
+static inline float
+cell_float4(Cell cell)
+{
+	float value;
+
+	memcpy(&value, &cell, sizeof(value));
+	return value;
+}
+
+static inline Cell
+cell_from_float8(double value)
+{
+	return cell_load(&value, sizeof(value));
+}
+
+static inline Cell
+cell_from_float4(float value)
+{
+	return cell_load(&value, sizeof(value));
+}
+
+/* One cell for all floats that PostgreSQL calls equal: both zeros, every NaN. */
+static inline Cell
+cell_canonical_float(double value)
+{
+	return value != value ? INT64_MAX : cell_from_float8(value + 0.0);
+}
+
+#endif

@@ -1,0 +1,76 @@
+/*
+ * decimal.h
+ *	  Values of type numeric as scaled integers.
+ *
+ * An inline cell is a 58-bit integer, five bits of display scale and the tag.
+ * Each value carries its own scale, so 1.5 and 1.50 keep their spelling, and
+ * cells of one scale order as integers do.  A value that does not fit (NaN,
+ * infinity, many digits) is a pointer to PostgreSQL's form, and is left to
+ * PostgreSQL's functions.  A pointer may still equal an inline value: 1 written
+ * with forty zeros after the point does not fit.
+ */
+#ifndef KERNEL_DECIMAL_H
+#define KERNEL_DECIMAL_H
+
+#include "kernel/cell.h"
+
+#define DECIMAL_TAG_BITS 6
+#define DECIMAL_TAG_MASK ((Cell) 63)
+#define DECIMAL_MAX_SCALE 18
+#define DECIMAL_MAX_UNITS (INT64_MAX >> DECIMAL_TAG_BITS)
+
+/* Room for any inline value as a varlena. */
+#define DECIMAL_VARLENA_SIZE 24
+
+extern const int64_t powers_of_ten[DECIMAL_MAX_SCALE + 1];
+
+static inline int64_t
+decimal_units(Cell cell)
+{
+	return cell >> DECIMAL_TAG_BITS;
+}
+
+static inline int
+decimal_scale(Cell cell)
+{
+	return (int) (cell & DECIMAL_TAG_MASK) >> 1;
+}
+
+static inline bool
+decimal_fits(int64_t units, int scale)
+{
+	return units >= -DECIMAL_MAX_UNITS && units <= DECIMAL_MAX_UNITS &&
+		   scale <= DECIMAL_MAX_SCALE;
+}
+
+static inline Cell
+decimal_make(int64_t units, int scale)
+{
+	return (Cell) ((uint64_t) units << DECIMAL_TAG_BITS) | scale << 1 | 1;
+}
+
+/* One cell for all inline spellings of a value. */
+static inline Cell
+decimal_canonical(Cell cell)
+{
+	int64_t units = decimal_units(cell);
+	int scale = decimal_scale(cell);
+
+	for (; scale > 0 && units % 10 == 0; scale--)
+		units /= 10;
+	return decimal_make(units, scale);
+}
+
+/* The cell of a numeric varlena: inline if it fits, else a pointer to it. */
+extern Cell decimal_cell(const char *varlena);
+
+/* The same for a column, in place: each cell comes in as a pointer. */
+extern void decimal_decode(Cell *cells, int count);
+
+/* The canonical cell of a plain varlena that equals an inline value, else 0. */
+extern Cell decimal_canonical_of(const char *varlena);
+
+/* Write an inline cell as a numeric with a four-byte header. */
+extern void decimal_to_varlena(Cell cell, char *varlena);
+
+#endif

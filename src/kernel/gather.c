@@ -1,0 +1,110 @@
+/*
+ * gather.c
+ *	  Moving values by row number.
+ *
+ * Plain loads beat the gather instructions on most CPUs, so the AVX2 variants
+ * are the same loops with wider widening and narrowing.
+ */
+#include "kernel/gather.h"
+
+#include "kernel/simd.h"
+
+ALWAYS_INLINE void
+gather_width(const char *restrict column, size_t width, Rows rows, Cell *restrict out)
+{
+	if (rows.ids == NULL)
+	{
+		for (int i = 0; i < rows.count; i++)
+			out[i] = cell_load(column + i * width, (int) width);
+		return;
+	}
+#pragma GCC unroll 4
+	for (int i = 0; i < rows.count; i++)
+		out[i] = cell_load(column + rows.ids[i] * width, (int) width);
+}
+
+ALWAYS_INLINE void
+gather_any(const void *column, int width, Rows rows, Cell *out)
+{
+	if (width == 8)
+		gather_width(column, 8, rows, out);
+	else if (width == 4)
+		gather_width(column, 4, rows, out);
+	else if (width == 2)
+		gather_width(column, 2, rows, out);
+	else
+		gather_width(column, 1, rows, out);
+}
+
+#ifdef HAVE_X86_SIMD
+TARGET_AVX2 static void
+gather_avx2(const void *column, int width, Rows rows, Cell *out)
+{
+	gather_any(column, width, rows, out);
+}
+#endif
+
+void
+gather_cells(const void *column, int width, Rows rows, Cell *out)
+{
+#ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX2)
+	{
+		gather_avx2(column, width, rows, out);
+		return;
+	}
+#endif
+	gather_any(column, width, rows, out);
+}
+
+void
+gather_ids(const RowId *ids, Rows rows, RowId *out)
+{
+	for (int i = 0; i < rows.count; i++)
+		out[i] = ids[row_at(rows, i)];
+}
+
+bool
+gather_flags(const bool *flags, Rows rows, bool *out)
+{
+	bool any = false;
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		out[i] = flags[row_at(rows, i)];
+		any |= out[i];
+	}
+	return any;
+}
+
+ALWAYS_INLINE void
+scatter_width(const Cell *restrict cells, Rows rows, char *restrict column,
+			  size_t width)
+{
+	for (int i = 0; i < rows.count; i++)
+	{
+		size_t row = rows.ids ? rows.ids[i] : (size_t) i;
+
+		memcpy(column + row * width, &cells[i], width);
+	}
+}
+
+void
+scatter_cells(const Cell *cells, Rows rows, void *column, int width)
+{
+	if (width == 8)
+		scatter_width(cells, rows, column, 8);
+	else if (width == 4)
+		scatter_width(cells, rows, column, 4);
+	else if (width == 2)
+		scatter_width(cells, rows, column, 2);
+	else
+		scatter_width(cells, rows, column, 1);
+}
+
+void
+scatter_flags(const bool *flags, Rows rows, bool *out)
+{
+	for (int i = 0; i < rows.count; i++)
+		out[row_at(rows, i)] = flags[i];
+}

@@ -1,0 +1,23 @@
+/*
+ * gather.h
+ *	  Moving values by row number.
+ *
+ * A stored column keeps each cell in "width" bytes: 1, 2, 4 or 8.
+ */
+#ifndef KERNEL_GATHER_H
+#define KERNEL_GATHER_H
+
+#include "kernel/cell.h"
+
+/* out[i] = column[rows[i]] */
+extern void gather_cells(const void *column, int width, Rows rows, Cell *out);
+extern void gather_ids(const RowId *ids, Rows rows, RowId *out);
+
+/* The same for flags; returns whether any is set. */
+extern bool gather_flags(const bool *flags, Rows rows, bool *out);
+
+/* column[rows[i]] = cells[i] */
+extern void scatter_cells(const Cell *cells, Rows rows, void *column, int width);
+extern void scatter_flags(const bool *flags, Rows rows, bool *out);
+
+#endif

@@ -1,0 +1,14 @@
+/*
+ * hash.c
+ *	  Hashing of key columns.
+ */
+#include "kernel/hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t
+hash_long_text(Text text)
+{
+	return XXH3_64bits(text.bytes, text.length);
+}

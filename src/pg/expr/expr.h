@@ -1,0 +1,64 @@
+/*
+ * expr.h
+ *	  Expressions over batches.
+ *
+ * Any scalar expression can be compiled.  A part without a kernel goes to
+ * PostgreSQL's function or evaluator, for the rows that reach it.  A Var,
+ * whatever its varno, reads column varattno - 1 of the batch.
+ *
+ * A part is evaluated for exactly the rows for which PostgreSQL would evaluate
+ * it, unless it cannot raise an error.  Kernels never raise: they leave a
+ * value that overflows to PostgreSQL's function.
+ */
+#ifndef PG_EXPR_H
+#define PG_EXPR_H
+
+#include "nodes/execnodes.h"
+#include "nodes/pathnodes.h"
+
+#include "pg/batch.h"
+
+/* What a group of expressions shares.  Its owner sets the first three fields. */
+typedef struct VecContext
+{
+	PlanState *parent;
+	BufferPool *pool;
+	MemoryContext values; /* holds by-reference results; the owner resets it */
+
+	/*
+	 * While "speculative", the rows may be ones that PostgreSQL would never
+	 * reach.  In place of a step that might raise, evaluation sets "gave_up"
+	 * and unwinds; its results then mean nothing.  The owner clears the flag.
+	 */
+	bool speculative;
+	bool gave_up;
+
+	/* The owner advances this at each rescan, when parameters may have changed. */
+	uint64 generation;
+} VecContext;
+
+typedef struct VecExpr VecExpr;
+
+extern VecExpr *vexpr_compile(Expr *expr, VecContext *context);
+
+/* The value for each of one or more rows; in "out" or elsewhere, as for a fetch. */
+extern Vector vexpr_eval(VecExpr *expr, Batch *batch, Rows rows, VectorBuffer *out);
+
+/*
+ * Keep those of one or more rows for which the expression is true, and return
+ * their number.  "kept" may be rows.ids.
+ */
+extern int vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept);
+
+/* For the planner as well: these take an expression or a list of them. */
+
+/* False only if no input makes it raise an error. */
+extern bool expr_can_raise(Node *expr);
+
+/* The cost of evaluating it in batches, in the planner's units. */
+extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
+
+/* For EXPLAIN: the name of the strategy of each IN list in it, as C strings. */
+extern List *expr_in_strategies(Node *expr);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * settings.h
+ *	  The values of the join_accel.* settings.
+ */
+#ifndef PG_SETTINGS_H
+#define PG_SETTINGS_H
+
+#define MAX_BATCH_SIZE 8192
+
+typedef struct AccelSettings
+{
+	bool enabled;
+	bool enable_scan;
+	bool enable_hash_join;
+	bool enable_aggregate;
+	bool enable_in_list;
+	bool enable_lazy_filter;
+	bool enable_null_aware;
+	bool enable_runtime_filter;
+	bool enable_colocation;
+	bool enable_broadcast;
+	bool force;
+	bool log_declined;
+	int broadcast_threshold; /* kB */
+	int batch_size;
+	int simd;
+} AccelSettings;
+
+extern AccelSettings accel_settings;
+
+extern void define_settings(void);
+
+#endif

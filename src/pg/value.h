@@ -1,0 +1,76 @@
+/*
+ * value.h
+ *	  PostgreSQL's values as cells (see kernel/cell.h).
+ */
+#ifndef PG_VALUE_H
+#define PG_VALUE_H
+
+#include "kernel/decimal.h"
+#include "kernel/text.h"
+#include "pg/compat.h"
+
+typedef enum CellForm
+{
+	FORM_WORD,	  /* any by-value type */
+	FORM_TEXT,	  /* text, varchar, char(n), and domains over them */
+	FORM_DECIMAL, /* numeric */
+	FORM_POINTER, /* any other by-reference type */
+} CellForm;
+
+typedef struct ValueType
+{
+	CellForm form;
+	int16 length; /* typlen */
+} ValueType;
+
+extern ValueType value_type(Oid type);
+
+/* A by-reference result still points into the datum. */
+static inline Cell
+cell_from_datum(ValueType type, Datum datum)
+{
+	switch (type.form)
+	{
+		case FORM_WORD:
+			return cell_load(&datum, type.length);
+		case FORM_TEXT:
+			return text_cell(DatumGetPointer(datum));
+		case FORM_DECIMAL:
+			return decimal_cell(DatumGetPointer(datum));
+		default:
+			return cell_from_pointer(DatumGetPointer(datum));
+	}
+}
+
+/* Where an inline value is spelled out for PostgreSQL. */
+typedef union DatumSpace
+{
+	Cell text;
+	char numeric[DECIMAL_VARLENA_SIZE];
+} DatumSpace;
+
+/* The result may point into *space. */
+static inline Datum
+datum_from_cell(ValueType type, Cell cell, DatumSpace *space)
+{
+	if (type.form == FORM_WORD)
+		return (Datum) cell;
+	if (!cell_is_inline(cell))
+		return PointerGetDatum(cell_pointer(cell));
+	if (type.form == FORM_TEXT)
+		space->text = cell;
+	else
+		decimal_to_varlena(cell, space->numeric);
+	return PointerGetDatum(space);
+}
+
+static inline bool
+cell_is_reference(ValueType type, Cell cell)
+{
+	return type.form != FORM_WORD && !cell_is_inline(cell);
+}
+
+/* A cell whose value, if it lies elsewhere, is copied into the current context. */
+extern Cell cell_copy(ValueType type, Cell cell);
+
+#endif
