@@ -22,6 +22,12 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# Only sources come from the tree: objects there may be for another PostgreSQL.
+VPATH =
+vpath %.c $(ROOT)
+vpath %.sql $(ROOT)
+vpath %.control $(ROOT)
+
 $(OBJS): $(HEADER_FILES) | object-directories
 $(filter src/kernel/%,$(OBJS)): override CFLAGS += -O3
 

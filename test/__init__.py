@@ -1,0 +1,1 @@
+"""The tests, and the throwaway cluster that they share with the benchmarks."""

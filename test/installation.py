@@ -1,0 +1,112 @@
+"""A private copy of a PostgreSQL installation, and join_accel built for it.
+
+PostgreSQL finds its libraries and shared files relative to its executable, so
+a copy that keeps the directories' relative positions works under any prefix,
+and `make install DESTDIR=prefix` fills it.
+"""
+
+import fcntl
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+
+
+class CommandError(RuntimeError):
+    """A program failed; the message holds its output."""
+
+
+def run(command: Sequence[str | Path], directory: Path | None = None) -> str:
+    """Runs a build tool, free of a calling make's variables; returns its output."""
+    inherited_from_make = {"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "DESTDIR"}
+    result = subprocess.run(
+        command,
+        cwd=directory,
+        env={k: v for k, v in os.environ.items() if k not in inherited_from_make},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        umask=0o022,
+        check=False,
+    )
+    return output_of(result)
+
+
+def output_of(result: subprocess.CompletedProcess[str]) -> str:
+    if result.returncode != 0:
+        command = shlex.join(map(str, result.args))
+        raise CommandError(f"{command} failed:\n{result.stdout}{result.stderr or ''}")
+    return result.stdout
+
+
+@cache
+def configured(pg_config: str, option: str) -> str:
+    return run([pg_config, f"--{option}"]).strip()
+
+
+class Installation:
+    """The installation that pg_config describes, as seen under a private prefix."""
+
+    def __init__(self, prefix: Path, pg_config: str | None = None) -> None:
+        wanted = pg_config or os.environ.get("PG_CONFIG") or "pg_config"
+        found = shutil.which(wanted)
+        if found is None:
+            raise FileNotFoundError(f"{wanted} not found: set PG_CONFIG")
+        self.pg_config = os.path.abspath(found)
+        self.prefix = prefix
+        self.version = configured(self.pg_config, "version")
+        number = self.version.split()[1]
+        self.major_version = int(number[:2])
+        self.bindir = self.relocated("bindir")
+
+    def relocated(self, option: str) -> Path:
+        """Where a path that pg_config reports lies in the copy."""
+        return self.prefix / configured(self.pg_config, option).lstrip("/")
+
+    def copy_postgres(self) -> None:
+        """Copies the server, without any join_accel that is installed in it."""
+        unwanted = shutil.ignore_patterns("join_accel*", "*.a", "man", "doc")
+        for option in ("bindir", "pkglibdir", "sharedir"):
+            target = self.relocated(option)
+            source = configured(self.pg_config, option)
+            # Relative links are kept: library version links would triple the size.
+            shutil.copytree(source, target, symlinks=True, ignore=unwanted)
+            self._repoint_outward_links(Path(source), target)
+            for parent in target.relative_to(self.prefix).parents:
+                (self.prefix / parent).chmod(0o755)
+
+    @staticmethod
+    def _repoint_outward_links(source: Path, target: Path) -> None:
+        for link in target.rglob("*"):
+            if link.is_symlink() and not link.exists():
+                link.unlink()
+                link.symlink_to((source / link.relative_to(target)).resolve())
+
+    def make_variables(self) -> list[str]:
+        """What make needs to build for this installation and install in the copy."""
+        variables = [f"PG_CONFIG={self.pg_config}", f"DESTDIR={self.prefix}"]
+        # A binary distribution may name a compiler that only its builder had.
+        if os.environ.get("CC"):
+            variables.append(f"CC={os.environ['CC']}")
+        elif not shutil.which(configured(self.pg_config, "cc").split()[0]):
+            variables.append("CC=gcc")
+        return variables
+
+    def install_extension(self, extra_flags: str = "") -> Path:
+        """Builds this checkout, installs it, and returns the build directory."""
+        identity = [self.pg_config, self.version, os.environ.get("CC"), extra_flags]
+        digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
+        directory = REPOSITORY / "build" / f"pg{self.major_version}-{digest}"
+        directory.mkdir(parents=True, exist_ok=True)
+        make = ["make", "-f", "../../Makefile", f"-j{os.cpu_count() or 1}"]
+        with (directory / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            variables = [*self.make_variables(), f"COPT={extra_flags}"]
+            run([*make, *variables, "install"], directory)
+        return directory

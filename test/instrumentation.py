@@ -1,0 +1,52 @@
+"""Builds that watch the extension inside the server.
+
+JOIN_ACCEL_INSTRUMENT chooses one: "sanitize" or "coverage".
+"""
+
+import os
+import shutil
+from pathlib import Path
+
+from test.installation import REPOSITORY, run
+
+COMPILER_FLAGS = {
+    "": "",
+    "sanitize": "-fsanitize=address,undefined -fno-sanitize-recover=all",
+    "coverage": "--coverage -fprofile-abs-path",
+}
+
+
+def chosen() -> str:
+    return os.environ.get("JOIN_ACCEL_INSTRUMENT", "")
+
+
+def compiler_flags() -> str:
+    return COMPILER_FLAGS[chosen()]
+
+
+def server_environment(scratch: Path) -> dict[str, str]:
+    """What the server needs to run that build; it may write to scratch."""
+    if chosen() == "sanitize":
+        return {
+            # The server itself is not instrumented, and the runtime must come first.
+            "LD_PRELOAD": run(["gcc", "-print-file-name=libasan.so"]).strip(),
+            # PostgreSQL frees nothing at exit, and measures its stack by addresses.
+            "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"
+            ":abort_on_error=1",
+            "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
+        }
+    if chosen() == "coverage":
+        return {"GCOV_PREFIX": str(scratch / "counts")}
+    return {}
+
+
+def collect_coverage(scratch: Path, run_name: str) -> None:
+    """Keeps the counts of a stopped server, beside the compiler's notes on them."""
+    counts = scratch / "counts"
+    for data in counts.rglob("*.gcda"):
+        notes = Path("/") / data.relative_to(counts).with_suffix(".gcno")
+        target = REPOSITORY / "build" / "coverage" / run_name
+        target /= notes.parent.relative_to(REPOSITORY / "build")
+        target.mkdir(parents=True, exist_ok=True)
+        shutil.copy(data, target)
+        shutil.copy(notes, target)
