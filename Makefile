@@ -3,7 +3,7 @@ MODULE_big = join_accel
 
 # Where this file is, so that "make -f" builds outside the source tree.
 ROOT := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
-VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(ROOT)/join_accel.control)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(ROOT)/join_accel.control)
 
 SOURCES := $(sort $(wildcard $(ROOT)/src/*.c $(ROOT)/src/*/*.c $(ROOT)/src/*/*/*.c))
 HEADER_FILES := $(wildcard $(ROOT)/src/*/*.h $(ROOT)/src/*/*/*.h)
@@ -11,7 +11,7 @@ OBJS = $(SOURCES:$(ROOT)/%.c=%.o)
 DATA = $(patsubst $(ROOT)/%,%,$(wildcard $(ROOT)/sql/join_accel--*.sql))
 
 # Symbols are hidden on every version; PostgreSQL does so itself only from 16.
-PG_CPPFLAGS = -I$(ROOT)/src -DJOIN_ACCEL_VERSION='"$(VERSION)"' \
+PG_CPPFLAGS = -I$(ROOT)/src -DJOIN_ACCEL_VERSION='"$(EXTVERSION)"' \
 	-DPGDLLEXPORT='__attribute__((visibility("default")))'
 PG_CFLAGS = -std=gnu11 -fvisibility=hidden
 

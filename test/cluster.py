@@ -48,8 +48,8 @@ DEFAULT_SETTINGS: Settings = {
     "fsync": "off",
     "synchronous_commit": "off",
     "full_page_writes": "off",
-    "timezone": "UTC0",
-    "log_timezone": "UTC0",
+    "timezone": "GMT",
+    "log_timezone": "GMT",
 }
 
 

@@ -50,6 +50,15 @@ def configured(pg_config: str, option: str) -> str:
     return run([pg_config, f"--{option}"]).strip()
 
 
+@cache
+def compiler_knows(compiler: str, flag: str) -> bool:
+    """Whether a warning or feature flag, chosen for another compiler, can be kept."""
+    if not flag.startswith(("-W", "-f")):
+        return True
+    probe = [*shlex.split(compiler), "-Werror", "-Wall", flag, "-E", "-xc", os.devnull]
+    return subprocess.run(probe, capture_output=True, check=False).returncode == 0
+
+
 class Installation:
     """The installation that pg_config describes, as seen under a private prefix."""
 
@@ -88,15 +97,21 @@ class Installation:
                 link.unlink()
                 link.symlink_to((source / link.relative_to(target)).resolve())
 
-    def make_variables(self) -> list[str]:
+    def make_variables(self, extra_flags: str = "") -> list[str]:
         """What make needs to build for this installation and install in the copy."""
-        variables = [f"PG_CONFIG={self.pg_config}", f"DESTDIR={self.prefix}"]
+        own_compiler = configured(self.pg_config, "cc")
         # A binary distribution may name a compiler that only its builder had.
-        if os.environ.get("CC"):
-            variables.append(f"CC={os.environ['CC']}")
-        elif not shutil.which(configured(self.pg_config, "cc").split()[0]):
-            variables.append("CC=gcc")
-        return variables
+        available = own_compiler if shutil.which(own_compiler.split()[0]) else "gcc"
+        compiler = os.environ.get("CC") or available
+        flags = configured(self.pg_config, "cflags").split()
+        if compiler != own_compiler:
+            flags = [flag for flag in flags if compiler_knows(compiler, flag)]
+        return [
+            f"PG_CONFIG={self.pg_config}",
+            f"DESTDIR={self.prefix}",
+            f"CC={compiler}",
+            f"CFLAGS={' '.join(flags)} {extra_flags}",
+        ]
 
     def install_extension(self, extra_flags: str = "") -> Path:
         """Builds this checkout, installs it, and returns the build directory."""
@@ -107,6 +122,5 @@ class Installation:
         make = ["make", "-f", "../../Makefile", f"-j{os.cpu_count() or 1}"]
         with (directory / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            variables = [*self.make_variables(), f"COPT={extra_flags}"]
-            run([*make, *variables, "install"], directory)
+            run([*make, *self.make_variables(extra_flags), "install"], directory)
         return directory
