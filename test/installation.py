@@ -106,6 +106,7 @@ class Installation:
         flags = configured(self.pg_config, "cflags").split()
         if compiler != own_compiler:
             flags = [flag for flag in flags if compiler_knows(compiler, flag)]
+            flags += ["-idirafter", shlex.quote(str(REPOSITORY / "test" / "include"))]
         return [
             f"PG_CONFIG={self.pg_config}",
             f"DESTDIR={self.prefix}",
@@ -119,7 +120,7 @@ class Installation:
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
         directory = REPOSITORY / "build" / f"pg{self.major_version}-{digest}"
         directory.mkdir(parents=True, exist_ok=True)
-        make = ["make", "-f", "../../Makefile", f"-j{os.cpu_count() or 1}"]
+        make = ["make", "-s", "-f", "../../Makefile", f"-j{os.cpu_count() or 1}"]
         with (directory / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             run([*make, *self.make_variables(extra_flags), "install"], directory)
