@@ -8,6 +8,7 @@ and `make install DESTDIR=prefix` fills it.
 import fcntl
 import hashlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -89,6 +90,22 @@ class Installation:
             self._repoint_outward_links(Path(source), target)
             for parent in target.relative_to(self.prefix).parents:
                 (self.prefix / parent).chmod(0o755)
+        original = Path(configured(self.pg_config, "bindir")).parent
+        if (original / "conda-meta").is_dir():
+            self._rewrite_conda_paths(original)
+
+    def _rewrite_conda_paths(self, original: Path) -> None:
+        """Moves conda's programs as conda does, since they do not find the way alone.
+
+        Their paths are compiled in, each followed by padding for a longer one.
+        """
+        added = os.fsencode(self.prefix)
+        path = re.escape(os.fsencode(original)) + rb"/[\w/]+"
+        padded_path = re.compile(rb"(%b)\0{%d}(?=\0)" % (path, len(added)))
+        for name in ("postgres", "initdb"):
+            program = self.bindir / name
+            moved = padded_path.sub(lambda old: added + old[1], program.read_bytes())
+            program.write_bytes(moved)
 
     @staticmethod
     def _repoint_outward_links(source: Path, target: Path) -> None:
