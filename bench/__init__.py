@@ -1,0 +1,1 @@
+"""Benchmarks of join_accel beside stock PostgreSQL and other engines."""

@@ -1,0 +1,55 @@
+"""Times a few queries on generated data with join_accel off and on."""
+
+import textwrap
+from argparse import ArgumentParser
+
+from bench.measure import ACCEL, STOCK, Method, Timing
+from bench.options import run_command
+from bench.postgres import TUNED, Database, benchmark_cluster
+from bench.report import Findings, Table, progress, ratio_cell, say, time_cell
+from bench.sqlfile import SQL_DIRECTORY, Query, read_sql
+
+METHOD = Method(repeats=2, timeout=60)
+SHOWN_PLAN = "star_join"
+
+
+def agreement(timing: Timing) -> str:
+    if timing.wrong:
+        return "DIFFER"
+    return "agree" if timing.checked else "unchecked"
+
+
+def show_plan(database: Database, query: Query) -> None:
+    with database.connect(TUNED) as connection:
+        plan = connection.execute(f"explain (costs off) {query.text}").fetchall()
+    say()
+    say(f"The plan of {query.name}, with join_accel on:\n")
+    say(textwrap.indent(textwrap.fill(query.text, 80), "  ") + ";\n")
+    for (line,) in plan:
+        say(f"  {line}")
+
+
+def main() -> int:
+    ArgumentParser(prog="python -m bench.demo", description=__doc__).parse_args()
+    demo = read_sql(SQL_DIRECTORY / "demo.sql")
+    findings = Findings()
+    with benchmark_cluster("1GB") as cluster:
+        say(f"PostgreSQL {cluster.major_version}, one core; see bench/sql/demo.sql")
+        database = Database(cluster, cluster.create_database())
+        database.load(demo.setup)
+        table = Table("query", "off", "on", "speed-up", "rows")
+        for query in demo.queries:
+            progress(f"running {query.name}")
+            with database.sessions(TUNED) as sessions:
+                timings = METHOD.measure(query.text, sessions)
+            findings.record(query.name, timings)
+            off, on = timings[STOCK], timings[ACCEL]
+            cells = time_cell(off), time_cell(on), ratio_cell(off, on), agreement(on)
+            table.row(query.name, *cells)
+        status = findings.conclude()
+        show_plan(database, demo.query(SHOWN_PLAN))
+    return status
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,104 @@
+"""How long a query runs on after its statement_timeout, in each phase of a join."""
+
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+
+from bench import options
+from bench.measure import ACCEL, STOCK, QueryTimeout
+from bench.plans import has_accelerated_join, is_gather, walk
+from bench.postgres import TUNED, Database, Session
+from bench.report import Findings, Table, progress, say, verdict
+from bench.sqlfile import Query
+
+TARGET_MS = 100
+LONGEST_SECONDS = 2
+MOMENTS = [tenth / 10 for tenth in range(1, 10)]  # of the query's duration
+
+SELF_JOIN = "select count(*), sum(a.v + b.v) from large a join large b using (k)"
+PHASES = [
+    Query(
+        "build",
+        "select sum(v) from large join overestimated() as probe (k) using (k)",
+        settings={"work_mem": "1GB"},
+    ),
+    Query(
+        "a hot key's run",
+        "select count(*) from hot a join hot b on a.k = b.k and a.v + b.v < 0",
+    ),
+    Query("spilling", SELF_JOIN, settings={"work_mem": "1MB"}),
+    Query(
+        "waiting for workers",
+        SELF_JOIN,
+        settings={
+            "max_parallel_workers_per_gather": "2",
+            "parallel_leader_participation": "off",
+            "parallel_setup_cost": "0",
+            "min_parallel_table_scan_size": "0",
+        },
+    ),
+]
+# Another join method would not have the phase.
+HASH_JOIN_ONLY = {
+    "enable_mergejoin": "off",
+    "enable_nestloop": "off",
+    "join_accel.force": "on",
+}
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--rows",
+        type=options.positive_integer,
+        default=5_000_000,
+        help="of the large table (%(default)s)",
+    )
+
+
+def setup(rows: int) -> list[str]:
+    return [
+        "create table large as select g::bigint * 1000003 as k, g % 1000 as v"
+        f" from generate_series(1, {rows}) as s(g)",
+        f"create table hot as select 1 as k, v from large limit {rows // 5}",
+        # The planner builds on the other side, and then nothing is left to probe.
+        "create function overestimated() returns setof bigint rows 1000000000"
+        " language plpgsql as 'begin return next 1000003; end'",
+    ]
+
+
+def overshoots_ms(session: Session, query: str) -> list[float]:
+    """One for each moment at which the query was still running."""
+    duration: float = LONGEST_SECONDS
+    for _ in range(2):  # the first run is cold
+        with suppress(QueryTimeout):
+            duration = min(duration, session.run(query, LONGEST_SECONDS)[0])
+    overshoots = []
+    for timeout in (duration * moment for moment in MOMENTS):
+        start = time.perf_counter()
+        with suppress(QueryTimeout):
+            session.run(query, timeout)
+        # A query that ignores the timeout and finishes late counts too.
+        if (late := time.perf_counter() - start - timeout) > 0:
+            overshoots.append(late * 1000)
+    return overshoots
+
+
+def run(database: Database, arguments: Namespace, findings: Findings) -> None:
+    database.load(setup(arguments.rows))
+    table = Table("phase", STOCK, ACCEL, "cancels", "target", "")
+    for phase in PHASES:
+        progress(phase.name)
+        settings = {**TUNED, **HASH_JOIN_ONLY, **phase.settings, **dict(arguments.set)}
+        with database.sessions(settings) as sessions:
+            plan = sessions[ACCEL].explain(phase.text, "costs off", arguments.timeout)
+            late = {n: overshoots_ms(s, phase.text) for n, s in sessions.items()}
+        wants_workers = "parallel_leader_participation" in phase.settings
+        if not has_accelerated_join(plan["Plan"]):
+            outcome = "not accelerated"
+        elif wants_workers and not any(map(is_gather, walk(plan["Plan"]))):
+            outcome = "not parallel"
+        else:
+            outcome = verdict(bool(late[ACCEL]) and max(late[ACCEL]) <= TARGET_MS)
+        worst = (f"{max(each):.1f}" if each else "-" for each in late.values())
+        table.row(phase.name, *worst, str(len(late[ACCEL])), str(TARGET_MS), outcome)
+    say("The worst delay in ms, over timeouts spread across the query's run.")
