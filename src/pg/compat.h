@@ -9,6 +9,23 @@
 #error "join_accel supports PostgreSQL 15 to 18"
 #endif
 
+#include "utils/guc_tables.h"
+
+/* The record of a built-in setting. */
+static inline struct config_generic *
+find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, false, ERROR);
+#else
+	struct config_generic **setting = get_guc_variables();
+
+	while (strcmp((*setting)->name, name) != 0)
+		setting++;
+	return *setting;
+#endif
+}
+
 #include "commands/explain.h"
 
 #if PG_VERSION_NUM >= 160000
