@@ -12,7 +12,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -23,13 +23,17 @@ class CommandError(RuntimeError):
     """A program failed; the message holds its output."""
 
 
-def run(command: Sequence[str | Path], directory: Path | None = None) -> str:
+def run(
+    command: Sequence[str | Path],
+    directory: Path | None = None,
+    environment: Mapping[str, str] = os.environ,
+) -> str:
     """Runs a build tool, free of a calling make's variables; returns its output."""
     inherited_from_make = {"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "DESTDIR"}
     result = subprocess.run(
         command,
         cwd=directory,
-        env={k: v for k, v in os.environ.items() if k not in inherited_from_make},
+        env={k: v for k, v in environment.items() if k not in inherited_from_make},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

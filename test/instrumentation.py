@@ -41,12 +41,12 @@ def server_environment(scratch: Path) -> dict[str, str]:
 
 
 def collect_coverage(scratch: Path, run_name: str) -> None:
-    """Keeps the counts of a stopped server, beside the compiler's notes on them."""
+    """Keeps the counts of programs that ended, beside the compiler's notes on them."""
     counts = scratch / "counts"
-    for data in counts.rglob("*.gcda"):
+    for data in list(counts.rglob("*.gcda")):
         notes = Path("/") / data.relative_to(counts).with_suffix(".gcno")
         target = REPOSITORY / "build" / "coverage" / run_name
         target /= notes.parent.relative_to(REPOSITORY / "build")
         target.mkdir(parents=True, exist_ok=True)
-        shutil.copy(data, target)
+        shutil.move(data, target / data.name)
         shutil.copy(notes, target)
