@@ -18,7 +18,17 @@ PG_CFLAGS = -std=gnu11 -fvisibility=hidden
 # Nothing here is worth inlining into JIT-compiled expressions.
 override with_llvm = no
 
+REGRESS = $(basename $(notdir $(filter-out $(DATA:%=$(ROOT)/%),$(wildcard $(ROOT)/sql/*.sql))))
+ISOLATION = $(basename $(notdir $(wildcard $(ROOT)/test/isolation/specs/*.spec)))
+ISOLATION_OPTS = --inputdir=$(ROOT)/test/isolation --load-extension=join_accel
+
 PG_CONFIG ?= pg_config
+
+.DEFAULT_GOAL := all
+include $(ROOT)/tools/developer.mk
+
+# The developer's targets install PGXS when it is missing, so they do without it.
+ifneq ($(filter-out $(DEVELOPER_TARGETS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
@@ -34,3 +44,4 @@ $(filter src/kernel/%,$(OBJS)): override CFLAGS += -O3
 .PHONY: object-directories
 object-directories:
 	@mkdir -p $(sort $(dir $(OBJS)))
+endif
