@@ -37,4 +37,18 @@ find_setting(const char *name)
 #include "commands/explain_state.h"
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define function_aclcheck(function, role, mode)                                        \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define collation_orders_bytes(collation)                                              \
+	(pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define collation_orders_bytes(collation) lc_collate_is_c(collation)
+#endif
+
 #endif

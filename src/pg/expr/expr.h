@@ -18,7 +18,7 @@
 
 #include "pg/batch.h"
 
-/* What a group of expressions shares.  Its owner sets the first three fields. */
+/* What a group of expressions shares.  Its owner zeroes it and sets three fields. */
 typedef struct VecContext
 {
 	PlanState *parent;
@@ -35,6 +35,10 @@ typedef struct VecContext
 
 	/* The owner advances this at each rescan, when parameters may have changed. */
 	uint64 generation;
+
+	/* The rest is the engine's own. */
+	ExprContext *econtext; /* its per-tuple memory lasts for one value */
+	int depth;			   /* of the node being compiled */
 } VecContext;
 
 typedef struct VecExpr VecExpr;

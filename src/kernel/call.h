@@ -1,0 +1,99 @@
+/*
+ * call.h
+ *	  How a kernel that stands in for an SQL function is called.
+ *
+ * A kernel sees no NULLs.  It computes the values it can and lists the others
+ * (overflow, division by zero, a toasted string), which its caller hands to
+ * PostgreSQL's function.  So a kernel need only be right, not complete.
+ */
+#ifndef KERNEL_CALL_H
+#define KERNEL_CALL_H
+
+#include "kernel/cell.h"
+
+#define KERNEL_MAX_ARGS 3
+
+/* A cell for each row, or one for all.  Some operand of a call is not a scalar. */
+typedef struct Operand
+{
+	const Cell *cells;
+	bool is_scalar;
+} Operand;
+
+typedef struct KernelCall
+{
+	int variant; /* which member of the kernel's family of functions */
+	int count;	 /* at least one */
+	Operand args[KERNEL_MAX_ARGS];
+
+	/* Neither the results nor "undone" overlap an operand. */
+	union
+	{
+		Cell *results;
+		bool *flags; /* of a function that returns boolean */
+	};
+	RowId *undone;
+} KernelCall;
+
+/* Returns the number of positions that it put in "undone", in rising order. */
+typedef int (*Kernel)(const KernelCall *call);
+
+static inline const Cell *
+operand_at(Operand operand, int i)
+{
+	return &operand.cells[operand.is_scalar ? 0 : i];
+}
+
+static inline int
+leave_all_undone(const KernelCall *call)
+{
+	for (int i = 0; i < call->count; i++)
+		call->undone[i] = (RowId) i;
+	return call->count;
+}
+
+/* Computes one value, or returns false. */
+typedef bool (*CellFunction)(Cell a, Cell b, int variant, Cell *result);
+
+/*
+ * The loops of a kernel of one or two operands.  The first only notes whether a
+ * value failed, so that it can be vectorized; a second then finds which.
+ */
+ALWAYS_INLINE int
+map_cells(const KernelCall *call, int nargs, CellFunction function, int variant)
+{
+	Operand left = call->args[0];
+	Operand right = call->args[nargs - 1];
+	const Cell *restrict a = left.cells;
+	const Cell *restrict b = right.cells;
+	Cell *restrict results = call->results;
+	int count = call->count;
+	uint64_t failed = 0;
+	int nundone = 0;
+
+	if (nargs == 2 && left.is_scalar)
+	{
+		for (int i = 0; i < count; i++)
+			failed |= !function(a[0], b[i], variant, &results[i]);
+	}
+	else if (nargs == 2 && right.is_scalar)
+	{
+		for (int i = 0; i < count; i++)
+			failed |= !function(a[i], b[0], variant, &results[i]);
+	}
+	else
+	{
+		for (int i = 0; i < count; i++)
+			failed |= !function(a[i], b[i], variant, &results[i]);
+	}
+
+	for (int i = 0; failed && i < count; i++)
+	{
+		if (!function(*operand_at(left, i), *operand_at(right, i), variant,
+					  &results[i]))
+			call->undone[nundone++] = (RowId) i;
+	}
+	return nundone;
+}
+
+#endif

@@ -1,0 +1,430 @@
+/*
+ * compare.c
+ *	  Comparison kernels.
+ *
+ * There is one vectorized loop, for integers.  Other types get there if they
+ * can: by mapping each value to an integer of the same order, or, better, by
+ * restating a scalar operand in the terms of the other one.
+ */
+#include "kernel/compare.h"
+
+#include "kernel/calendar.h"
+#include "kernel/decimal.h"
+#include "kernel/simd.h"
+#include "kernel/text.h"
+
+/* Keys are made this many at a time, on the stack. */
+#define KEY_CHUNK 256
+
+#define UUID_BYTES 16
+
+typedef Cell (*KeyFunction)(Cell cell);
+
+/* The same question, asked with the operands exchanged. */
+static KernelCall
+commuted(const KernelCall *call)
+{
+	KernelCall result = *call;
+	int comparison = call->variant;
+
+	result.args[0] = call->args[1];
+	result.args[1] = call->args[0];
+	result.variant = (comparison & CMP_EQ) | (comparison & CMP_LT ? CMP_GT : 0) |
+					 (comparison & CMP_GT ? CMP_LT : 0);
+	return result;
+}
+
+static KernelCall
+with_scalar_last(const KernelCall *call)
+{
+	return call->args[0].is_scalar ? commuted(call) : *call;
+}
+
+ALWAYS_INLINE void
+test_outcome(const KernelCall *call, Comparison outcome, bool b_is_scalar)
+{
+	const Cell *restrict a = call->args[0].cells;
+	const Cell *restrict b = call->args[1].cells;
+	uint8_t *restrict flags = (uint8_t *) call->flags;
+	uint8_t negate = call->variant != (int) outcome;
+	int count = call->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		Cell x = a[i];
+		Cell y = b[b_is_scalar ? 0 : i];
+
+		flags[i] = (outcome == CMP_LT	? x < y
+					: outcome == CMP_GT ? x > y
+										: x == y) ^
+				   negate;
+	}
+}
+
+ALWAYS_INLINE void
+test_shape(const KernelCall *call, bool b_is_scalar)
+{
+	if (call->variant == CMP_LT || call->variant == CMP_GE)
+		test_outcome(call, CMP_LT, b_is_scalar);
+	else if (call->variant == CMP_GT || call->variant == CMP_LE)
+		test_outcome(call, CMP_GT, b_is_scalar);
+	else
+		test_outcome(call, CMP_EQ, b_is_scalar);
+}
+
+ALWAYS_INLINE int
+test_integers(const KernelCall *call)
+{
+	if (call->args[1].is_scalar)
+		test_shape(call, true);
+	else
+		test_shape(call, false);
+	return 0;
+}
+
+#ifdef HAVE_X86_SIMD
+TARGET_AVX2 static int
+test_integers_avx2(const KernelCall *call)
+{
+	return test_integers(call);
+}
+#endif
+
+int
+compare_integers(const KernelCall *call)
+{
+	KernelCall ordered = with_scalar_last(call);
+
+#ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX2)
+		return test_integers_avx2(&ordered);
+#endif
+	return test_integers(&ordered);
+}
+
+/*
+ * Compare the first operand with a value that is "bound" if exact, and else
+ * lies between that and the next value that the operand can take.
+ */
+static int
+compare_with_bound(KernelCall call, Cell bound, bool exact)
+{
+	call.args[1] = (Operand){&bound, true};
+	if (exact)
+		return compare_integers(&call);
+	if (call.variant == CMP_EQ || call.variant == CMP_NE)
+	{
+		memset(call.flags, call.variant == CMP_NE, call.count);
+		return 0;
+	}
+	call.variant = call.variant & CMP_LT ? CMP_LE : CMP_GT;
+	return compare_integers(&call);
+}
+
+ALWAYS_INLINE Operand
+make_keys(Operand operand, int start, int count, KeyFunction key, Cell *restrict keys)
+{
+	const Cell *restrict cells = operand_at(operand, start);
+
+	if (operand.is_scalar)
+		count = 1;
+	for (int i = 0; i < count; i++)
+		keys[i] = key(cells[i]);
+	return (Operand){keys, operand.is_scalar};
+}
+
+ALWAYS_INLINE int
+compare_keys(const KernelCall *call, KeyFunction a_key, KeyFunction b_key)
+{
+	Cell keys[2][KEY_CHUNK];
+	KernelCall chunk = *call;
+
+	for (int start = 0; start < call->count; start += KEY_CHUNK)
+	{
+		chunk.count = call->count - start < KEY_CHUNK ? call->count - start : KEY_CHUNK;
+		chunk.args[0] = make_keys(call->args[0], start, chunk.count, a_key, keys[0]);
+		chunk.args[1] = make_keys(call->args[1], start, chunk.count, b_key, keys[1]);
+		chunk.flags = call->flags + start;
+		compare_integers(&chunk);
+	}
+	return 0;
+}
+
+static inline Cell
+signed_key(Cell cell)
+{
+	return cell;
+}
+
+static inline Cell
+unsigned_key(Cell cell)
+{
+	return cell ^ INT64_MIN;
+}
+
+static inline Cell
+float8_key(Cell cell)
+{
+	Cell magnitude = cell & INT64_MAX;
+
+	if (magnitude > cell_from_float8(__builtin_inf()))
+		return INT64_MAX;
+	return cell < 0 ? -magnitude : magnitude;
+}
+
+static inline Cell
+float4_key(Cell cell)
+{
+	return float8_key(cell_from_float8(cell_float4(cell)));
+}
+
+/* A date past the last timestamp is still before infinity. */
+static inline Cell
+date_key(Cell date)
+{
+	if (date == INT32_MIN)
+		return INT64_MIN;
+	if (date >= TIMESTAMP_END_DAY)
+		return INT64_MAX - (date != INT32_MAX);
+	return date * MICROSECONDS_PER_DAY;
+}
+
+ALWAYS_INLINE int
+test_floats(const KernelCall *call, bool a_is_wide, bool b_is_wide)
+{
+	if (a_is_wide)
+		return compare_keys(call, float8_key, float8_key);
+	if (b_is_wide)
+		return compare_keys(call, float4_key, float8_key);
+	return compare_keys(call, float4_key, float4_key);
+}
+
+#ifdef HAVE_X86_SIMD
+TARGET_AVX2 static int
+test_floats_avx2(const KernelCall *call, bool a_is_wide, bool b_is_wide)
+{
+	return test_floats(call, a_is_wide, b_is_wide);
+}
+#endif
+
+/* The first operand is not the wider. */
+static int
+compare_floats(const KernelCall *call, bool a_is_wide, bool b_is_wide)
+{
+#ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX2)
+		return test_floats_avx2(call, a_is_wide, b_is_wide);
+#endif
+	return test_floats(call, a_is_wide, b_is_wide);
+}
+
+int
+compare_float4(const KernelCall *call)
+{
+	return compare_floats(call, false, false);
+}
+
+int
+compare_float8(const KernelCall *call)
+{
+	return compare_floats(call, true, true);
+}
+
+int
+compare_float48(const KernelCall *call)
+{
+	return compare_floats(call, false, true);
+}
+
+int
+compare_float84(const KernelCall *call)
+{
+	KernelCall exchanged = commuted(call);
+
+	return compare_float48(&exchanged);
+}
+
+int
+compare_unsigned(const KernelCall *call)
+{
+	return compare_keys(call, unsigned_key, unsigned_key);
+}
+
+int
+compare_date_timestamp(const KernelCall *call)
+{
+	Cell timestamp = call->args[1].cells[0];
+
+	if (!call->args[1].is_scalar)
+		return compare_keys(call, date_key, signed_key);
+	if (timestamp == INT64_MIN || timestamp == INT64_MAX)
+		return compare_with_bound(*call, timestamp < 0 ? INT32_MIN : INT32_MAX, true);
+	return compare_with_bound(*call, floor_divide(timestamp, MICROSECONDS_PER_DAY),
+							  timestamp % MICROSECONDS_PER_DAY == 0);
+}
+
+int
+compare_timestamp_date(const KernelCall *call)
+{
+	KernelCall exchanged = commuted(call);
+
+	return compare_date_timestamp(&exchanged);
+}
+
+/* Are all the cells inline decimals with the scale of "model"? */
+static bool
+have_scale_of(const Cell *cells, int count, Cell model)
+{
+	Cell differences = 0;
+
+	for (int i = 0; i < count; i++)
+		differences |= cells[i] ^ model;
+	return cell_is_inline(model) && (differences & DECIMAL_TAG_MASK) == 0;
+}
+
+static int
+compare_mixed_decimals(const KernelCall *call)
+{
+	int nundone = 0;
+
+	for (int i = 0; i < call->count; i++)
+	{
+		Cell a = *operand_at(call->args[0], i);
+		Cell b = *operand_at(call->args[1], i);
+		__int128 x;
+		__int128 y;
+
+		if (!cell_is_inline(a & b))
+		{
+			call->undone[nundone++] = (RowId) i;
+			continue;
+		}
+		x = (__int128) decimal_units(a) * powers_of_ten[decimal_scale(b)];
+		y = (__int128) decimal_units(b) * powers_of_ten[decimal_scale(a)];
+		call->flags[i] = comparison_holds(call->variant, (x > y) - (x < y));
+	}
+	return nundone;
+}
+
+int
+compare_decimals(const KernelCall *call)
+{
+	KernelCall ordered = with_scalar_last(call);
+	Cell a = ordered.args[0].cells[0];
+	Cell b = ordered.args[1].cells[0];
+	int scale = decimal_scale(a);
+	int64_t units;
+
+	if (!cell_is_inline(b) || !have_scale_of(ordered.args[0].cells, call->count, a))
+		return compare_mixed_decimals(call);
+	if (!ordered.args[1].is_scalar)
+		return have_scale_of(ordered.args[1].cells, call->count, a)
+				   ? compare_integers(call)
+				   : compare_mixed_decimals(call);
+
+	if (decimal_scale(b) > scale)
+	{
+		int64_t divisor = powers_of_ten[decimal_scale(b) - scale];
+
+		units = floor_divide(decimal_units(b), divisor);
+		return compare_with_bound(ordered, decimal_make(units, scale),
+								  decimal_units(b) % divisor == 0);
+	}
+	if (__builtin_mul_overflow(decimal_units(b),
+							   powers_of_ten[scale - decimal_scale(b)], &units) ||
+		!decimal_fits(units, scale))
+		return compare_mixed_decimals(call);
+	return compare_with_bound(ordered, decimal_make(units, scale), true);
+}
+
+int
+compare_uuids(const KernelCall *call)
+{
+	for (int i = 0; i < call->count; i++)
+	{
+		const char *a = cell_pointer(*operand_at(call->args[0], i));
+		const char *b = cell_pointer(*operand_at(call->args[1], i));
+		int half = cell_load(a, 8) == cell_load(b, 8) ? UUID_BYTES / 2 : 0;
+		uint64_t x = __builtin_bswap64(cell_load(a + half, 8));
+		uint64_t y = __builtin_bswap64(cell_load(b + half, 8));
+
+		call->flags[i] = comparison_holds(call->variant, (x > y) - (x < y));
+	}
+	return 0;
+}
+
+static inline int
+text_order(Text a, Text b)
+{
+	int order = memcmp(a.bytes, b.bytes, a.length < b.length ? a.length : b.length);
+
+	return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+ALWAYS_INLINE int
+test_texts(const KernelCall *call, bool padded, bool equality)
+{
+	Operand left = call->args[0];
+	Operand right = call->args[1];
+	Comparison comparison = call->variant;
+	Text b = {0};
+	int nundone = 0;
+
+	if (right.is_scalar)
+	{
+		if (text_is_toasted(right.cells[0]))
+			return leave_all_undone(call);
+		b = padded ? text_trim(text_of(right.cells)) : text_of(right.cells);
+	}
+	for (int i = 0; i < call->count; i++)
+	{
+		Text a;
+
+		if (text_is_toasted(left.cells[i]) ||
+			(!right.is_scalar && text_is_toasted(right.cells[i])))
+		{
+			call->undone[nundone++] = (RowId) i;
+			continue;
+		}
+		a = padded ? text_trim(text_of(&left.cells[i])) : text_of(&left.cells[i]);
+		if (!right.is_scalar)
+			b = padded ? text_trim(text_of(&right.cells[i])) : text_of(&right.cells[i]);
+		call->flags[i] = equality ? text_equal(a, b) == (comparison == CMP_EQ)
+								  : comparison_holds(comparison, text_order(a, b));
+	}
+	return nundone;
+}
+
+static bool
+all_inline(Operand operand, int count)
+{
+	Cell common = operand.cells[0];
+
+	for (int i = 1; !operand.is_scalar && i < count; i++)
+		common &= operand.cells[i];
+	return cell_is_inline(common);
+}
+
+int
+compare_texts(const KernelCall *call)
+{
+	KernelCall ordered = with_scalar_last(call);
+
+	if (call->variant != CMP_EQ && call->variant != CMP_NE)
+		return test_texts(&ordered, false, false);
+
+	/* A short string is always inline, so it equals no cell but its own. */
+	if (all_inline(ordered.args[1], call->count))
+		return compare_integers(&ordered);
+	return test_texts(&ordered, false, true);
+}
+
+int
+compare_padded_texts(const KernelCall *call)
+{
+	KernelCall ordered = with_scalar_last(call);
+
+	if (call->variant != CMP_EQ && call->variant != CMP_NE)
+		return test_texts(&ordered, true, false);
+	return test_texts(&ordered, true, true);
+}

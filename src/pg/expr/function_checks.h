@@ -1,0 +1,17 @@
+/*
+ * function_checks.h
+ *	  What a call's collation and constant arguments mean for its kernel.
+ */
+#ifndef PG_EXPR_FUNCTION_CHECKS_H
+#define PG_EXPR_FUNCTION_CHECKS_H
+
+#include "pg/expr/functions.h"
+
+/* Returns false if the kernel cannot serve the call.  May amend the choice. */
+typedef bool (*KernelCheck)(const CallSite *site, KernelChoice *choice);
+
+extern bool check_bytewise_equality(const CallSite *site, KernelChoice *choice);
+extern bool check_bytewise_order(const CallSite *site, KernelChoice *choice);
+extern bool check_divisor(const CallSite *site, KernelChoice *choice);
+
+#endif
