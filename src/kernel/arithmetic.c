@@ -115,6 +115,18 @@ float8_value(Cell a, Cell b, int operation, Cell *result)
 }
 
 static inline bool
+float48_value(Cell a, Cell b, int operation, Cell *result)
+{
+	return any_float(cell_float4(a), cell_float8(b), operation, false, result);
+}
+
+static inline bool
+float84_value(Cell a, Cell b, int operation, Cell *result)
+{
+	return any_float(cell_float8(a), cell_float4(b), operation, false, result);
+}
+
+static inline bool
 decimal_value(Cell a, Cell b, int operation, Cell *result)
 {
 	int a_scale = decimal_scale(a);
@@ -250,6 +262,8 @@ typedef enum NumberType
 	NUMBER_INT8,
 	NUMBER_FLOAT4,
 	NUMBER_FLOAT8,
+	NUMBER_FLOAT48,
+	NUMBER_FLOAT84,
 	NUMBER_DECIMAL,
 } NumberType;
 
@@ -268,6 +282,10 @@ map_type(const KernelCall *call, NumberType type)
 			return map_operation(call, float4_value, false);
 		case NUMBER_FLOAT8:
 			return map_operation(call, float8_value, false);
+		case NUMBER_FLOAT48:
+			return map_operation(call, float48_value, false);
+		case NUMBER_FLOAT84:
+			return map_operation(call, float84_value, false);
 		default:
 			return map_decimals(call);
 	}
@@ -319,6 +337,18 @@ int
 compute_float8(const KernelCall *call)
 {
 	return compute(call, NUMBER_FLOAT8);
+}
+
+int
+compute_float48(const KernelCall *call)
+{
+	return compute(call, NUMBER_FLOAT48);
+}
+
+int
+compute_float84(const KernelCall *call)
+{
+	return compute(call, NUMBER_FLOAT84);
 }
 
 int

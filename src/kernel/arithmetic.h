@@ -26,6 +26,10 @@ extern int compute_int8(const KernelCall *call);
 extern int compute_float4(const KernelCall *call);
 extern int compute_float8(const KernelCall *call);
 
+/* Named for the types of the operands; the result is a float8. */
+extern int compute_float48(const KernelCall *call);
+extern int compute_float84(const KernelCall *call);
+
 /* A sum has the greater display scale of its operands, a product their total. */
 extern int compute_decimals(const KernelCall *call);
 

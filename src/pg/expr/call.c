@@ -339,14 +339,41 @@ check_function_permission(Oid function)
 	InvokeFunctionExecuteHook(function);
 }
 
-/* The evaluator has the words for what is wrong with the others. */
+/* Does PostgreSQL have to build this value, at whatever size it may have? */
+static bool
+builds_varlena(Node *node)
+{
+	CallSite site;
+	ValueType type;
+
+	while (IsA(node, RelabelType))
+		node = (Node *) ((RelabelType *) node)->arg;
+	if (!IsA(node, CoerceViaIO) && !call_site_of(node, &site))
+		return false;
+	type = value_type(exprType(node));
+	return type.length == -1 && type.form != FORM_DECIMAL && !expr_is_scalar(node) &&
+		   (IsA(node, CoerceViaIO) || choose_kernel(&site).kernel == NULL);
+}
+
+/*
+ * The evaluator is the better home for length(upper(document)): it frees the inner
+ * value after each row, where we would copy and keep a batch of them.
+ */
 bool
 accepts_call(Expr *expr)
 {
-	if (IsA(expr, FuncExpr))
-		return !((FuncExpr *) expr)->funcretset &&
-			   list_length(((FuncExpr *) expr)->args) <= FUNC_MAX_ARGS;
-	return !((OpExpr *) expr)->opretset;
+	CallSite site;
+	ListCell *lc;
+
+	call_site_of((Node *) expr, &site);
+	foreach(lc, site.args)
+	{
+		if (builds_varlena(lfirst(lc)))
+			return false;
+	}
+	return list_length(site.args) <= FUNC_MAX_ARGS &&
+		   !(IsA(expr, FuncExpr) ? ((FuncExpr *) expr)->funcretset
+								 : ((OpExpr *) expr)->opretset);
 }
 
 VecExpr *

@@ -67,6 +67,7 @@ static const StepKind step_kinds[] = {
 	{T_BooleanTest, NULL, compile_boolean_test, 0},
 	{T_CaseExpr, accepts_case, compile_case, 0.1},
 	{T_CoalesceExpr, NULL, compile_coalesce, 0.1},
+	{T_SubscriptingRef, accepts_subscript, compile_subscript, 0.2},
 };
 
 const StepKind *

@@ -13,5 +13,10 @@ typedef bool (*KernelCheck)(const CallSite *site, KernelChoice *choice);
 extern bool check_bytewise_equality(const CallSite *site, KernelChoice *choice);
 extern bool check_bytewise_order(const CallSite *site, KernelChoice *choice);
 extern bool check_divisor(const CallSite *site, KernelChoice *choice);
+extern bool check_date_field(const CallSite *site, KernelChoice *choice);
+extern bool check_timestamp_field(const CallSite *site, KernelChoice *choice);
+extern bool check_encoding(const CallSite *site, KernelChoice *choice);
+extern bool check_substring(const CallSite *site, KernelChoice *choice);
+extern bool check_pattern(const CallSite *site, KernelChoice *choice);
 
 #endif

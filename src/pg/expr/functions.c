@@ -13,7 +13,11 @@
 #include "utils/lsyscache.h"
 
 #include "kernel/arithmetic.h"
+#include "kernel/calendar.h"
+#include "kernel/cast.h"
 #include "kernel/compare.h"
+#include "kernel/like.h"
+#include "kernel/substring.h"
 #include "pg/expr/function_checks.h"
 
 /* Costs of a kernel, relative to cpu_operator_cost. */
@@ -100,6 +104,8 @@ static FunctionRow functions[] = {
 	ARITHMETIC(F_INT84, compute_int8, check_divisor),
 	ARITHMETIC(F_FLOAT4, compute_float4, NULL),
 	ARITHMETIC(F_FLOAT8, compute_float8, NULL),
+	ARITHMETIC(F_FLOAT48, compute_float48, NULL),
+	ARITHMETIC(F_FLOAT84, compute_float84, NULL),
 	{F_INT2MOD, compute_int2, ARITH_MODULO, RAISES, check_divisor},
 	{F_INT4MOD, compute_int4, ARITH_MODULO, RAISES, check_divisor},
 	{F_INT8MOD, compute_int8, ARITH_MODULO, RAISES, check_divisor},
@@ -113,6 +119,66 @@ static FunctionRow functions[] = {
 	{F_NUMERIC_SUB, compute_decimals, ARITH_SUBTRACT, RAISES},
 	{F_NUMERIC_MUL, compute_decimals, ARITH_MULTIPLY, RAISES},
 	{F_NUMERIC_UMINUS, compute_decimals, ARITH_NEGATE, SAFE},
+
+	/* A cast is named for its result first. */
+	{F_INT2_INT4, integer_to_integer, 16, RAISES},
+	{F_INT2_INT8, integer_to_integer, 16, RAISES},
+	{F_INT4_INT8, integer_to_integer, 32, RAISES},
+	{F_INT4_BOOL, integer_to_integer, 64, SAFE},
+	{F_INT4_INT2, integer_to_integer, 64, SAFE},
+	{F_INT8_INT2, integer_to_integer, 64, SAFE},
+	{F_INT8_INT4, integer_to_integer, 64, SAFE},
+	{F_FLOAT4_INT2, integer_to_float, 32, SAFE},
+	{F_FLOAT4_INT4, integer_to_float, 32, SAFE},
+	{F_FLOAT4_INT8, integer_to_float, 32, SAFE},
+	{F_FLOAT8_INT2, integer_to_float, 64, SAFE},
+	{F_FLOAT8_INT4, integer_to_float, 64, SAFE},
+	{F_FLOAT8_INT8, integer_to_float, 64, SAFE},
+	{F_NUMERIC_INT2, integer_to_decimal, 0, SAFE},
+	{F_NUMERIC_INT4, integer_to_decimal, 0, SAFE},
+	{F_NUMERIC_INT8, integer_to_decimal, 0, SAFE},
+	{F_INT2_FLOAT4, float4_to_integer, 16, RAISES},
+	{F_INT4_FLOAT4, float4_to_integer, 32, RAISES},
+	{F_INT8_FLOAT4, float4_to_integer, 64, RAISES},
+	{F_INT2_FLOAT8, float8_to_integer, 16, RAISES},
+	{F_INT4_FLOAT8, float8_to_integer, 32, RAISES},
+	{F_INT8_FLOAT8, float8_to_integer, 64, RAISES},
+	{F_FLOAT8_FLOAT4, float4_to_float8, 64, SAFE},
+	{F_FLOAT4_FLOAT8, float8_to_float4, 32, RAISES},
+	{F_INT2_NUMERIC, decimal_to_integer, 16, RAISES},
+	{F_INT4_NUMERIC, decimal_to_integer, 32, RAISES},
+	{F_INT8_NUMERIC, decimal_to_integer, 64, RAISES},
+	{F_FLOAT4_NUMERIC, decimal_to_float, 32, RAISES},
+	{F_FLOAT8_NUMERIC, decimal_to_float, 64, RAISES},
+	{F_NUMERIC_NUMERIC_INT4, decimal_to_typmod, 0, RAISES},
+	{F_ROUND_NUMERIC_INT4, decimal_to_scale, 0, RAISES},
+
+	{F_DATE_PLI, add_days, DATE_PLUS_DAYS, RAISES},
+	{F_INTEGER_PL_DATE, add_days, DAYS_PLUS_DATE, RAISES},
+	{F_DATE_MII, add_days, DATE_MINUS_DAYS, RAISES},
+	{F_DATE_MI, subtract_dates, 0, RAISES},
+	{F_TIMESTAMP_DATE, date_to_timestamp, 0, RAISES},
+	{F_DATE_TIMESTAMP, timestamp_to_date, 0, SAFE},
+	{F_EXTRACT_TEXT_DATE, date_field_as_decimal, 0, SAFE, check_date_field},
+	{F_EXTRACT_TEXT_TIMESTAMP, timestamp_field_as_decimal, 0, SAFE, check_timestamp_field},
+	{F_DATE_PART_TEXT_TIMESTAMP, timestamp_field_as_float, 0, SAFE, check_timestamp_field},
+
+	{F_TEXTLIKE, match_like, LIKE_MATCHES, RAISES, check_pattern},
+	{F_TEXTNLIKE, match_like, LIKE_DIFFERS, RAISES, check_pattern},
+	{F_BPCHARLIKE, match_like, LIKE_MATCHES, RAISES, check_pattern},
+	{F_BPCHARNLIKE, match_like, LIKE_DIFFERS, RAISES, check_pattern},
+	{F_TEXT_BPCHAR, strip_padding, 0, SAFE},
+	{F_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
+	{F_CHAR_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
+	{F_CHARACTER_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
+	{F_LENGTH_BPCHAR, count_unpadded_characters, 0, SAFE, check_encoding},
+	{F_CHAR_LENGTH_BPCHAR, count_unpadded_characters, 0, SAFE, check_encoding},
+	{F_CHARACTER_LENGTH_BPCHAR, count_unpadded_characters, 0, SAFE, check_encoding},
+	{F_SUBSTRING_TEXT_INT4_INT4, take_middle, 0, RAISES, check_substring},
+	{F_SUBSTR_TEXT_INT4_INT4, take_middle, 0, RAISES, check_substring},
+	{F_SUBSTRING_TEXT_INT4, take_rest, 0, SAFE, check_encoding},
+	{F_SUBSTR_TEXT_INT4, take_rest, 0, SAFE, check_encoding},
+	{F_LEFT, take_left, 0, SAFE, check_encoding},
 };
 /* clang-format on */
 

@@ -139,6 +139,10 @@ extern bool accepts_null_test(Expr *expr);
 extern VecExpr *compile_null_test(Expr *expr, VecContext *context);
 extern VecExpr *compile_boolean_test(Expr *expr, VecContext *context);
 
+/* subscript.c */
+extern bool accepts_subscript(Expr *expr);
+extern VecExpr *compile_subscript(Expr *expr, VecContext *context);
+
 /* conditional.c */
 extern bool accepts_case(Expr *expr);
 extern VecExpr *compile_case(Expr *expr, VecContext *context);

@@ -1,0 +1,155 @@
+/*
+ * substring.c
+ *	  Lengths and parts of strings, counted in characters.
+ */
+#include "kernel/substring.h"
+
+#include "kernel/text.h"
+
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+#define LOW_BITS UINT64_C(0x0101010101010101)
+
+/* How many of a word's bytes, being 10xxxxxx, continue a UTF-8 character? */
+static inline uint32_t
+count_continuations(uint64_t word)
+{
+	return (uint32_t) (((word & ~(word << 1) & HIGH_BITS) >> 7) * LOW_BITS >> 56);
+}
+
+static inline uint32_t
+character_count(Text text, Encoding encoding)
+{
+	uint32_t count = text.length;
+	uint32_t at = 0;
+
+	if (encoding == ENCODING_BYTES)
+		return count;
+	for (; at + 8 <= text.length; at += 8)
+		count -= count_continuations(cell_load(text.bytes + at, 8));
+	return count -
+		   count_continuations(
+			   (uint64_t) text_inline((Text){text.bytes + at, text.length - at}) >> 8);
+}
+
+static inline bool
+length_of(Cell cell, Cell unused, int encoding, Cell *result)
+{
+	if (text_is_toasted(cell))
+		return false;
+	*result = character_count(text_of(&cell), encoding);
+	return true;
+}
+
+int
+count_characters(const KernelCall *call)
+{
+	return map_cells(call, 1, length_of, call->variant);
+}
+
+static inline bool
+unpadded_length_of(Cell cell, Cell unused, int encoding, Cell *result)
+{
+	if (text_is_toasted(cell))
+		return false;
+	*result = character_count(text_trim(text_of(&cell)), encoding);
+	return true;
+}
+
+int
+count_unpadded_characters(const KernelCall *call)
+{
+	return map_cells(call, 1, unpadded_length_of, call->variant);
+}
+
+/* The bytes that the first characters of a string take; all, if it is shorter. */
+static inline uint32_t
+prefix_bytes(Text text, int64_t characters, Encoding encoding)
+{
+	uint32_t at = 0;
+
+	if (characters >= text.length)
+		return text.length;
+	if (characters <= 0 || encoding == ENCODING_BYTES)
+		return characters > 0 ? (uint32_t) characters : 0;
+	for (; at < text.length; at++)
+	{
+		if ((text.bytes[at] & 0xC0) != 0x80 && characters-- == 0)
+			break;
+	}
+	return at;
+}
+
+static inline bool
+part_as_cell(Text part, Text whole, Cell whole_cell, Cell *result)
+{
+	*result = part.length <= TEXT_INLINE_MAX ? text_inline(part) : whole_cell;
+	return part.length <= TEXT_INLINE_MAX || part.length == whole.length;
+}
+
+/* Positions count from 1, but "start" may lie before that. */
+static inline bool
+middle_of(Cell cell, int64_t start, int64_t length, Encoding encoding, Cell *result)
+{
+	Text whole;
+	Text part;
+	uint32_t skipped;
+
+	if (length < 0 || text_is_toasted(cell))
+		return false;
+	whole = text_of(&cell);
+	skipped = prefix_bytes(whole, start - 1, encoding);
+	part = (Text){whole.bytes + skipped, whole.length - skipped};
+	part.length = prefix_bytes(part, start < 1 ? length + start - 1 : length, encoding);
+	return part_as_cell(part, whole, cell, result);
+}
+
+int
+take_middle(const KernelCall *call)
+{
+	int nundone = 0;
+
+	for (int i = 0; i < call->count; i++)
+	{
+		if (!middle_of(*operand_at(call->args[0], i), *operand_at(call->args[1], i),
+					   *operand_at(call->args[2], i), call->variant, &call->results[i]))
+			call->undone[nundone++] = (RowId) i;
+	}
+	return nundone;
+}
+
+static inline bool
+rest_of(Cell cell, Cell start, int encoding, Cell *result)
+{
+	return middle_of(cell, start, INT64_MAX / 2, encoding, result);
+}
+
+int
+take_rest(const KernelCall *call)
+{
+	return map_cells(call, 2, rest_of, call->variant);
+}
+
+static inline bool
+left_of(Cell cell, Cell length, int encoding, Cell *result)
+{
+	return middle_of(cell, 1, length, encoding, result);
+}
+
+int
+take_left(const KernelCall *call)
+{
+	return map_cells(call, 2, left_of, call->variant);
+}
+
+static inline bool
+unpadded(Cell cell, Cell unused, int variant, Cell *result)
+{
+	return !text_is_toasted(cell) &&
+		   part_as_cell(text_trim(text_of(&cell)), text_of(&cell), cell, result);
+}
+
+int
+strip_padding(const KernelCall *call)
+{
+	return map_cells(call, 1, unpadded, 0);
+}
