@@ -30,7 +30,15 @@ def draw_bars(path: Path, title: str, results: Results) -> None:
             if timings[engine].timed_out:
                 height = timings[engine].seconds * 1000
                 axes.bar(position, height, width, fill=False, edgecolor=colour)
-                axes.text(position, height, "timeout", rotation=90, va="top", size=6)
+                axes.text(
+                    position,
+                    height,
+                    "timeout",
+                    rotation=90,
+                    ha="center",
+                    va="top",
+                    size=6,
+                )
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:,g}")
     _save(axes, path)

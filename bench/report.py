@@ -66,9 +66,11 @@ class Findings:
     def __init__(self, peers: tuple[str, ...] = ()) -> None:
         self._peers = peers
         self._notes: list[str] = []
+        self._timed = False
         self._failed = False
 
     def record(self, label: str, timings: Mapping[str, Timing]) -> None:
+        self._timed = True
         for name, timing in timings.items():
             if note := _note(timing):
                 self._notes.append(f"{label}: {name} {note}")
@@ -76,8 +78,9 @@ class Findings:
 
     def conclude(self) -> int:
         """Prints them, and returns the exit status."""
-        say()
-        say(LEGEND)
+        if self._timed:
+            say()
+            say(LEGEND)
         for note in self._notes:
             say(note)
         return int(self._failed)

@@ -1,7 +1,7 @@
 # Targets for working on join_accel; docs/development.md describes them.
 
 DEVELOPER_TARGETS = test test-all test-sanitize test-ports test-packages coverage fuzz \
-	lint format demo bench bench-tpch bench-kernels dist deb
+	lint format demo bench bench-tpch bench-limits bench-kernels dist deb
 .PHONY: $(DEVELOPER_TARGETS)
 
 export PG_CONFIG
@@ -68,6 +68,10 @@ bench:
 bench-tpch:
 	@tools/setup.sh server bench
 	@$(VENV_PYTHON) -m bench.tpch $(ARGS)
+
+bench-limits:
+	@tools/setup.sh server bench
+	@$(VENV_PYTHON) -m bench.limits $(ARGS)
 
 bench-kernels:
 	@tools/setup.sh compiler

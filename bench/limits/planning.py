@@ -86,7 +86,7 @@ def run(database: Database, arguments: Namespace, findings: Findings) -> None:
     ]
     table = Table(
         *("planning", STOCK, ACCEL, "ratio", "at most", ""),
-        *("stock MB", "accel MB", "memory"),
+        *("stock MB", "accel MB", "ratio", ""),
     )
     for name, query, settings, target in cases:
         progress(name)
@@ -96,6 +96,7 @@ def run(database: Database, arguments: Namespace, findings: Findings) -> None:
         findings.record(name, timings)
         slowdown = ratio(timings[ACCEL], timings[STOCK])
         stock, accel = sessions[STOCK].peak_bytes, sessions[ACCEL].peak_bytes
+        memory = accel / stock if stock and accel else None
         table.row(
             name,
             *map(time_cell, timings.values()),
@@ -104,5 +105,5 @@ def run(database: Database, arguments: Namespace, findings: Findings) -> None:
             verdict(slowdown is not None and slowdown <= target),
             megabytes_cell(stock),
             megabytes_cell(accel),
-            f"{accel / stock:.2f}x" if stock and accel else "-",
+            *((f"{memory:.2f}x", verdict(memory <= target)) if memory else ()),
         )

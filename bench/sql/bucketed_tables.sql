@@ -4,6 +4,7 @@ create table bucketed.customer (like public.customer) partition by hash (c_custk
 create table bucketed.orders (like public.orders) partition by hash (o_orderkey);
 create table bucketed.lineitem (like public.lineitem) partition by hash (l_orderkey);
 
+-- No line of the block but the last may end in a semicolon, which would end the statement.
 do $$ declare parent text; begin
     foreach parent in array array['customer', 'orders', 'lineitem'] loop
         for remainder in 0..15 loop
