@@ -10,6 +10,7 @@ from test.cluster import Cluster
 SETTINGS = {
     "autovacuum": "off",
     "jit": "off",
+    "max_wal_size": "64MB",
     "max_parallel_workers_per_gather": 0,
     "statement_timeout": "120s",
 }

@@ -20,6 +20,7 @@ from test.cluster import Connection, Settings
 Row = tuple[str | None, ...]
 PlanNode = dict[str, Any]
 
+UNCHANGED: Settings = {}
 OFF: Settings = {"join_accel.enabled": "off"}
 ON: Settings = {"join_accel.enabled": "on", "join_accel.force": "off"}
 FORCED: Settings = {"join_accel.enabled": "on", "join_accel.force": "on"}
@@ -36,7 +37,7 @@ ROWS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a statement gave: rows as the server prints them, in any order, or an error."""
+    """A statement's rows as the server prints them, in any order, or its error."""
 
     rows: Counter[Row] = field(default_factory=Counter)
     column_types: tuple[int, ...] = ()
@@ -77,7 +78,9 @@ def savepoint(connection: Connection) -> AbstractContextManager[object]:
     return nullcontext()
 
 
-def outcome(connection: Connection, query: str, settings: Settings = {}) -> Outcome:
+def outcome(
+    connection: Connection, query: str, settings: Settings = UNCHANGED
+) -> Outcome:
     """Runs a statement.  A lost connection is never an outcome: it raises."""
     with applied(connection, settings):
         try:
@@ -111,7 +114,11 @@ def difference(stock: Outcome, ours: Outcome) -> str:
 
 
 def plan_nodes(
-    connection: Connection, query: str, settings: Settings = {}, *, analyze: bool = True
+    connection: Connection,
+    query: str,
+    settings: Settings = UNCHANGED,
+    *,
+    analyze: bool = True,
 ) -> list[PlanNode]:
     """The nodes of EXPLAIN's JSON, parents first."""
     options = "analyze, timing off, format json" if analyze else "format json"
@@ -152,7 +159,7 @@ def assert_same(
     connection: Connection,
     query: str,
     node: str | None = None,
-    settings: Settings = {},
+    settings: Settings = UNCHANGED,
     *,
     sqlstate: str | None = None,
 ) -> list[PlanNode]:

@@ -26,7 +26,7 @@ def check_accelerated_join(cluster):
         connection.execute("create extension join_accel; select join_accel_enable()")
     with cluster.connect() as connection:
         connection.execute(
-            "create table fact as select g % 1000 as k from generate_series(1, 200000) g;"
+            "create table fact as select generate_series(1, 200000) % 1000 as k;"
             "create table dimension as select generate_series(1, 1000) as k;"
             "analyze"
         )
