@@ -1,6 +1,6 @@
 /*
  * compare.c
- *	  Comparison kernels.
+ *	  Comparison kernels for numbers and points in time.
  *
  * There is one vectorized loop, for integers.  Other types get there if they
  * can: by mapping each value to an integer of the same order, or, better, by
@@ -11,34 +11,11 @@
 #include "kernel/calendar.h"
 #include "kernel/decimal.h"
 #include "kernel/simd.h"
-#include "kernel/text.h"
 
 /* Keys are made this many at a time, on the stack. */
 #define KEY_CHUNK 256
 
-#define UUID_BYTES 16
-
 typedef Cell (*KeyFunction)(Cell cell);
-
-/* The same question, asked with the operands exchanged. */
-static KernelCall
-commuted(const KernelCall *call)
-{
-	KernelCall result = *call;
-	int comparison = call->variant;
-
-	result.args[0] = call->args[1];
-	result.args[1] = call->args[0];
-	result.variant = (comparison & CMP_EQ) | (comparison & CMP_LT ? CMP_GT : 0) |
-					 (comparison & CMP_GT ? CMP_LT : 0);
-	return result;
-}
-
-static KernelCall
-with_scalar_last(const KernelCall *call)
-{
-	return call->args[0].is_scalar ? commuted(call) : *call;
-}
 
 ALWAYS_INLINE void
 test_outcome(const KernelCall *call, Comparison outcome, bool b_is_scalar)
@@ -335,96 +312,4 @@ compare_decimals(const KernelCall *call)
 		!decimal_fits(units, scale))
 		return compare_mixed_decimals(call);
 	return compare_with_bound(ordered, decimal_make(units, scale), true);
-}
-
-int
-compare_uuids(const KernelCall *call)
-{
-	for (int i = 0; i < call->count; i++)
-	{
-		const char *a = cell_pointer(*operand_at(call->args[0], i));
-		const char *b = cell_pointer(*operand_at(call->args[1], i));
-		int half = cell_load(a, 8) == cell_load(b, 8) ? UUID_BYTES / 2 : 0;
-		uint64_t x = __builtin_bswap64(cell_load(a + half, 8));
-		uint64_t y = __builtin_bswap64(cell_load(b + half, 8));
-
-		call->flags[i] = comparison_holds(call->variant, (x > y) - (x < y));
-	}
-	return 0;
-}
-
-static inline int
-text_order(Text a, Text b)
-{
-	int order = memcmp(a.bytes, b.bytes, a.length < b.length ? a.length : b.length);
-
-	return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
-}
-
-ALWAYS_INLINE int
-test_texts(const KernelCall *call, bool padded, bool equality)
-{
-	Operand left = call->args[0];
-	Operand right = call->args[1];
-	Comparison comparison = call->variant;
-	Text b = {0};
-	int nundone = 0;
-
-	if (right.is_scalar)
-	{
-		if (text_is_toasted(right.cells[0]))
-			return leave_all_undone(call);
-		b = padded ? text_trim(text_of(right.cells)) : text_of(right.cells);
-	}
-	for (int i = 0; i < call->count; i++)
-	{
-		Text a;
-
-		if (text_is_toasted(left.cells[i]) ||
-			(!right.is_scalar && text_is_toasted(right.cells[i])))
-		{
-			call->undone[nundone++] = (RowId) i;
-			continue;
-		}
-		a = padded ? text_trim(text_of(&left.cells[i])) : text_of(&left.cells[i]);
-		if (!right.is_scalar)
-			b = padded ? text_trim(text_of(&right.cells[i])) : text_of(&right.cells[i]);
-		call->flags[i] = equality ? text_equal(a, b) == (comparison == CMP_EQ)
-								  : comparison_holds(comparison, text_order(a, b));
-	}
-	return nundone;
-}
-
-static bool
-all_inline(Operand operand, int count)
-{
-	Cell common = operand.cells[0];
-
-	for (int i = 1; !operand.is_scalar && i < count; i++)
-		common &= operand.cells[i];
-	return cell_is_inline(common);
-}
-
-int
-compare_texts(const KernelCall *call)
-{
-	KernelCall ordered = with_scalar_last(call);
-
-	if (call->variant != CMP_EQ && call->variant != CMP_NE)
-		return test_texts(&ordered, false, false);
-
-	/* A short string is always inline, so it equals no cell but its own. */
-	if (all_inline(ordered.args[1], call->count))
-		return compare_integers(&ordered);
-	return test_texts(&ordered, false, true);
-}
-
-int
-compare_padded_texts(const KernelCall *call)
-{
-	KernelCall ordered = with_scalar_last(call);
-
-	if (call->variant != CMP_EQ && call->variant != CMP_NE)
-		return test_texts(&ordered, true, false);
-	return test_texts(&ordered, true, true);
 }

@@ -25,6 +25,26 @@ comparison_holds(Comparison comparison, int order)
 	return comparison >> ((order >= 0) + (order > 0)) & 1;
 }
 
+/* The same question, asked with the operands exchanged. */
+static inline KernelCall
+commuted(const KernelCall *call)
+{
+	KernelCall result = *call;
+	int comparison = call->variant;
+
+	result.args[0] = call->args[1];
+	result.args[1] = call->args[0];
+	result.variant = (comparison & CMP_EQ) | (comparison & CMP_LT ? CMP_GT : 0) |
+					 (comparison & CMP_GT ? CMP_LT : 0);
+	return result;
+}
+
+static inline KernelCall
+with_scalar_last(const KernelCall *call)
+{
+	return call->args[0].is_scalar ? commuted(call) : *call;
+}
+
 /* Any mix of integer widths; also bool, date, time and timestamps. */
 extern int compare_integers(const KernelCall *call);
 extern int compare_unsigned(const KernelCall *call);
