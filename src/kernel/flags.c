@@ -26,3 +26,10 @@ intersect_flags(const bool *flags, int count, bool *into)
 	for (int i = 0; i < count; i++)
 		((uint8_t *) into)[i] &= ((const uint8_t *) flags)[i];
 }
+
+void
+subtract_flags(const bool *flags, int count, bool *from)
+{
+	for (int i = 0; i < count; i++)
+		((uint8_t *) from)[i] &= ~((const uint8_t *) flags)[i];
+}

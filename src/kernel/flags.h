@@ -15,4 +15,7 @@ extern void merge_flags(const bool *flags, int count, bool *into);
 /* into[i] &= flags[i] */
 extern void intersect_flags(const bool *flags, int count, bool *into);
 
+/* from[i] &= !flags[i] */
+extern void subtract_flags(const bool *flags, int count, bool *from);
+
 #endif
