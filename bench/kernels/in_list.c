@@ -1,0 +1,268 @@
+/*
+ * in_list.c
+ *	  Nanoseconds a value for IN lists, by type, length, share of matches and of
+ *	  NULLs, for each strategy and instruction set.
+ *
+ * A figure is the best of many passes over a few batches, from cells to flags:
+ * it includes making the keys and confirming hashes.  "baseline" is a textbook
+ * hash set, with linear probing and a branch on each outcome.  "chosen" names
+ * the strategy that word_set_plan picks.  An argument restricts the run to the
+ * type of that name.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "kernel/decimal.h"
+#include "kernel/flags.h"
+#include "kernel/hash.h"
+#include "kernel/in_list.h"
+#include "kernel/in_list_keys.h"
+#include "kernel/simd.h"
+
+#define lengthof(array) ((int) (sizeof(array) / sizeof((array)[0])))
+
+#define BATCH_SIZE 1024
+#define NVALUES (16 * BATCH_SIZE) /* too many for the branch predictor to learn */
+#define NPASSES 20
+#define MAX_ITEMS 4096
+#define STRING_SPACE 24
+
+typedef struct Type
+{
+	const char *name;
+	KeyKind kind;
+	int bits;	/* of the random number behind a value; 0 for consecutive items */
+	int length; /* of a string */
+} Type;
+
+static const Type types[] = {
+	{"serial", KEY_WORD, 0, 0},		  {"int2", KEY_WORD, 14, 0},
+	{"int4", KEY_WORD, 31, 0},		  {"int8", KEY_WORD, 63, 0},
+	{"float8", KEY_FLOAT8, 40, 0},	  {"numeric", KEY_DECIMAL, 40, 0},
+	{"text(7)", KEY_TEXT, 56, 7},	  {"text(20)", KEY_TEXT, 63, 20},
+	{"char(20)", KEY_BPCHAR, 63, 20}, {"uuid", KEY_UUID, 63, 16},
+};
+static const int lengths[] = {1, 2, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, MAX_ITEMS};
+
+/* Percentages of matches and of NULLs. */
+static const int shares[][2] = {{0, 0}, {50, 0}, {50, 20}};
+
+static struct
+{
+	KeyKind kind;
+	int nitems;
+	Cell items[MAX_ITEMS];
+	Cell item_keys[MAX_ITEMS];
+	Cell values[NVALUES];
+	bool nulls[NVALUES];
+	bool has_nulls;
+	char strings[MAX_ITEMS + NVALUES][STRING_SPACE];
+	ItemIndex index;
+} data;
+
+static uint64_t
+random_word(void)
+{
+	static uint64_t state;
+
+	state++;
+	return hash_word(hash_word(state));
+}
+
+static Cell
+make_value(const Type *type, uint64_t number, char *space)
+{
+	if (type->kind == KEY_WORD)
+		return (Cell) number;
+	if (type->kind == KEY_FLOAT8)
+		return cell_from_float8((double) number / 8);
+	if (type->kind == KEY_DECIMAL)
+		return decimal_make((int64_t) number, 2);
+
+	memset(space, type->kind == KEY_BPCHAR ? ' ' : 'x', STRING_SPACE);
+	space[0] = (char) ((type->length + 1) << 1 | 1);
+	memcpy(space + 1, &number, sizeof(number));
+	return type->kind == KEY_UUID ? cell_from_pointer(space) : text_cell(space);
+}
+
+static bool
+equals_item(void *cells, int value, RowId item)
+{
+	return key_is_exact(data.kind, data.item_keys[item]) ||
+		   hashed_cells_equal(data.kind, ((Cell *) cells)[value], data.items[item]);
+}
+
+/* Items are even numbers and strangers odd, unless the items are consecutive. */
+static void
+make_data(const Type *type, int nitems, int match_share, int null_share)
+{
+	static uint64_t numbers[MAX_ITEMS];
+	static RowId index_slots[4 * MAX_ITEMS];
+
+	data.kind = type->kind;
+	data.nitems = nitems;
+	data.has_nulls = null_share > 0;
+	for (int i = 0; i < nitems; i++)
+	{
+		numbers[i] =
+			type->bits ? random_word() >> (65 - type->bits) << 1 : (uint64_t) i;
+		data.items[i] = make_value(type, numbers[i], data.strings[i]);
+	}
+	for (int i = 0; i < NVALUES; i++)
+	{
+		uint64_t number = random_word() >> (64 - (type->bits ? type->bits : 63)) | 1;
+
+		if ((int) (random_word() % 100) < match_share)
+			number = numbers[random_word() % nitems];
+		data.values[i] = make_value(type, number, data.strings[MAX_ITEMS + i]);
+		data.nulls[i] = (int) (random_word() % 100) < null_share;
+	}
+
+	keys_of_cells(data.kind, data.items, NULL, nitems, data.item_keys);
+	item_index_start(&data.index, data.item_keys, nitems, index_slots);
+	for (int i = 0; i < nitems; i++)
+		item_index_add(&data.index, i, equals_item, data.items);
+}
+
+static void
+test_baseline(Cell *cells, const Cell *keys, const bool *nulls, bool *found)
+{
+	for (int i = 0; i < BATCH_SIZE; i++)
+	{
+		found[i] = false;
+		if (nulls != NULL && nulls[i])
+			continue;
+		for (size_t at = hash_word(keys[i]) >> 32; !found[i]; at++)
+		{
+			RowId item = data.index.slots[at & data.index.mask];
+
+			if (item == NO_ROW)
+				break;
+			found[i] = data.item_keys[item] == keys[i] && equals_item(cells, i, item);
+		}
+	}
+}
+
+/* Without a set, the baseline. */
+static void
+test_batch(const WordSet *set, int start, bool *found)
+{
+	static Cell key_space[BATCH_SIZE];
+	Cell *cells = data.values + start;
+	const bool *nulls = data.has_nulls ? data.nulls + start : NULL;
+	const Cell *keys = data.kind == KEY_WORD ? cells : key_space;
+
+	if (data.kind != KEY_WORD)
+		keys_of_cells(data.kind, cells, nulls, BATCH_SIZE, key_space);
+	if (set == NULL)
+	{
+		test_baseline(cells, keys, nulls, found);
+		return;
+	}
+
+	word_set_test(set, keys, BATCH_SIZE, found);
+	if (nulls != NULL)
+		subtract_flags(nulls, BATCH_SIZE, found);
+	if (!key_is_exact(data.kind, data.item_keys[0]))
+		item_index_confirm(&data.index, keys, BATCH_SIZE, equals_item, cells, found);
+}
+
+static double
+nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double) now.tv_sec * 1e9 + (double) now.tv_nsec;
+}
+
+static void
+print_time(const WordSet *set, bool *found)
+{
+	double best = 1e18;
+
+	for (int pass = 0; pass < NPASSES; pass++)
+	{
+		double start = nanoseconds();
+		double elapsed;
+
+		for (int i = 0; i < NVALUES; i += BATCH_SIZE)
+			test_batch(set, i, found + i);
+		elapsed = nanoseconds() - start;
+		best = elapsed < best ? elapsed : best;
+	}
+	printf(" %10.2f", best / NVALUES);
+}
+
+static void
+print_strategies(void)
+{
+	static bool expected[NVALUES];
+	static bool found[NVALUES];
+	WordSet plan;
+
+	print_time(NULL, expected);
+	word_set_plan(&plan, data.item_keys, data.nitems);
+	for (InStrategy strategy = IN_RANGE; strategy <= IN_HASH; strategy++)
+	{
+		WordSet set = plan;
+		void *memory;
+
+		set.strategy = strategy;
+		if (!word_set_allows(&plan, strategy) || word_set_size(&set) > 1 << 20)
+		{
+			printf(" %10s", "-");
+			continue;
+		}
+		memory = malloc(word_set_size(&set));
+		word_set_start(&set, memory);
+		while (!word_set_fill(&set))
+			;
+		print_time(&set, found);
+		free(memory);
+		if (memcmp(found, expected, sizeof(found)) != 0)
+		{
+			printf("\n%s disagrees with the baseline\n", in_strategy_name(strategy));
+			exit(EXIT_FAILURE);
+		}
+	}
+	printf("  %s\n", in_strategy_name(plan.strategy));
+}
+
+static void
+print_type(const Type *type)
+{
+	for (int share = 0; share < lengthof(shares); share++)
+	{
+		for (int length = 0; length < lengthof(lengths); length++)
+		{
+			make_data(type, lengths[length], shares[share][0], shares[share][1]);
+			printf("%-9s %-7s %5d %4d%% %4d%%", type->name, simd_name(simd_level),
+				   lengths[length], shares[share][0], shares[share][1]);
+			print_strategies();
+		}
+	}
+}
+
+int
+main(int argc, char **argv)
+{
+	printf("%-9s %-7s %5s %5s %5s %10s", "type", "simd", "items", "match", "null",
+		   "baseline");
+	for (InStrategy strategy = IN_RANGE; strategy <= IN_HASH; strategy++)
+		printf(" %10s", in_strategy_name(strategy));
+	printf("  chosen\n");
+
+	for (int type = 0; type < lengthof(types); type++)
+	{
+		if (argc > 1 && strcmp(argv[1], types[type].name) != 0)
+			continue;
+		for (simd_level = SIMD_SCALAR; simd_level <= SIMD_AVX512; simd_level++)
+		{
+			if (simd_supported(simd_level))
+				print_type(&types[type]);
+		}
+	}
+	return EXIT_SUCCESS;
+}
