@@ -7,6 +7,7 @@
 #include "kernel/text.h"
 
 #define UUID_BYTES 16
+#define MAX_PADDED_BYTES 64
 
 int
 compare_uuids(const KernelCall *call)
@@ -90,6 +91,60 @@ compare_texts(const KernelCall *call)
 	return test_texts(&ordered, false, true);
 }
 
+/* Are the first eight bytes the same, and the last eight? */
+static inline bool
+same_ends(Text text, const char *other)
+{
+	uint32_t last = text.length - 8;
+
+	return ((cell_load(text.bytes, 8) ^ cell_load(other, 8)) |
+			(cell_load(text.bytes + last, 8) ^ cell_load(other + last, 8))) == 0;
+}
+
+/*
+ * Equality with a scalar.  In place of trimming each value, pad the scalar: a value
+ * equals it if it is a prefix of that, and lacks nothing but blanks.
+ */
+static int
+test_against_padded(const KernelCall *call, Text trimmed)
+{
+	const Cell *cells = call->args[0].cells;
+	bool negate = call->variant == CMP_NE;
+	char padded[MAX_PADDED_BYTES];
+	Cell inline_forms[TEXT_INLINE_MAX + 1] = {0};
+	int nundone = 0;
+
+	memset(padded, ' ', sizeof(padded));
+	memcpy(padded, trimmed.bytes, trimmed.length);
+	for (uint32_t length = trimmed.length; length <= TEXT_INLINE_MAX; length++)
+		inline_forms[length] = text_inline((Text){padded, length});
+
+	for (int i = 0; i < call->count; i++)
+	{
+		Cell cell = cells[i];
+		bool equal = false;
+
+		if (cell_is_inline(cell))
+			equal = cell == inline_forms[((uint8_t) cell >> 1) - 1];
+		else if (text_is_toasted(cell))
+			call->undone[nundone++] = (RowId) i;
+		else
+		{
+			Text text = varlena_text(cell_pointer(cell));
+
+			if (text.length > sizeof(padded))
+				equal = text_equal(text_trim(text), trimmed);
+			else if (text.length <= 16)
+				equal = (text.length >= trimmed.length) & same_ends(text, padded);
+			else
+				equal = same_ends(text, padded) && text.length >= trimmed.length &&
+						memcmp(text.bytes, padded, text.length) == 0;
+		}
+		call->flags[i] = equal != negate;
+	}
+	return nundone;
+}
+
 int
 compare_padded_texts(const KernelCall *call)
 {
@@ -97,5 +152,12 @@ compare_padded_texts(const KernelCall *call)
 
 	if (call->variant != CMP_EQ && call->variant != CMP_NE)
 		return test_texts(&ordered, true, false);
+	if (ordered.args[1].is_scalar && !text_is_toasted(ordered.args[1].cells[0]))
+	{
+		Text trimmed = text_trim(text_of(ordered.args[1].cells));
+
+		if (trimmed.length <= MAX_PADDED_BYTES)
+			return test_against_padded(&ordered, trimmed);
+	}
 	return test_texts(&ordered, true, true);
 }

@@ -71,6 +71,8 @@ prefix_bytes(Text text, int64_t characters, Encoding encoding)
 		return text.length;
 	if (characters <= 0 || encoding == ENCODING_BYTES)
 		return characters > 0 ? (uint32_t) characters : 0;
+	if (characters <= 8 && text.length >= 8 && !(cell_load(text.bytes, 8) & HIGH_BITS))
+		return (uint32_t) characters;
 	for (; at < text.length; at++)
 	{
 		if ((text.bytes[at] & 0xC0) != 0x80 && characters-- == 0)

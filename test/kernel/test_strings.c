@@ -18,6 +18,7 @@ typedef struct Pool
 } Pool;
 
 static Pool strings;
+static Pool padded_words;
 static Pool patterns;
 
 static char *
@@ -54,6 +55,35 @@ any_string(uint64_t mood)
 	if (mood % 4 == 0 && random_chance(5))
 		return text_cell(toast_pointer);
 	return text_cell(strings.varlenas[random_below(mood % 3 ? POOL_SIZE : 8)]);
+}
+
+/* A few words, with any number of blanks after them. */
+static Cell
+any_padded_word(uint64_t mood)
+{
+	return text_cell(RANDOM_OF(padded_words.varlenas));
+}
+
+static void
+fill_padded_words(void)
+{
+	static const char *const words[] = {"",
+										"R",
+										"AIR",
+										"REG AIR",
+										"AIR    X",
+										"AIR                 X",
+										"DELIVER IN PERSON",
+										"DELIVER ON PERSON"};
+
+	for (int i = 0; i < POOL_SIZE; i++)
+	{
+		char bytes[MAX_PIECES];
+
+		snprintf(bytes, sizeof(bytes), "%-*s", (int) random_below(i % 2 ? 20 : 80),
+				 RANDOM_OF(words));
+		padded_words.varlenas[i] = make_varlena(bytes);
+	}
 }
 
 static Cell
@@ -201,6 +231,7 @@ main(void)
 	const Subject matcher = {NAMED(match_like), like, {any_string, any_pattern}, true};
 
 	fill_pool(&strings, letters, lengthof(letters), MAX_PIECES);
+	fill_padded_words();
 	fill_pool(&patterns, symbols, lengthof(symbols), 14);
 
 	for (int comparison = CMP_LT; comparison <= CMP_GE; comparison++)
@@ -211,6 +242,11 @@ main(void)
 		check_kernel((Subject){NAMED(compare_padded_texts),
 							   padded_texts,
 							   {any_string, any_string},
+							   true},
+					 comparison);
+		check_kernel((Subject){NAMED(compare_padded_texts),
+							   padded_texts,
+							   {any_padded_word, any_padded_word},
 							   true},
 					 comparison);
 	}
