@@ -62,6 +62,12 @@ extern bool expr_can_raise(Node *expr);
 /* The cost of evaluating it in batches, in the planner's units. */
 extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
 
+/*
+ * The planner flattens (a, b) NOT IN (...) into one conjunct for each row, and IN
+ * likewise into an OR.  Make each such run of operands a single one again.
+ */
+extern List *group_row_lists(List *args, BoolExprType boolop);
+
 /* For EXPLAIN: the name of the strategy of each IN list in it, as C strings. */
 extern List *expr_in_strategies(Node *expr);
 

@@ -160,7 +160,8 @@ static VecExpr *
 compile_junction(BoolExpr *expr, VecContext *context)
 {
 	JunctionStep *step = step_create(sizeof(JunctionStep), &expr->xpr, context);
-	int nargs = list_length(expr->args);
+	List *args = group_row_lists(expr->args, expr->boolop);
+	int nargs = list_length(args);
 
 	step->is_and = expr->boolop == AND_EXPR;
 	step->base.test = test_junction;
@@ -169,11 +170,11 @@ compile_junction(BoolExpr *expr, VecContext *context)
 
 	for (int n = 0; n < nargs; n++)
 	{
-		Expr *arg = list_nth(expr->args, n);
+		Expr *arg = list_nth(args, n);
 		VecExpr *operand = NULL;
 
 		if (step->is_and && n + 1 < nargs)
-			operand = compile_range(arg, list_nth(expr->args, n + 1), context);
+			operand = compile_range(arg, list_nth(args, n + 1), context);
 		if (operand != NULL)
 			n++;
 		else

@@ -139,6 +139,18 @@ extern bool accepts_null_test(Expr *expr);
 extern VecExpr *compile_null_test(Expr *expr, VecContext *context);
 extern VecExpr *compile_boolean_test(Expr *expr, VecContext *context);
 
+/* in_list.c */
+extern bool accepts_in_list(Expr *expr);
+extern bool accepts_opclass_in_list(Expr *expr);
+extern VecExpr *compile_in_list(Expr *expr, VecContext *context);
+
+/* in_list_match.c and in_list_rows.c */
+extern bool accepts_row_list(Expr *expr);
+extern VecExpr *compile_row_list(Expr *expr, VecContext *context);
+
+/* A node with the children that its step would have; a List counts as an AND. */
+extern Node *step_children(Node *node);
+
 /* subscript.c */
 extern bool accepts_subscript(Expr *expr);
 extern VecExpr *compile_subscript(Expr *expr, VecContext *context);
