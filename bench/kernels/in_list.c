@@ -177,8 +177,8 @@ nanoseconds(void)
 	return (double) now.tv_sec * 1e9 + (double) now.tv_nsec;
 }
 
-static void
-print_time(const WordSet *set, bool *found)
+static double
+time_per_value(const WordSet *set, bool *found)
 {
 	double best = 1e18;
 
@@ -192,42 +192,51 @@ print_time(const WordSet *set, bool *found)
 		elapsed = nanoseconds() - start;
 		best = elapsed < best ? elapsed : best;
 	}
-	printf(" %10.2f", best / NVALUES);
+	return best / NVALUES;
+}
+
+/* Returns the strategy that the set ends up with. */
+static InStrategy
+time_strategy(WordSet set, const bool *expected, double *times)
+{
+	static bool found[NVALUES];
+	void *memory = malloc(word_set_size(&set));
+
+	word_set_start(&set, memory);
+	while (!word_set_fill(&set))
+		;
+	times[set.strategy] = time_per_value(&set, found);
+	free(memory);
+	if (memcmp(found, expected, sizeof(found)) != 0)
+	{
+		printf("\n%s disagrees with the baseline\n", in_strategy_name(set.strategy));
+		exit(EXIT_FAILURE);
+	}
+	return set.strategy;
 }
 
 static void
 print_strategies(void)
 {
 	static bool expected[NVALUES];
-	static bool found[NVALUES];
+	double times[IN_HASH + 1] = {0};
+	InStrategy chosen;
 	WordSet plan;
 
-	print_time(NULL, expected);
+	printf(" %10.2f", time_per_value(NULL, expected));
 	word_set_plan(&plan, data.item_keys, data.nitems);
-	for (InStrategy strategy = IN_RANGE; strategy <= IN_HASH; strategy++)
+	chosen = time_strategy(plan, expected, times);
+	for (plan.strategy = IN_RANGE; plan.strategy <= IN_HASH; plan.strategy++)
 	{
-		WordSet set = plan;
-		void *memory;
-
-		set.strategy = strategy;
-		if (!word_set_allows(&plan, strategy) || word_set_size(&set) > 1 << 20)
-		{
+		if (times[plan.strategy] == 0 && word_set_allows(&plan, plan.strategy) &&
+			word_set_size(&plan) <= 1 << 20)
+			time_strategy(plan, expected, times);
+		if (times[plan.strategy] > 0)
+			printf(" %10.2f", times[plan.strategy]);
+		else
 			printf(" %10s", "-");
-			continue;
-		}
-		memory = malloc(word_set_size(&set));
-		word_set_start(&set, memory);
-		while (!word_set_fill(&set))
-			;
-		print_time(&set, found);
-		free(memory);
-		if (memcmp(found, expected, sizeof(found)) != 0)
-		{
-			printf("\n%s disagrees with the baseline\n", in_strategy_name(strategy));
-			exit(EXIT_FAILURE);
-		}
 	}
-	printf("  %s\n", in_strategy_name(plan.strategy));
+	printf("  %s\n", in_strategy_name(chosen));
 }
 
 static void

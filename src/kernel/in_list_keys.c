@@ -144,11 +144,11 @@ hashed_cells_equal(KeyKind kind, Cell a, Cell b)
 	return text_equal(bytes_of(kind, &a), bytes_of(kind, &b));
 }
 
-/* At most half the slots are used. */
+/* At most half the slots are used; for a short list, so few that probes are rare. */
 static size_t
 count_slots(int nitems)
 {
-	return (size_t) 4 << (63 - __builtin_clzll(nitems | 1));
+	return (size_t) 4 << (63 - __builtin_clzll(nitems | 255));
 }
 
 size_t
