@@ -127,6 +127,9 @@ class Installation:
         flags = configured(self.pg_config, "cflags").split()
         if compiler != own_compiler:
             flags = [flag for flag in flags if compiler_knows(compiler, flag)]
+            # The server's headers, too, were configured for the other compiler.
+            headers = configured(self.pg_config, "includedir-server")
+            flags += ["-isystem", shlex.quote(headers)]
             flags += ["-idirafter", shlex.quote(str(REPOSITORY / "test" / "include"))]
         return [
             f"PG_CONFIG={self.pg_config}",
