@@ -28,7 +28,8 @@ static inline bool
 date_sum(Cell a, Cell b, int sum, Cell *result)
 {
 	*result = sum == DATE_MINUS_DAYS ? a - b : a + b;
-	return date_is_finite(sum == DAYS_PLUS_DATE ? b : a) & date_is_finite(*result);
+	return date_is_finite(sum == DAYS_PLUS_DATE ? b : a) &
+		   (int) date_is_finite(*result);
 }
 
 int
@@ -41,7 +42,7 @@ static inline bool
 date_difference(Cell a, Cell b, int variant, Cell *result)
 {
 	*result = a - b;
-	return date_is_finite(a) & date_is_finite(b);
+	return date_is_finite(a) & (int) date_is_finite(b);
 }
 
 int
