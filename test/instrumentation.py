@@ -24,12 +24,23 @@ def compiler_flags() -> str:
     return COMPILER_FLAGS[chosen()]
 
 
+def sanitizer_libraries(scratch: Path) -> str:
+    """The runtime, which the server lacks, and an empty library that starts it first.
+
+    Started by the first malloc instead, which p11-kit makes inside newlocale(), it
+    corrupts the C library's locale lock and Debian's server hangs.
+    """
+    starter = scratch / "start_sanitizer.so"
+    flags = ["-shared", "-fPIC", "-fsanitize=address", "-Wl,-z,initfirst"]
+    run(["gcc", *flags, "-xc", os.devnull, "-o", starter])
+    return f"{run(['gcc', '-print-file-name=libasan.so']).strip()}:{starter}"
+
+
 def server_environment(scratch: Path) -> dict[str, str]:
     """What the server needs to run that build; it may write to scratch."""
     if chosen() == "sanitize":
         return {
-            # The server itself is not instrumented, and the runtime must come first.
-            "LD_PRELOAD": run(["gcc", "-print-file-name=libasan.so"]).strip(),
+            "LD_PRELOAD": sanitizer_libraries(scratch),
             # PostgreSQL frees nothing at exit, and measures its stack by addresses.
             "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"
             ":abort_on_error=1",
