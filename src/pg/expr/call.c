@@ -321,7 +321,7 @@ eval_nullif(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	for (int i = 0; !base->context->gave_up && i < rows.count; i++)
 	{
 		out->cells[i] = first->values.cells[first->operand.is_scalar ? 0 : i];
-		out->nulls[i] = buffer_flags(equal)[i] | argument_is_null(first, i);
+		out->nulls[i] = buffer_flags(equal)[i] || argument_is_null(first, i);
 		any_null |= out->nulls[i];
 	}
 	release_arguments(step);
