@@ -6,7 +6,10 @@
 
 #include "fmgr.h"
 
+#include "exec/demand.h"
+#include "exec/node.h"
 #include "pg/settings.h"
+#include "plan/hooks.h"
 
 PG_MODULE_MAGIC;
 
@@ -16,4 +19,7 @@ void
 _PG_init(void)
 {
 	define_settings();
+	register_nodes();
+	install_planner_hooks();
+	install_executor_hook();
 }

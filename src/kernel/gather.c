@@ -108,3 +108,34 @@ scatter_flags(const bool *flags, Rows rows, bool *out)
 	for (int i = 0; i < rows.count; i++)
 		out[row_at(rows, i)] = flags[i];
 }
+
+ALWAYS_INLINE void
+pack_width(const Cell *restrict cells, Rows rows, char *restrict column, size_t width)
+{
+	for (int i = 0; i < rows.count; i++)
+	{
+		Cell cell = rows.ids ? cells[rows.ids[i]] : cells[i];
+
+		memcpy(column + i * width, &cell, width);
+	}
+}
+
+void
+pack_cells(const Cell *cells, Rows rows, void *column, int width)
+{
+	if (width == 8)
+		pack_width(cells, rows, column, 8);
+	else if (width == 4)
+		pack_width(cells, rows, column, 4);
+	else if (width == 2)
+		pack_width(cells, rows, column, 2);
+	else
+		pack_width(cells, rows, column, 1);
+}
+
+void
+rebase_cells(Cell *cells, int count, const char *base)
+{
+	for (int i = 0; i < count; i++)
+		cells[i] += cell_from_pointer(base) & ((cells[i] & 1) - 1);
+}

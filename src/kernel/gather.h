@@ -20,4 +20,10 @@ extern bool gather_flags(const bool *flags, Rows rows, bool *out);
 extern void scatter_cells(const Cell *cells, Rows rows, void *column, int width);
 extern void scatter_flags(const bool *flags, Rows rows, bool *out);
 
+/* column[i] = cells[rows[i]] */
+extern void pack_cells(const Cell *cells, Rows rows, void *column, int width);
+
+/* Make cells that point by offsets from "base" point by addresses. */
+extern void rebase_cells(Cell *cells, int count, const char *base);
+
 #endif

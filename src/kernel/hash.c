@@ -1,6 +1,6 @@
 /*
  * hash.c
- *	  Hashing of key columns.
+ *	  XXH3, compiled once.
  */
 #include "kernel/hash.h"
 

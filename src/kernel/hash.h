@@ -1,10 +1,9 @@
 /*
  * hash.h
- *	  Hashing of key columns.
+ *	  Hash functions.
  *
  * Words go through a multiply mixer and longer strings through XXH3.  All 64
- * bits are usable.  Each column function folds its column into hashes[], or
- * starts them if it is the first.
+ * bits are usable.
  */
 #ifndef KERNEL_HASH_H
 #define KERNEL_HASH_H

@@ -50,6 +50,23 @@ buffer_return(BufferPool *pool, VectorBuffer *buffer)
 	pool->free = buffer;
 }
 
+/* For a buffer that is borrowed at first use and kept until it is let go. */
+static inline VectorBuffer *
+buffer_hold(BufferPool *pool, VectorBuffer **held)
+{
+	if (*held == NULL)
+		*held = buffer_borrow(pool);
+	return *held;
+}
+
+static inline void
+buffer_let_go(BufferPool *pool, VectorBuffer **held)
+{
+	if (*held != NULL)
+		buffer_return(pool, *held);
+	*held = NULL;
+}
+
 typedef struct Batch Batch;
 
 /*
@@ -71,6 +88,32 @@ batch_fetch(Batch *batch, int column, Rows rows, VectorBuffer *out)
 {
 	return batch->fetch(batch, column, rows, out);
 }
+
+/* Rows first, first + 1, ...; "ids" is room for their list. */
+extern Rows consecutive_rows(RowId first, int count, RowId *ids);
+
+/* Those of the "outer" rows that "inner" picks; "ids" is room for their list. */
+extern Rows rows_within(Rows outer, Rows inner, RowId *ids);
+
+/* Room for a whole batch of several columns, borrowed at the first fetch. */
+typedef struct Columns
+{
+	BufferPool *pool;
+	int count;
+	Vector *vectors;
+	VectorBuffer **buffers;
+} Columns;
+
+extern Columns columns_create(BufferPool *pool, int count);
+
+/* Fetch the first "count" columns of a batch. */
+extern const Vector *columns_fetch(Columns *columns, Batch *batch, int count,
+								   Rows rows);
+
+/* Return the buffers, until the next fetch. */
+extern void columns_release(Columns *columns);
+
+extern Vector vector_of_nulls(int count, VectorBuffer *out);
 
 /* Some rows of a vector; the vector itself if they are its first. */
 extern Vector vector_gather(Vector vector, Rows rows, VectorBuffer *out);

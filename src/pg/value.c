@@ -37,6 +37,13 @@ value_type(Oid type)
 	return result;
 }
 
+bool
+type_orders_as_integer(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID || type == DATEOID ||
+		   type == TIMEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
 Cell
 cell_copy(ValueType type, Cell cell)
 {
@@ -44,4 +51,23 @@ cell_copy(ValueType type, Cell cell)
 		return cell;
 	return cell_from_pointer(DatumGetPointer(
 		datumCopy(PointerGetDatum(cell_pointer(cell)), false, type.length)));
+}
+
+Size
+values_pack(ValueType type, Cell *cells, int count, char *block, Size offset)
+{
+	for (int i = 0; i < count; i++)
+	{
+		Size size;
+
+		if (cell_is_inline(cells[i]))
+			continue;
+		size = value_size(type, cells[i]);
+		memset(block + offset + value_space(size) - MAXIMUM_ALIGNOF, 0,
+			   MAXIMUM_ALIGNOF);
+		value_write(type, cells[i], size, block + offset);
+		cells[i] = (Cell) (offset << 1);
+		offset += value_space(size);
+	}
+	return offset;
 }

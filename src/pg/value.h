@@ -5,6 +5,8 @@
 #ifndef PG_VALUE_H
 #define PG_VALUE_H
 
+#include "utils/expandeddatum.h"
+
 #include "kernel/decimal.h"
 #include "kernel/text.h"
 #include "pg/compat.h"
@@ -24,6 +26,9 @@ typedef struct ValueType
 } ValueType;
 
 extern ValueType value_type(Oid type);
+
+/* Whether the type's default order is that of its cells. */
+extern bool type_orders_as_integer(Oid type);
 
 /* A by-reference result still points into the datum. */
 static inline Cell
@@ -69,6 +74,54 @@ cell_is_reference(ValueType type, Cell cell)
 {
 	return type.form != FORM_WORD && !cell_is_inline(cell);
 }
+
+/* Stands for a by-reference NULL where cells are kept, so that none is followed. */
+#define NULL_CELL ((Cell) 1)
+
+/* The bytes of a cell that matter. */
+static inline int
+stored_width(ValueType type)
+{
+	return type.form == FORM_WORD ? type.length : (int) sizeof(Cell);
+}
+
+/* The size of the value that a cell points to, once flattened. */
+static inline Size
+value_size(ValueType type, Cell cell)
+{
+	const char *value = cell_pointer(cell);
+
+	if (type.length != -1)
+		return type.length > 0 ? (Size) type.length : strlen(value) + 1;
+	if (unlikely(VARATT_IS_EXTERNAL_EXPANDED(value)))
+		return EOH_get_flat_size(DatumGetEOHP(PointerGetDatum(value)));
+	return VARSIZE_ANY(value);
+}
+
+/* The room that a value takes among others, which keeps each aligned. */
+static inline Size
+value_space(Size size)
+{
+	return MAXALIGN(size);
+}
+
+static inline void
+value_write(ValueType type, Cell cell, Size size, char *to)
+{
+	const char *value = cell_pointer(cell);
+
+	if (type.length == -1 && unlikely(VARATT_IS_EXTERNAL_EXPANDED(value)))
+		EOH_flatten_into(DatumGetEOHP(PointerGetDatum(value)), to, size);
+	else
+		memcpy(to, value, size);
+}
+
+/*
+ * Copy what the cells point to into a block, from "offset" on, and make them
+ * point by their offsets in it.  Returns the offset reached.
+ */
+extern Size values_pack(ValueType type, Cell *cells, int count, char *block,
+						Size offset);
 
 /* A cell whose value, if it lies elsewhere, is copied into the current context. */
 extern Cell cell_copy(ValueType type, Cell cell);

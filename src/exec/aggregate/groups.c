@@ -1,0 +1,209 @@
+/*
+ * groups.c
+ *	  An aggregate's groups in memory.
+ *
+ * A group is a number: a row of the store that holds the keys, and a place in
+ * each accumulator.  A batch is first turned into group numbers, and then folded
+ * in column by column.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "exec/aggregate/groups.h"
+#include "kernel/runs.h"
+#include "kernel/select.h"
+#include "pg/memory.h"
+
+/* Estimates are trusted up to here; beyond, the table grows as rows prove them. */
+#define MAX_FIRST_CAPACITY 16384
+
+#define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
+
+static void
+reserve_totals(Groups *groups, uint32 capacity)
+{
+	for (int i = 0; i < groups->naccumulators; i++)
+		accumulator_reserve(&groups->accumulators[i], groups->memory, capacity,
+							groups->capacity == 0);
+	groups->capacity = capacity;
+}
+
+static void
+start_totals(Groups *groups, uint32 count)
+{
+	for (int i = 0; i < groups->naccumulators; i++)
+		accumulator_start_groups(&groups->accumulators[i], groups->count,
+								 count - groups->count);
+	groups->count = count;
+}
+
+void
+groups_start(Groups *groups)
+{
+	MemoryContext previous;
+
+	groups->memory = create_context("join_accel groups");
+	previous = MemoryContextSwitchTo(groups->memory);
+	groups->scratch = create_context("join_accel group scratch");
+	groups->count = groups->capacity = 0;
+	if (groups->keys == NULL)
+	{
+		reserve_totals(groups, 1);
+		start_totals(groups, 1);
+	}
+	else
+	{
+		groups->index_memory = create_context("join_accel group index");
+		groups->index = (KeyIndex){groups->keys, 0, store_create(groups->type, 0)};
+		groups->columns = columns_create(groups->pool, groups->type.ncolumns);
+	}
+	MemoryContextSwitchTo(previous);
+}
+
+void
+groups_free(Groups *groups)
+{
+	if (groups->memory == NULL)
+		return;
+	if (groups->keys != NULL)
+		columns_release(&groups->columns);
+	MemoryContextDelete(groups->memory);
+	groups->memory = NULL;
+}
+
+Size
+groups_size(const Groups *groups)
+{
+	return MemoryContextMemAllocated(groups->memory, true);
+}
+
+static void
+rebuild_index(Groups *groups)
+{
+	KeyIndex *index = &groups->index;
+	StoreScan scan = store_scan(index->store);
+	VectorBuffer *hashes = buffer_borrow(groups->pool);
+	Batch *batch;
+
+	MemoryContextReset(groups->index_memory);
+	index->shape = hash_index_for(groups->capacity);
+	index->slots =
+		array_of_zeros(groups->index_memory, sizeof(uint32) * index->shape.nslots);
+
+	while ((batch = store_scan_next(&scan, groups->pool->batch_size)) != NULL)
+	{
+		keys_hash(groups->keys, 0,
+				  columns_fetch(&groups->columns, batch, groups->keys->nkeys,
+								first_rows(batch->nrows)),
+				  batch->nrows, (uint64 *) hashes->cells);
+		hash_index_add(index->shape, index->slots, (uint64 *) hashes->cells,
+					   batch->nrows, scan.first);
+	}
+	buffer_return(groups->pool, hashes);
+}
+
+/* How many groups like those so far would fit. */
+static double
+affordable_groups(const Groups *groups, Size limit)
+{
+	const RowStore *store = groups->index.store;
+	double values_size = (double) store->values_size / Max(1, groups->count);
+
+	return (double) limit / ((double) (store->row_size + INDEX_BYTES_PER_GROUP +
+									   ACCUMULATOR_GROUP_SIZE * groups->naccumulators) +
+							 values_size);
+}
+
+bool
+groups_make_room(Groups *groups, Size limit)
+{
+	uint32 needed = groups->count + groups->pool->batch_size;
+	double capacity = Min(groups->expected, MAX_FIRST_CAPACITY) + needed;
+
+	if (groups->keys == NULL)
+		return true;
+	if (groups->count > 0 && groups_size(groups) > limit)
+		return false;
+	if (needed <= groups->capacity)
+		return true;
+
+	if (groups->capacity > 0)
+		capacity =
+			groups->capacity * (groups->expected > 2.0 * groups->capacity ? 4.0 : 2.0);
+	capacity =
+		Min(capacity, Min(affordable_groups(groups, limit), HASH_INDEX_MAX_ROWS));
+
+	/* A first batch is always taken, so that every pass makes progress. */
+	if (groups->count > 0 && capacity < Max(needed, 1.25 * groups->capacity))
+		return false;
+	reserve_totals(groups, Max((uint32) capacity, needed));
+	store_reserve(groups->index.store, groups->capacity);
+	rebuild_index(groups);
+	return true;
+}
+
+static void
+fold_rows(Groups *groups, Batch *batch, Rows rows, const RowId *numbers)
+{
+	VectorBuffer *buffer = buffer_borrow(groups->pool);
+
+	for (int i = 0; i < groups->naccumulators; i++)
+	{
+		Vector values = {0};
+		MemoryContext previous;
+
+		if (groups->arguments[i] >= 0)
+			values = batch_fetch(batch, groups->arguments[i], rows, buffer);
+		previous = MemoryContextSwitchTo(groups->scratch);
+		accumulator_add(&groups->accumulators[i], values, numbers, rows.count,
+						groups->pool);
+		MemoryContextSwitchTo(previous);
+	}
+	MemoryContextReset(groups->scratch);
+	buffer_return(groups->pool, buffer);
+}
+
+void
+groups_add(Groups *groups, Batch *batch)
+{
+	Rows all = first_rows(batch->nrows);
+	VectorBuffer *numbers;
+
+	if (groups->keys == NULL)
+	{
+		fold_rows(groups, batch, all, NULL);
+		return;
+	}
+
+	numbers = buffer_borrow(groups->pool);
+	key_index_find_or_append(
+		&groups->index,
+		columns_fetch(&groups->columns, batch, groups->type.ncolumns, all), all.count,
+		all, numbers->ids);
+	start_totals(groups, groups->index.store->nrows);
+	fold_rows(groups, batch, all, numbers->ids);
+	buffer_return(groups->pool, numbers);
+}
+
+Rows
+groups_add_to_existing(Groups *groups, Batch *batch, RowId *ids)
+{
+	Rows all = first_rows(batch->nrows);
+	VectorBuffer *numbers = buffer_borrow(groups->pool);
+	int nfound;
+	int nothers;
+
+	key_index_find(&groups->index, 0,
+				   columns_fetch(&groups->columns, batch, groups->keys->nkeys, all),
+				   all.count, all, numbers->ids);
+	for (int i = 0; i < all.count; i++)
+		numbers->nulls[i] = numbers->ids[i] == NO_ROW;
+
+	nfound = pairs_from_keys(numbers->ids, all.count, ids, numbers->ids);
+	if (nfound > 0)
+		fold_rows(groups, batch, (Rows){ids, nfound}, numbers->ids);
+	nothers = select_rows(numbers->nulls, true, all, ids);
+	buffer_return(groups->pool, numbers);
+	return (Rows){ids, nothers};
+}

@@ -1,0 +1,45 @@
+/*
+ * groups.h
+ *	  An aggregate's groups in memory.
+ */
+#ifndef EXEC_AGGREGATE_GROUPS_H
+#define EXEC_AGGREGATE_GROUPS_H
+
+#include "pg/accumulator.h"
+#include "pg/key_index.h"
+
+typedef struct Groups
+{
+	/* Set by the owner. */
+	BufferPool *pool;
+	KeySet *keys; /* NULL if all rows form one group */
+	RowType type; /* the keys, and columns that depend on them */
+	int naccumulators;
+	Accumulator *accumulators;
+	int *arguments; /* the input column of each, or -1 to count rows */
+	double expected;
+
+	MemoryContext memory; /* NULL while there are no groups */
+	MemoryContext index_memory;
+	MemoryContext scratch;
+	uint32 count;
+	uint32 capacity;
+	KeyIndex index;
+	Columns columns;
+} Groups;
+
+extern void groups_start(Groups *groups);
+extern void groups_free(Groups *groups);
+
+/* Make room for a batch of new groups; false if the memory limit forbids. */
+extern bool groups_make_room(Groups *groups, Size limit);
+
+/* Fold a batch into its groups, for which there must be room. */
+extern void groups_add(Groups *groups, Batch *batch);
+
+/* Fold the rows whose group exists, and return the others in "ids". */
+extern Rows groups_add_to_existing(Groups *groups, Batch *batch, RowId *ids);
+
+extern Size groups_size(const Groups *groups);
+
+#endif

@@ -1,0 +1,270 @@
+/*
+ * demand.c
+ *	  Which nodes will be read to their end, and which may be read ahead of.
+ *
+ * A batch reads ahead, but a row that stock PostgreSQL never reaches must not
+ * raise an error.  Every node starts out careful (see stage.c).  Just before a
+ * query first runs we walk its tree and release those whose parent is sure to
+ * drain them.  Only then is it known whether the client wants all rows.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "lib/ilist.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "exec/demand.h"
+#include "exec/node.h"
+#include "exec/row_output.h"
+#include "pg/settings.h"
+
+/* A query that has nodes of ours; it lives in the query's memory. */
+typedef struct EnlistedQuery
+{
+	dlist_node link;
+	MemoryContextCallback on_free;
+	EState *estate;
+	BufferPool pool;
+	bool has_run;
+} EnlistedQuery;
+
+static dlist_head enlisted_queries = DLIST_STATIC_INIT(enlisted_queries);
+static ExecutorRun_hook_type next_executor_run;
+
+static EnlistedQuery *
+find_query(EState *estate)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &enlisted_queries)
+	{
+		EnlistedQuery *query = dlist_container(EnlistedQuery, link, iter.cur);
+
+		if (query->estate == estate)
+			return query;
+	}
+	return NULL;
+}
+
+static void
+forget_query(void *query)
+{
+	dlist_delete(&((EnlistedQuery *) query)->link);
+}
+
+BufferPool *
+query_buffer_pool(EState *estate)
+{
+	EnlistedQuery *query = find_query(estate);
+
+	if (query == NULL)
+	{
+		query = MemoryContextAlloc(estate->es_query_cxt, sizeof(EnlistedQuery));
+		*query =
+			(EnlistedQuery){.on_free = {forget_query, query},
+							.estate = estate,
+							.pool = {estate->es_query_cxt, accel_settings.batch_size}};
+		MemoryContextRegisterResetCallback(estate->es_query_cxt, &query->on_free);
+		dlist_push_head(&enlisted_queries, &query->link);
+	}
+	return &query->pool;
+}
+
+/* Whether a stock node that is asked for a row, or drained, drains this child. */
+static bool
+drains_child(PlanState *parent, PlanState *child, bool drained)
+{
+	Plan *plan = parent->plan;
+	bool is_outer = child == outerPlanState(parent);
+
+	switch (nodeTag(plan))
+	{
+		case T_Sort:
+		case T_Hash:
+		case T_ModifyTable:
+			return true;
+		case T_Agg:
+			return drained || ((Agg *) plan)->aggstrategy == AGG_PLAIN ||
+				   ((Agg *) plan)->aggstrategy == AGG_HASHED;
+		case T_NestLoop:
+			return drained && (is_outer || (!((JoinState *) parent)->single_match &&
+											((Join *) plan)->jointype != JOIN_ANTI));
+		case T_HashJoin:
+			/* It stops early on finding its table empty, unless it fills that side. */
+			return drained && ((HashJoinState *) parent)->hj_NullInnerTupleSlot != NULL;
+		case T_WindowAgg:
+			return drained && ((WindowAgg *) plan)->runCondition == NIL;
+		case T_Append:
+		case T_Gather:
+		case T_GatherMerge:
+		case T_Group:
+		case T_IncrementalSort:
+		case T_Material:
+		case T_MergeAppend:
+		case T_ProjectSet:
+		case T_RecursiveUnion:
+		case T_Result:
+		case T_SubqueryScan:
+		case T_Unique:
+			return drained;
+		default:
+			return false;
+	}
+}
+
+typedef struct Demand
+{
+	PlanState *parent;
+	bool drained;
+} Demand;
+
+static SubPlan *
+subplan_of(List *subplans, PlanState *child)
+{
+	ListCell *cell;
+
+	foreach(cell, subplans)
+	{
+		if (lfirst_node(SubPlanState, cell)->planstate == child)
+			return lfirst_node(SubPlanState, cell)->subplan;
+	}
+	return NULL;
+}
+
+static bool
+pass_to_child(PlanState *child, Demand *demand)
+{
+	PlanState *parent = demand->parent;
+	SubPlan *subplan = subplan_of(parent->initPlan, child);
+
+	if (subplan == NULL)
+		subplan = subplan_of(parent->subPlan, child);
+
+	if (subplan != NULL)
+		pass_demand(child, subplan->useHashTable ||
+							   subplan->subLinkType == EXPR_SUBLINK ||
+							   subplan->subLinkType == ARRAY_SUBLINK);
+	else if (as_accel_node(parent) == NULL)
+		pass_demand(child, drains_child(parent, child, demand->drained));
+	return false;
+}
+
+void
+pass_demand(PlanState *state, bool drained)
+{
+	AccelNode *node = as_accel_node(state);
+	Demand demand = {state, drained};
+
+	check_stack_depth();
+	if (node != NULL)
+	{
+		node->stage.drained |= drained;
+		if (node->methods->pass_demand != NULL)
+			node->methods->pass_demand(node);
+	}
+	else if (IsA(state, SortState) && as_accel_node(outerPlanState(state)))
+		row_output_feeds_sort(as_accel_node(outerPlanState(state))->rows,
+							  (SortState *) state);
+	else if (IsA(state, CteScanState) && drained)
+	{
+		PlanState *cte = ((CteScanState *) state)->cteplanstate;
+
+		/* Once is enough, however many scans read it. */
+		if (((CteScanState *) state)->leader == (CteScanState *) state)
+			pass_demand(cte, true);
+	}
+	planstate_tree_walker(state, pass_to_child, &demand);
+}
+
+static void
+run_executor(QueryDesc *desc, ScanDirection direction,
+			 uint64 count EXECUTE_ONCE_PARAMETER)
+{
+	EnlistedQuery *query = find_query(desc->estate);
+
+	if (query != NULL && !query->has_run)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(desc->estate->es_query_cxt);
+
+		query->has_run = true;
+		pass_demand(desc->planstate, count == 0 && ScanDirectionIsForward(direction));
+		MemoryContextSwitchTo(previous);
+	}
+	(next_executor_run ? next_executor_run : standard_ExecutorRun)(
+		desc, direction, count EXECUTE_ONCE_ARGUMENT);
+}
+
+void
+install_executor_hook(void)
+{
+	next_executor_run = ExecutorRun_hook;
+	ExecutorRun_hook = run_executor;
+}
+
+static bool
+exprs_can_raise(List *exprs)
+{
+	return expr_can_raise((Node *) exprs) || contain_volatile_functions((Node *) exprs);
+}
+
+/* "running" leaves out what has all happened by the time of the first row. */
+static bool
+can_raise(Plan *plan, bool running)
+{
+	List *children = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	switch (nodeTag(plan))
+	{
+		case T_SeqScan:
+		case T_IndexScan:
+		case T_IndexOnlyScan:
+		case T_BitmapHeapScan:
+			break;
+		case T_Sort:
+			return !running && can_raise(plan->lefttree, running);
+		case T_Append:
+			children = ((Append *) plan)->appendplans;
+			break;
+		case T_SubqueryScan:
+			children = list_make1(((SubqueryScan *) plan)->subplan);
+			break;
+		case T_NestLoop:
+			if (exprs_can_raise(((Join *) plan)->joinqual))
+				return true;
+			children = list_make2(plan->lefttree, plan->righttree);
+			break;
+		default:
+			if (!plan_is_accelerated(plan) ||
+				exprs_can_raise(((CustomScan *) plan)->custom_exprs))
+				return true;
+			children = ((CustomScan *) plan)->custom_plans;
+			break;
+	}
+
+	foreach(cell, children)
+	{
+		if (can_raise(lfirst(cell), false))
+			return true;
+	}
+	foreach(cell, plan->targetlist)
+	{
+		if (exprs_can_raise(list_make1(lfirst_node(TargetEntry, cell)->expr)))
+			return true;
+	}
+	return exprs_can_raise(plan->qual);
+}
+
+bool
+plan_can_raise(Plan *plan)
+{
+	return can_raise(plan, false);
+}
+
+bool
+plan_allows_read_ahead(Plan *plan)
+{
+	return !can_raise(plan, true);
+}

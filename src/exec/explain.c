@@ -1,0 +1,80 @@
+/*
+ * explain.c
+ *	  What EXPLAIN shows of our nodes.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
+#include "utils/ruleutils.h"
+
+#include "exec/explain.h"
+
+char *
+explain_deparse(Node *expr, List *deparse_context, ExplainState *es)
+{
+	return deparse_expression(expr, deparse_context,
+							  list_length(es->rtable) > 1 || es->verbose, false);
+}
+
+void
+explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
+				  ExplainState *es)
+{
+	if (conjuncts != NIL)
+		ExplainPropertyText(label,
+							explain_deparse((Node *) make_ands_explicit(conjuncts),
+											deparse_context, es),
+							es);
+}
+
+void
+explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
+				  ExplainState *es)
+{
+	double nloops = Max(1, node->css.ss.ps.instrument->nloops);
+
+	if (node->counters[counter] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyFloat(label, NULL, (double) node->counters[counter] / nloops, 0,
+							 es);
+}
+
+static void
+explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
+{
+	ExplainPropertyInteger(label, "kB", (bytes + 1023) / 1024, es);
+}
+
+static void
+explain_counters(AccelNode *node, ExplainState *es)
+{
+	if (node->spec.kind != NODE_SCAN)
+	{
+		explain_kilobytes("Peak Memory", node->counters[COUNT_PEAK_MEMORY], es);
+		if (node->counters[COUNT_SPILLED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+			explain_kilobytes("Spilled", node->counters[COUNT_SPILLED], es);
+	}
+	if (node->stage.runtime_filters != NIL)
+		explain_row_count(node, "Rows Removed by Runtime Filter", COUNT_RUNTIME_DROPPED,
+						  es);
+	if (node->counters[COUNT_TOP_N_DROPPED] > 0)
+		explain_row_count(node, "Rows Withheld from Sort", COUNT_TOP_N_DROPPED, es);
+}
+
+void
+explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	AccelNode *node = (AccelNode *) state;
+	Plan *plan = state->ss.ps.plan;
+	List *strategies = expr_in_strategies(
+		(Node *) list_make3(node_plan(node)->custom_exprs, plan->qual,
+							get_tlist_exprs(plan->targetlist, true)));
+
+	if (node->methods->explain != NULL)
+		node->methods->explain(
+			node, set_deparse_context_plan(es->deparse_cxt, plan, ancestors), es);
+	if (strategies != NIL)
+		ExplainPropertyList("IN Strategy", strategies, es);
+	if (es->analyze && state->ss.ps.instrument != NULL)
+		explain_counters(node, es);
+}

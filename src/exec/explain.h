@@ -1,0 +1,21 @@
+/*
+ * explain.h
+ *	  What EXPLAIN shows of our nodes.
+ */
+#ifndef EXEC_EXPLAIN_H
+#define EXEC_EXPLAIN_H
+
+#include "exec/node.h"
+
+extern void explain_node(CustomScanState *state, List *ancestors, ExplainState *es);
+
+/* For the methods of each kind. */
+extern char *explain_deparse(Node *expr, List *deparse_context, ExplainState *es);
+extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
+							  ExplainState *es);
+
+/* A count of rows, for each loop as in stock; text leaves out a zero. */
+extern void explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
+							  ExplainState *es);
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * input.h
+ *	  A child of one of our nodes, as a source of batches.
+ */
+#ifndef EXEC_INPUT_H
+#define EXEC_INPUT_H
+
+#include "exec/node.h"
+
+/* Rows of a stock node, gathered into a batch. */
+typedef struct RowGatherer
+{
+	Batch batch;
+	int ncolumns;	  /* up to the last that is needed */
+	ValueType *types; /* of length 0 for a column that is not needed */
+	Columns columns;
+	MemoryContext values;
+	int limit;	   /* of rows for the next batch */
+	int max_limit; /* 0 until known */
+} RowGatherer;
+
+typedef struct Input
+{
+	PlanState *child;
+	List *producers; /* our nodes that hand batches to it */
+	RowGatherer gatherer;
+	Stage stage;	/* computes the owner's expressions */
+	RowType type;	/* of those */
+	Batch *waiting; /* a producer's batch that came after some rows */
+	Batch *peeked;
+	bool exhausted;
+	bool reads_parameters; /* in the owner's expressions */
+} Input;
+
+/* The batches have a column for each of "exprs", whose Vars are the owner's. */
+extern void input_init(Input *input, AccelNode *owner, int child_number, List *exprs);
+
+/* For making that list: the place of an expression in it, which is added if new. */
+extern int input_column_for(List **exprs, Expr *expr);
+extern Expr *scan_tuple_var(AccelNode *owner, int column);
+
+extern Batch *input_next(Input *input);
+
+/* Whether there is a next batch. */
+extern bool input_peek(Input *input);
+
+/* During a rescan: whether the input might now give other rows. */
+extern bool input_changed(const Input *input);
+
+extern void input_rescan(Input *input);
+extern void input_pass_demand(Input *input, bool drained);
+
+/* Offer a filter on one of the input's columns; false if no scan took it. */
+extern bool input_push_filter(Input *input, int column, const RuntimeFilter *filter);
+
+#endif

@@ -1,0 +1,195 @@
+/*
+ * build.c
+ *	  Filling a join's table, and spilling when it overflows.
+ *
+ * Rows are collected until they end or memory does.  In the second case both
+ * sides are partitioned to files, and each pair of partitions becomes a round
+ * of its own.  The build keys go into Bloom filters on the way, so that most
+ * probe rows without a match are never written.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "exec/join/join.h"
+#include "pg/settings.h"
+
+/* After so many splits, rows that are still together have equal hashes. */
+#define MAX_SPLIT_DEPTH 12
+
+static Size
+table_size(const RowStore *store)
+{
+	return store_size(store) + (Size) store->nrows * TABLE_BYTES_PER_ROW;
+}
+
+static double
+expected_build_rows(HashJoinNode *join)
+{
+	return join->round ? (double) join->round->sides[join->build].nrows
+					   : build_side(join)->input.child->plan->plan_rows;
+}
+
+double
+expected_build_size(HashJoinNode *join)
+{
+	double size = join->round ? (double) join->round->sides[join->build].size
+							  : expected_build_rows(join) *
+									build_side(join)->input.child->plan->plan_width;
+
+	return size + expected_build_rows(join) * TABLE_BYTES_PER_ROW;
+}
+
+/* Fetch a batch's columns, and list the rows that can matter to the join. */
+static Rows
+fetch_useful_rows(HashJoinNode *join, JoinSide *side, Batch *batch, RowId *ids)
+{
+	Rows all = first_rows(batch->nrows);
+
+	columns_fetch(&side->columns, batch, side->columns.count, all);
+	if (side->rows == SIDE_UNMATCHED_ROWS)
+		return all;
+	return keys_not_null(join->keys, side->columns.vectors, all.count, ids);
+}
+
+RowStore *
+collect_build_rows(HashJoinNode *join, bool *complete)
+{
+	JoinSide *side = build_side(join);
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	double share_that_fits =
+		Min(1, (double) join->memory_limit / expected_build_size(join));
+	RowStore *store = store_create(side->input.type,
+								   1.1 * expected_build_rows(join) * share_that_fits);
+	Batch *batch;
+
+	while ((batch = side_next(join, side)) != NULL)
+	{
+		Rows rows = fetch_useful_rows(join, side, batch, buffer->ids);
+
+		store_append(store, side->columns.vectors, rows);
+		if (table_size(store) > join->memory_limit ||
+			store->nrows > HASH_INDEX_MAX_ROWS - MAX_BATCH_SIZE)
+			break;
+	}
+	*complete = batch == NULL;
+	node_note_memory(&join->node, store_size(store));
+	columns_release(&side->columns);
+	buffer_return(join->node.pool, buffer);
+	return store;
+}
+
+void
+index_table(HashJoinNode *join, RowStore *store, dsa_area *area)
+{
+	Size size = table_size(store);
+
+	join->table = table_create(store, join->keys, join->build, area);
+	table_index(join->table, build_side(join)->rows != SIDE_NO_ROWS,
+				join->memory_limit - Min(size, join->memory_limit));
+	join->node.counters[join->table->shape.is_direct ? COUNT_DIRECT_TABLES
+													 : COUNT_HASH_TABLES]++;
+	node_note_memory(&join->node, store_size(store) + join->table->index_size);
+}
+
+static void
+spill_batch(HashJoinNode *join, int number, Batch *batch, SpillWriter *writer)
+{
+	JoinSide *side = &join->sides[number];
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	Rows rows = fetch_useful_rows(join, side, batch, buffer->ids);
+	int64 written = writer->size;
+
+	keys_hash(join->keys, number, side->columns.vectors, batch->nrows,
+			  (uint64 *) buffer->cells);
+	spill_write(writer, side->columns.vectors, (uint64 *) buffer->cells, rows);
+	join->node.counters[COUNT_SPILLED] += writer->size - written;
+	buffer_return(join->node.pool, buffer);
+
+	if (number == BUILD_SIDE && join->round == NULL)
+		add_to_blooms(join, batch);
+}
+
+/* Write the collected rows, whose store it frees, and any that are still to come. */
+void
+spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
+				 SpillWriter *writer)
+{
+	StoreScan scan = store_scan(store);
+	Batch *batch;
+
+	if (join->round == NULL)
+		start_blooms(join, PG_UINT32_MAX);
+	while (store_scan_next(&scan, join->node.pool->batch_size))
+		spill_batch(join, join->build, &scan.batch, writer);
+	store_free(store);
+	while (!complete && (batch = side_next(join, build_side(join))) != NULL)
+		spill_batch(join, join->build, batch, writer);
+	columns_release(&build_side(join)->columns);
+}
+
+void
+spill_probe_rows(HashJoinNode *join, SpillWriter *writer)
+{
+	Batch *batch;
+
+	while ((batch = side_next(join, probe_side(join))) != NULL)
+		spill_batch(join, 1 - join->build, batch, writer);
+	columns_release(&probe_side(join)->columns);
+	withdraw_runtime_filters(join);
+}
+
+static void
+split_into_rounds(HashJoinNode *join, RowStore *store)
+{
+	int depth = join->round ? join->round->depth + 1 : 1;
+	double size = expected_build_size(join);
+	int npartitions;
+	SpillWriter *writers[2];
+	int64 nrows = 0;
+
+	/* An estimate that promised a fit may be wrong by any factor. */
+	if (join->round == NULL && size < (double) join->memory_limit)
+		size = 16.0 * (double) join->memory_limit;
+	npartitions = spill_partition_count(size, join->memory_limit);
+	for (int side = 0; side < 2; side++)
+		writers[side] = spill_create(join->sides[side].input.type, join->node.pool,
+									 npartitions, depth);
+	spill_build_rows(join, store, false, writers[join->build]);
+	spill_probe_rows(join, writers[1 - join->build]);
+
+	for (int i = 0; i < npartitions; i++)
+		nrows += writers[join->build]->partitions[i].nrows;
+	for (int i = 0; i < npartitions; i++)
+	{
+		SpilledRound round = {{writers[0]->partitions[i], writers[1]->partitions[i]},
+							  depth};
+
+		/* A partition that kept nearly all rows holds one hot key. */
+		round.can_split = depth < MAX_SPLIT_DEPTH &&
+						  round.sides[join->build].nrows < nrows - nrows / 10;
+		writers[0]->partitions[i] = writers[1]->partitions[i] = (Partition){0};
+		add_round(join, round);
+	}
+	spill_free(writers[0]);
+	spill_free(writers[1]);
+	join->spilled = true;
+}
+
+/* Leaves no table if the rows were spilled. */
+void
+build_table(HashJoinNode *join)
+{
+	bool complete;
+	RowStore *store = collect_build_rows(join, &complete);
+
+	if (!complete && (join->round == NULL || join->round->can_split))
+	{
+		split_into_rounds(join, store);
+		return;
+	}
+	join->more_chunks = !complete;
+	index_table(join, store, NULL);
+	if (join->round == NULL)
+		publish_runtime_filters(join);
+}

@@ -1,0 +1,205 @@
+/*
+ * join.h
+ *	  The state of AccelHashJoin, shared by its files.
+ *
+ * The join runs in rounds.  A round builds a table from one side and probes it
+ * with the other.  There is one round if the build side fits in memory, and
+ * else one for each spilled partition, or for each chunk of one.
+ *
+ *	node.c		the phases of a round, and the node's methods
+ *	rounds.c	the rounds over spilled rows
+ *	build.c		filling a table, and spilling when it overflows
+ *	shared.c	the same for parallel workers together
+ *	table.c		indexing a table
+ *	sideways.c	runtime filters for the scans of the probe side
+ *	probe.c		from a probe batch to the rows that the join returns
+ *	pairs.c		the columns of those rows
+ *	filter.c	the join filter
+ */
+#ifndef EXEC_JOIN_JOIN_H
+#define EXEC_JOIN_JOIN_H
+
+#include "exec/input.h"
+#include "exec/join/table.h"
+#include "kernel/runs.h"
+#include "pg/spill.h"
+
+/* A child.  Its batches have the keys, and then the other columns needed. */
+typedef struct JoinSide
+{
+	Input input;
+	SideRows rows;
+	Columns columns;
+	SpillReader *reader;
+} JoinSide;
+
+/* Where a column of the scan tuple, or a lifted expression, comes from. */
+typedef struct PairColumn
+{
+	int side;
+	int column;
+	struct Lifted *lifted; /* if it is one */
+
+	/* A probe column for the whole probe batch, if pairs repeat its rows. */
+	Vector spread;
+	VectorBuffer *buffer;
+} PairColumn;
+
+/* The batch that the join filters and returns. */
+typedef struct Pairs
+{
+	Batch batch;
+	Rows probe; /* a side with no rows is all NULLs */
+	Rows build;
+	bool some_unmatched; /* some build rows are NO_ROW */
+	bool in_runs;		 /* they are just the runs from "first_run" on */
+	RunCursor first_run;
+	VectorBuffer *buffers[2];
+} Pairs;
+
+typedef enum MatchState
+{
+	UNMATCHED,
+	MATCHED,
+	MATCHED_EARLIER, /* by another chunk of the build side */
+} MatchState;
+
+/* How far the current probe batch has come. */
+typedef struct Probe
+{
+	Batch *batch;  /* NULL between batches */
+	RowId *found;  /* each row's key number */
+	uint8 *states; /* each row's MatchState */
+	Run *runs;
+	int nruns;
+	bool fans_out; /* it makes more pairs than it has rows */
+	RunCursor cursor;
+	int ncareful; /* pairs to take one at a time */
+	int next_row; /* to return, in a semi or anti join */
+} Probe;
+
+/* Spilled rows of both sides that can only match each other. */
+typedef struct SpilledRound
+{
+	Partition sides[2];
+	int depth;
+	bool can_split;
+} SpilledRound;
+
+typedef enum JoinPhase
+{
+	JOIN_STARTING,
+	JOIN_PROBING,
+	JOIN_FINISHING, /* returning build rows on their own */
+	JOIN_BETWEEN_ROUNDS,
+} JoinPhase;
+
+typedef struct HashJoinNode
+{
+	AccelNode node;
+	JoinSide sides[2];
+	KeySet *keys;
+	Size memory_limit;
+	int ncolumns;
+	PairColumn *columns;
+	struct JoinFilter *filter; /* or NULL */
+
+	RuntimeFilter *runtime_filters; /* for each key; NULL if the join can have none */
+	bool filters_taken;				/* by some scan */
+	uint64 *blooms;					/* one Bloom filter for each key, or NULL */
+	Size bloom_words;				/* of them all */
+
+	JoinPhase phase;
+	int build; /* the side that is built; a spilled round may swap them */
+	JoinTable *table;
+	Probe probe;
+	Pairs pairs;
+	RowId next_build_row; /* while finishing */
+
+	bool spilled;
+	SpilledRound *round; /* NULL while reading the children */
+	List *waiting_rounds;
+	bool more_chunks;	 /* of this round's build side */
+	BufFile *match_file; /* the probe rows' states between chunks */
+	int64 nprobed;		 /* in this chunk */
+
+	bool in_shared_table; /* attached, while probing one */
+} HashJoinNode;
+
+static inline JoinSide *
+build_side(HashJoinNode *join)
+{
+	return &join->sides[join->build];
+}
+
+static inline JoinSide *
+probe_side(HashJoinNode *join)
+{
+	return &join->sides[1 - join->build];
+}
+
+static inline Batch *
+side_next(HashJoinNode *join, JoinSide *side)
+{
+	return join->round ? spill_reader_next(side->reader) : input_next(&side->input);
+}
+
+/* build.c */
+extern void build_table(HashJoinNode *join);
+extern RowStore *collect_build_rows(HashJoinNode *join, bool *complete);
+extern void spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
+							 SpillWriter *writer);
+extern void spill_probe_rows(HashJoinNode *join, SpillWriter *writer);
+extern double expected_build_size(HashJoinNode *join);
+extern void index_table(HashJoinNode *join, RowStore *store, dsa_area *area);
+/* sideways.c */
+extern void offer_runtime_filters(HashJoinNode *join);
+extern void publish_runtime_filters(HashJoinNode *join);
+extern void start_blooms(HashJoinNode *join, uint32 nkeys);
+extern void add_to_blooms(HashJoinNode *join, Batch *batch);
+extern void withdraw_runtime_filters(HashJoinNode *join);
+
+/* rounds.c */
+extern void add_round(HashJoinNode *join, SpilledRound round);
+extern bool start_next_round(HashJoinNode *join);
+extern void load_match_states(HashJoinNode *join);
+extern void save_match_states(HashJoinNode *join);
+extern void drop_table(HashJoinNode *join);
+extern void drop_rounds(HashJoinNode *join);
+
+/* shared.c */
+extern Size shared_join_size(AccelNode *node, ParallelContext *pcxt);
+extern void shared_join_start(AccelNode *node, ParallelContext *pcxt);
+extern void shared_join_restart(AccelNode *node);
+extern void build_shared_table(HashJoinNode *join);
+extern bool leave_shared_table(HashJoinNode *join);
+extern bool claim_shared_round(HashJoinNode *join);
+
+/* probe.c */
+extern void probe_init(HashJoinNode *join);
+extern void probe_start(HashJoinNode *join, Batch *batch);
+extern bool probe_next(HashJoinNode *join);
+extern bool next_build_rows(HashJoinNode *join);
+
+/* pairs.c */
+extern void pairs_init(HashJoinNode *join);
+extern void pairs_forget_probe_batch(HashJoinNode *join);
+extern void pairs_release(HashJoinNode *join);
+
+static inline HashJoinNode *
+join_of_pairs(Batch *batch)
+{
+	return (HashJoinNode *) ((char *) batch - offsetof(HashJoinNode, pairs));
+}
+
+/* filter.c */
+extern void filter_init(HashJoinNode *join);
+extern bool filter_can_raise(const HashJoinNode *join);
+extern int filter_window(const HashJoinNode *join);
+extern bool filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept);
+extern Vector fetch_lifted(HashJoinNode *join, PairColumn *column, Rows rows,
+						   VectorBuffer *out);
+extern void filter_forget_side(HashJoinNode *join, int side);
+extern void filter_rescan(HashJoinNode *join);
+
+#endif

@@ -1,0 +1,314 @@
+/*
+ * node.c
+ *	  AccelHashJoin: its methods, and the phases of a round.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/nodeHash.h"
+#include "nodes/makefuncs.h"
+
+#include "exec/demand.h"
+#include "exec/explain.h"
+#include "exec/join/join.h"
+#include "pg/memory.h"
+
+/* Stock stops at a row's first null key, so a later one must not raise. */
+static List *
+guarded_keys(List *keys)
+{
+	List *guarded = NIL;
+	List *guards = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		Expr *key = lfirst(cell);
+		NullTest *guard = makeNode(NullTest);
+
+		guard->arg = key;
+		guard->nulltesttype = IS_NOT_NULL;
+		if (guards != NIL && expr_can_raise((Node *) key))
+			key = expr_if(make_ands_explicit(list_copy(guards)), key);
+		guarded = lappend(guarded, key);
+		guards = lappend(guards, guard);
+	}
+	return guarded;
+}
+
+static void
+begin_join(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	const NodeSpec *spec = &node->spec;
+	Plan *plan = node->css.ss.ps.plan;
+	Bitmapset *read = columns_read(
+		(Node *) list_make3(plan->targetlist, plan->qual, spec->join_filter));
+
+	join->columns =
+		palloc0(sizeof(PairColumn) * list_length(node_plan(node)->custom_scan_tlist));
+	for (int number = 0; number < 2; number++)
+	{
+		JoinSide *side = &join->sides[number];
+		List *exprs = guarded_keys(spec->keys[number]);
+		int end =
+			join->ncolumns + list_length(node_child(node, number)->plan->targetlist);
+
+		for (; join->ncolumns < end; join->ncolumns++)
+		{
+			join->columns[join->ncolumns].side = number;
+			if (bms_is_member(join->ncolumns, read))
+				join->columns[join->ncolumns].column =
+					input_column_for(&exprs, scan_tuple_var(node, join->ncolumns));
+		}
+		input_init(&side->input, node, number, exprs);
+		side->rows = spec->side_rows[number];
+		side->columns = columns_create(node->pool, list_length(exprs));
+	}
+
+	join->keys =
+		keys_create(spec->key_operators, spec->key_collations, spec->keys[PROBE_SIDE],
+					spec->keys[BUILD_SIDE], node->pool);
+	join->memory_limit = get_hash_memory_limit();
+	join->build = BUILD_SIDE;
+	pairs_init(join);
+	filter_init(join);
+	offer_runtime_filters(join);
+}
+
+static bool
+shares_build(const HashJoinNode *join)
+{
+	return join->node.spec.shares_build && join->node.shared != NULL;
+}
+
+/* Stock does not run the build side for an empty probe side, so it must not raise. */
+static bool
+can_skip_build(HashJoinNode *join)
+{
+	Input *build = &build_side(join)->input;
+
+	return build_side(join)->rows != SIDE_UNMATCHED_ROWS && !shares_build(join) &&
+		   (plan_can_raise(build->child->plan) ||
+			expr_can_raise((Node *) join->node.spec.keys[BUILD_SIDE])) &&
+		   !input_peek(&probe_side(join)->input);
+}
+
+static JoinPhase
+first_phase(HashJoinNode *join)
+{
+	join->next_build_row = 0;
+	if (join->table == NULL)
+		return JOIN_BETWEEN_ROUNDS;
+	if (join->table->index.store->nrows == 0 &&
+		probe_side(join)->rows != SIDE_UNMATCHED_ROWS)
+		return JOIN_BETWEEN_ROUNDS;
+	return JOIN_PROBING;
+}
+
+static JoinPhase
+start_join(HashJoinNode *join)
+{
+	if (join->probe.runs == NULL)
+		probe_init(join);
+
+	if (shares_build(join))
+		build_shared_table(join);
+	else if (join->table == NULL && !can_skip_build(join))
+		build_table(join);
+	return first_phase(join);
+}
+
+/* Of the workers that probe one table, the last returns its rows. */
+static JoinPhase
+end_probing(HashJoinNode *join)
+{
+	bool is_last = !join->in_shared_table || leave_shared_table(join);
+
+	return is_last && build_side(join)->rows != SIDE_NO_ROWS ? JOIN_FINISHING
+															 : JOIN_BETWEEN_ROUNDS;
+}
+
+static Batch *
+next_join_batch(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	Batch *batch;
+
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		switch (join->phase)
+		{
+			case JOIN_STARTING:
+				join->phase = start_join(join);
+				break;
+			case JOIN_PROBING:
+				if (join->probe.batch != NULL && probe_next(join))
+					return &join->pairs.batch;
+				batch = side_next(join, probe_side(join));
+				if (batch != NULL)
+					probe_start(join, batch);
+				else
+					join->phase = end_probing(join);
+				break;
+			case JOIN_FINISHING:
+				if (next_build_rows(join))
+					return &join->pairs.batch;
+				join->phase = JOIN_BETWEEN_ROUNDS;
+				break;
+			case JOIN_BETWEEN_ROUNDS:
+				if (!join->spilled || !start_next_round(join))
+				{
+					pairs_release(join);
+					return NULL;
+				}
+				join->phase = first_phase(join);
+				break;
+		}
+	}
+}
+
+static void
+end_join(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+
+	withdraw_runtime_filters(join);
+	drop_rounds(join);
+	join->spilled = join->in_shared_table = false;
+}
+
+static void
+rescan_join(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	Input *build = &join->sides[BUILD_SIDE].input;
+
+	if (join->table == NULL || join->spilled || node->spec.shares_build ||
+		input_changed(build))
+	{
+		end_join(node);
+		input_rescan(build);
+	}
+	else if (join->table->matched != NULL)
+		array_clear(join->table->matched, join->table->index.store->nrows);
+
+	filter_rescan(join);
+	input_rescan(&join->sides[PROBE_SIDE].input);
+	join->probe.batch = NULL;
+	join->phase = JOIN_STARTING;
+}
+
+static void
+leave_shared_join(AccelNode *node)
+{
+	if (node->spec.shares_build)
+	{
+		end_join(node);
+		((HashJoinNode *) node)->phase = JOIN_BETWEEN_ROUNDS;
+	}
+}
+
+static void
+pass_join_demand(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+
+	input_pass_demand(&join->sides[PROBE_SIDE].input, node->stage.drained);
+	input_pass_demand(&join->sides[BUILD_SIDE].input, true);
+}
+
+/* Dropping probe rows must not turn build rows unmatched. */
+static bool
+push_filter_through(AccelNode *node, int number, const RuntimeFilter *filter)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	PairColumn *column = &join->columns[number];
+
+	return column->side == PROBE_SIDE && join->sides[BUILD_SIDE].rows == SIDE_NO_ROWS &&
+		   input_push_filter(&join->sides[PROBE_SIDE].input, column->column, filter);
+}
+
+static const char *
+join_type_name(const NodeSpec *spec)
+{
+	SideRows probe = spec->side_rows[PROBE_SIDE];
+	SideRows build = spec->side_rows[BUILD_SIDE];
+
+	if (spec->returns_pairs && probe == SIDE_NO_ROWS)
+		return build == SIDE_NO_ROWS ? "Inner" : "Right";
+	if (spec->returns_pairs)
+		return build == SIDE_NO_ROWS ? "Left" : "Full";
+	if (probe != SIDE_NO_ROWS)
+		return probe == SIDE_MATCHED_ROWS ? "Semi" : "Anti";
+	return build == SIDE_MATCHED_ROWS ? "Right Semi" : "Right Anti";
+}
+
+static List *
+hash_conditions(const NodeSpec *spec)
+{
+	List *conditions = NIL;
+
+	for (int i = 0; i < list_length(spec->key_operators); i++)
+		conditions = lappend(
+			conditions, make_opclause(list_nth_oid(spec->key_operators, i), BOOLOID,
+									  false, list_nth(spec->keys[PROBE_SIDE], i),
+									  list_nth(spec->keys[BUILD_SIDE], i), InvalidOid,
+									  list_nth_oid(spec->key_collations, i)));
+	return conditions;
+}
+
+static void
+explain_join_run(AccelNode *node, ExplainState *es)
+{
+	bool direct = node->counters[COUNT_DIRECT_TABLES] > 0;
+	bool hashed = node->counters[COUNT_HASH_TABLES] > 0;
+	List *npairs = NIL;
+
+	for (int i = COUNT_PAIRS; i < node->ncounters; i++)
+		npairs = lappend(npairs, psprintf(INT64_FORMAT, node->counters[i]));
+	if (npairs != NIL)
+	{
+		explain_row_count(node, "Rows Removed by Join Filter", COUNT_PAIRS_REMOVED, es);
+		ExplainPropertyList("Pairs per Conjunct", npairs, es);
+	}
+	if (direct || hashed)
+		ExplainPropertyText("Table Kind",
+							!direct	 ? "Hash"
+							: hashed ? "Mixed"
+									 : "Direct",
+							es);
+	if (node->counters[COUNT_SWAPPED] > 0)
+		ExplainPropertyInteger("Swapped Partitions", NULL,
+							   node->counters[COUNT_SWAPPED], es);
+}
+
+static void
+explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
+{
+	ExplainPropertyText("Join Type", join_type_name(&node->spec), es);
+	explain_conjuncts("Hash Cond", hash_conditions(&node->spec), deparse_context, es);
+	explain_conjuncts("Join Filter", node->spec.join_filter, deparse_context, es);
+	if (node->css.ss.ps.plan->parallel_aware)
+		ExplainPropertyText("Build", node->spec.shares_build ? "Shared" : "Private",
+							es);
+	if (es->analyze && node->css.ss.ps.instrument != NULL)
+		explain_join_run(node, es);
+}
+
+const NodeMethods hash_join_methods = {
+	.name = "AccelHashJoin",
+	.size = sizeof(HashJoinNode),
+	.next = next_join_batch,
+	.rescan = rescan_join,
+	.begin = begin_join,
+	.end = end_join,
+	.explain = explain_join,
+	.pass_demand = pass_join_demand,
+	.push_filter = push_filter_through,
+	.shared_size = shared_join_size,
+	.shared_start = shared_join_start,
+	.shared_restart = shared_join_restart,
+	.shared_leave = leave_shared_join,
+};

@@ -1,0 +1,124 @@
+/*
+ * pairs.c
+ *	  The columns of a join's pairs.
+ *
+ * A pair is two row numbers, and a column is gathered only when someone fetches
+ * it.  When pairs repeat probe rows, a probe column is read from below once and
+ * spread from there; long runs are copied whole.
+ */
+#include "postgres.h"
+
+#include "exec/join/join.h"
+
+/* The average length from which copying runs beats gathering rows. */
+#define MIN_COPIED_RUN 12
+
+static bool
+wants_whole_runs(HashJoinNode *join, Rows rows)
+{
+	int nruns = join->probe.cursor.run - join->pairs.first_run.run + 1;
+
+	return join->pairs.in_runs && rows.ids == NULL &&
+		   rows.count >= MIN_COPIED_RUN * nruns;
+}
+
+static Vector
+fetch_probe_column(HashJoinNode *join, PairColumn *column, Rows rows, VectorBuffer *out,
+				   RowId *ids)
+{
+	Probe *probe = &join->probe;
+
+	if (!probe->fans_out)
+		return batch_fetch(probe->batch, column->column,
+						   rows_within(join->pairs.probe, rows, ids), out);
+
+	if (column->spread.cells == NULL)
+		column->spread =
+			batch_fetch(probe->batch, column->column, first_rows(probe->batch->nrows),
+						buffer_hold(join->node.pool, &column->buffer));
+	if (column->spread.nulls != NULL || !wants_whole_runs(join, rows))
+		return vector_gather(column->spread, rows_within(join->pairs.probe, rows, ids),
+							 out);
+	runs_repeat(probe->runs, join->pairs.first_run, rows.count, column->spread.cells,
+				out->cells);
+	return (Vector){out->cells, NULL};
+}
+
+static Vector
+fetch_build_column(HashJoinNode *join, int number, Rows rows, VectorBuffer *out,
+				   RowId *ids)
+{
+	const RowStore *store = join->table->index.store;
+	const StoredColumn *column = &store->columns[number];
+	const RowId *build = join->pairs.build.ids;
+	bool had_nulls;
+
+	if (wants_whole_runs(join, rows) && column->nulls == NULL && store->base == NULL)
+	{
+		runs_copy(join->probe.runs, join->pairs.first_run, rows.count, column->cells,
+				  column->width, out->cells);
+		return (Vector){out->cells, NULL};
+	}
+	if (!join->pairs.some_unmatched)
+		return store_fetch(store, number, 0, rows_within(join->pairs.build, rows, ids),
+						   out);
+	if (store->nrows == 0)
+		return vector_of_nulls(rows.count, out);
+
+	/* Read any row for an unmatched pair, and then make it null. */
+	for (int i = 0; i < rows.count; i++)
+		ids[i] = Min(build[row_at(rows, i)], store->nrows - 1);
+	had_nulls =
+		store_fetch(store, number, 0, (Rows){ids, rows.count}, out).nulls != NULL;
+	for (int i = 0; i < rows.count; i++)
+		out->nulls[i] =
+			(had_nulls && out->nulls[i]) | (build[row_at(rows, i)] == NO_ROW);
+	return (Vector){out->cells, out->nulls};
+}
+
+static Vector
+fetch_pair_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
+{
+	HashJoinNode *join = join_of_pairs(batch);
+	PairColumn *column = &join->columns[number];
+	bool is_build = column->side == join->build;
+	VectorBuffer *list;
+	Vector vector;
+
+	if (column->lifted != NULL)
+		return fetch_lifted(join, column, rows, out);
+	if ((is_build ? join->pairs.build : join->pairs.probe).count == 0)
+		return vector_of_nulls(rows.count, out);
+
+	list = buffer_borrow(join->node.pool);
+	vector = is_build ? fetch_build_column(join, column->column, rows, out, list->ids)
+					  : fetch_probe_column(join, column, rows, out, list->ids);
+	buffer_return(join->node.pool, list);
+	return vector;
+}
+
+void
+pairs_init(HashJoinNode *join)
+{
+	join->pairs.batch.fetch = fetch_pair_column;
+}
+
+void
+pairs_forget_probe_batch(HashJoinNode *join)
+{
+	for (int i = 0; i < join->ncolumns; i++)
+		join->columns[i].spread.cells = NULL;
+	filter_forget_side(join, 1 - join->build);
+}
+
+void
+pairs_release(HashJoinNode *join)
+{
+	for (int i = 0; i < join->ncolumns; i++)
+		buffer_let_go(join->node.pool, &join->columns[i].buffer);
+	for (int side = 0; side < 2; side++)
+	{
+		buffer_let_go(join->node.pool, &join->pairs.buffers[side]);
+		columns_release(&join->sides[side].columns);
+	}
+}

@@ -1,0 +1,424 @@
+/*
+ * probe.c
+ *	  From a probe batch to the rows that the join returns.
+ *
+ * A lookup gives each probe row a run of build rows.  The runs are expanded to
+ * a batch of pairs at a time, so memory does not grow with the fan-out, and the
+ * probe can stop in the middle of a run.  Rows come out in probe order.
+ *
+ * A semi or anti join needs only a first match.  It takes one pair from every
+ * run, then two from those still unmatched, then four.  All but the first of
+ * these steps may go beyond a first match, and so are speculative.
+ */
+#include "postgres.h"
+
+#include "exec/join/join.h"
+#include "kernel/gather.h"
+#include "kernel/select.h"
+
+void
+probe_init(HashJoinNode *join)
+{
+	Size length = join->node.pool->batch_size + KERNEL_PADDING;
+
+	join->probe.runs = palloc(sizeof(Run) * length);
+	join->probe.found = palloc(sizeof(RowId) * length);
+	join->probe.states = palloc(length);
+}
+
+static RowId *
+pair_ids(HashJoinNode *join, int side)
+{
+	return buffer_hold(join->node.pool, &join->pairs.buffers[side])->ids;
+}
+
+/* A side whose list has no rows is all NULLs. */
+static bool
+set_pairs(HashJoinNode *join, Rows probe, Rows build)
+{
+	Pairs *pairs = &join->pairs;
+
+	pairs->probe = probe;
+	pairs->build = build;
+	pairs->batch.nrows = Max(probe.count, build.count);
+	pairs->some_unmatched = pairs->in_runs = false;
+	return pairs->batch.nrows > 0;
+}
+
+static bool
+keeps_unmatched_probe_rows(HashJoinNode *join)
+{
+	return probe_side(join)->rows == SIDE_UNMATCHED_ROWS;
+}
+
+/* Whether each probe row makes one pair at most, and the pair stands. */
+static bool
+is_one_to_one(HashJoinNode *join)
+{
+	return join->node.spec.returns_pairs && join->table->starts == NULL &&
+		   join->filter == NULL && join->match_file == NULL;
+}
+
+static bool
+returns_only_probe_rows(HashJoinNode *join)
+{
+	return !join->node.spec.returns_pairs && probe_side(join)->rows != SIDE_NO_ROWS;
+}
+
+static void
+find_runs(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	int64 npairs = 0;
+
+	probe->nruns = runs_from_keys(
+		probe->found, probe->batch->nrows, join->table->starts,
+		join->node.spec.returns_pairs && keeps_unmatched_probe_rows(join), probe->runs);
+	for (int i = 0; join->table->starts != NULL && i < probe->nruns; i++)
+		npairs += probe->runs[i].length;
+	probe->fans_out = npairs > probe->batch->nrows;
+}
+
+/* Take "done" pairs off each run, and drop the runs that are empty or matched. */
+static int
+advance_runs(const Probe *probe, Run *runs, int nruns, uint32 done)
+{
+	int nleft = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		Run run = runs[i];
+
+		runs[nleft] = (Run){run.probe, run.first + done, run.length - done};
+		nleft += (run.length > done) & (probe->states[run.probe] == UNMATCHED);
+	}
+	return nleft;
+}
+
+static void
+expand_runs(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
+			RunCursor *cursor, int room)
+{
+	RowId *probe = pair_ids(join, PROBE_SIDE);
+	RowId *build = pair_ids(join, BUILD_SIDE);
+	int npairs = runs_expand(runs, nruns, quota, cursor, room, probe, build);
+
+	set_pairs(join, (Rows){probe, npairs}, (Rows){build, npairs});
+}
+
+/* Filter up to "quota" pairs of each run; false if that gave up. */
+static bool
+match_some(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
+		   bool speculative)
+{
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	RunCursor cursor = {0};
+	bool done = true;
+
+	while (done && cursor.run < nruns)
+	{
+		Rows rows;
+
+		CHECK_FOR_INTERRUPTS();
+		expand_runs(join, runs, nruns, quota, &cursor, filter_window(join));
+		rows = first_rows(join->pairs.batch.nrows);
+		done = filter_pairs(join, &rows, speculative, buffer->ids);
+		for (int i = 0; done && i < rows.count; i++)
+			join->probe.states[join->pairs.probe.ids[row_at(rows, i)]] = MATCHED;
+	}
+	buffer_return(join->node.pool, buffer);
+	return done;
+}
+
+/*
+ * Look for a match in each run.  Unless all their rows are "wanted", stop where
+ * an error could arise, and return the number of runs left undecided.
+ */
+static int
+find_first_matches(HashJoinNode *join, Run *runs, int nruns, bool wanted)
+{
+	uint32 most = join->node.pool->batch_size;
+	uint32 quota = 1;
+
+	while (nruns > 0)
+	{
+		bool done = match_some(join, runs, nruns, quota, !wanted || quota > 1);
+
+		nruns = advance_runs(&join->probe, runs, nruns, done ? quota : 0);
+		if (!done && !wanted)
+			break;
+		if (!done)
+			most = 1;
+		quota = Min(2 * quota, most);
+	}
+	return nruns;
+}
+
+static void
+start_semi_join(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+
+	probe->nruns = 0;
+	if (join->filter == NULL)
+	{
+		for (int i = 0; i < probe->batch->nrows; i++)
+			probe->states[i] = Max(probe->states[i], probe->found[i] != NO_ROW);
+		return;
+	}
+	find_runs(join);
+	probe->nruns = advance_runs(probe, probe->runs, probe->nruns, 0);
+	probe->nruns =
+		find_first_matches(join, probe->runs, probe->nruns, join->node.stage.drained);
+}
+
+void
+probe_start(HashJoinNode *join, Batch *batch)
+{
+	Probe *probe = &join->probe;
+
+	pairs_forget_probe_batch(join);
+	probe->batch = batch;
+	probe->cursor = (RunCursor){0};
+	probe->ncareful = probe->next_row = 0;
+	probe->fans_out = false;
+	table_look_up(join->table,
+				  columns_fetch(&probe_side(join)->columns, batch, join->keys->nkeys,
+								first_rows(batch->nrows)),
+				  batch->nrows, probe->found);
+
+	if (probe_side(join)->rows != SIDE_NO_ROWS)
+		load_match_states(join);
+	if (returns_only_probe_rows(join))
+		start_semi_join(join);
+	else if (!is_one_to_one(join))
+		find_runs(join);
+}
+
+/* Return the decided rows before the first undecided one, or decide that one. */
+static bool
+next_probe_rows(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	MatchState wanted = keeps_unmatched_probe_rows(join) ? UNMATCHED : MATCHED;
+	int first = probe->next_row;
+	RowId *ids = pair_ids(join, PROBE_SIDE);
+	bool *flags = join->pairs.buffers[PROBE_SIDE]->nulls;
+	Rows rows;
+
+	if (probe->cursor.run < probe->nruns &&
+		probe->runs[probe->cursor.run].probe == (RowId) first)
+		find_first_matches(join, &probe->runs[probe->cursor.run++], 1, true);
+	probe->next_row = probe->cursor.run < probe->nruns
+						  ? (int) probe->runs[probe->cursor.run].probe
+						  : probe->batch->nrows;
+	if (wanted == UNMATCHED && join->more_chunks)
+		return false;
+
+	rows = consecutive_rows(first, probe->next_row - first, ids);
+	for (int i = 0; i < rows.count; i++)
+		flags[i] = probe->states[first + i] == wanted;
+	return set_pairs(join, (Rows){ids, select_rows(flags, true, rows, ids)},
+					 first_rows(0));
+}
+
+/* Workers share the flags, so write only those that change. */
+static void
+mark_build_rows(HashJoinNode *join, Rows pairs)
+{
+	bool *matched = join->table->matched;
+	const RowId *build = join->pairs.build.ids;
+
+	for (int i = 0; matched != NULL && i < pairs.count; i++)
+	{
+		RowId row = build[row_at(pairs, i)];
+
+		if (row != NO_ROW && (join->table->area == NULL || !matched[row]))
+			matched[row] = true;
+	}
+}
+
+static bool
+pair_one_to_one(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	int nrows = probe->batch->nrows;
+	RowId *ids = pair_ids(join, PROBE_SIDE);
+	int npairs = nrows;
+
+	probe->next_row = nrows;
+	if (!keeps_unmatched_probe_rows(join))
+		npairs = pairs_from_keys(probe->found, nrows, ids, probe->found);
+	set_pairs(join, (Rows){npairs < nrows ? ids : NULL, npairs},
+			  (Rows){probe->found, npairs});
+	join->pairs.some_unmatched = keeps_unmatched_probe_rows(join);
+	mark_build_rows(join, first_rows(npairs));
+	return npairs > 0;
+}
+
+/* Keep the pairs that passed, and a null-extended one for a row that ends without. */
+static bool
+keep_outer_pairs(HashJoinNode *join, Rows passed)
+{
+	RowId *probe = pair_ids(join, PROBE_SIDE);
+	RowId *build = pair_ids(join, BUILD_SIDE);
+	uint8 *states = join->probe.states;
+	int npairs = join->pairs.batch.nrows;
+	int next_passed = 0;
+	int nkept = 0;
+
+	for (int i = 0; i < npairs; i++)
+	{
+		RowId row = probe[i];
+		bool matches =
+			next_passed < passed.count && row_at(passed, next_passed) == (RowId) i;
+		bool is_last =
+			i + 1 < npairs ? probe[i + 1] != row : join->probe.cursor.offset == 0;
+
+		next_passed += matches;
+		states[row] |= matches;
+		probe[nkept] = row;
+		build[nkept] = matches ? build[i] : NO_ROW;
+		nkept += matches | (is_last & (states[row] == UNMATCHED) & !join->more_chunks);
+	}
+	set_pairs(join, (Rows){probe, nkept}, (Rows){build, nkept});
+	join->pairs.some_unmatched = true;
+	return nkept > 0;
+}
+
+static bool
+keep_pairs(HashJoinNode *join, Rows passed)
+{
+	RowId *probe = pair_ids(join, PROBE_SIDE);
+	RowId *build = pair_ids(join, BUILD_SIDE);
+
+	if (passed.count == join->pairs.batch.nrows)
+		return true;
+	gather_ids(probe, passed, probe);
+	gather_ids(build, passed, build);
+	return set_pairs(join, (Rows){probe, passed.count}, (Rows){build, passed.count});
+}
+
+/* The pairs that have a build row, and whose outcome still matters. */
+static Rows
+open_pairs(HashJoinNode *join, VectorBuffer *buffer)
+{
+	const RowId *build = join->pairs.build.ids;
+	Rows all = first_rows(join->pairs.batch.nrows);
+
+	if (!join->node.spec.returns_pairs)
+		gather_flags(join->table->matched, join->pairs.build, buffer->nulls);
+	else if (keeps_unmatched_probe_rows(join))
+	{
+		for (int i = 0; i < all.count; i++)
+			buffer->nulls[i] = build[i] == NO_ROW;
+	}
+	else
+		return all;
+	return (Rows){buffer->ids, select_rows(buffer->nulls, false, all, buffer->ids)};
+}
+
+static bool
+pair_runs(HashJoinNode *join, VectorBuffer *buffer)
+{
+	Probe *probe = &join->probe;
+	RunCursor start = probe->cursor;
+	bool careful = probe->ncareful > 0;
+	Rows rows;
+
+	expand_runs(join, probe->runs, probe->nruns, PG_UINT32_MAX, &probe->cursor,
+				careful ? 1 : filter_window(join));
+	join->pairs.in_runs = !keeps_unmatched_probe_rows(join);
+	join->pairs.first_run = start;
+	probe->ncareful -= careful;
+
+	rows = open_pairs(join, buffer);
+	if (!filter_pairs(join, &rows,
+					  !careful && !join->node.stage.drained &&
+						  join->node.spec.returns_pairs,
+					  buffer->ids))
+	{
+		probe->ncareful = join->pairs.batch.nrows;
+		probe->cursor = start;
+		return false;
+	}
+	mark_build_rows(join, rows);
+	if (!join->node.spec.returns_pairs)
+		return false;
+	return keeps_unmatched_probe_rows(join) ? keep_outer_pairs(join, rows)
+											: keep_pairs(join, rows);
+}
+
+/* With no filter, all rows of a key are matched together, and only once. */
+static void
+mark_runs(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	bool *matched = join->table->matched;
+
+	for (; probe->cursor.run < probe->nruns; probe->cursor.run++)
+	{
+		Run run = probe->runs[probe->cursor.run];
+
+		if (!matched[run.first])
+			memset(matched + run.first, true, run.length);
+	}
+}
+
+/* Set up the next pairs; false when the probe batch is finished. */
+bool
+probe_next(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	bool any = false;
+
+	if (returns_only_probe_rows(join))
+	{
+		while (!any && probe->next_row < probe->batch->nrows)
+			any = next_probe_rows(join);
+	}
+	else if (is_one_to_one(join))
+		any = probe->next_row == 0 && pair_one_to_one(join);
+	else if (!join->node.spec.returns_pairs && join->filter == NULL)
+		mark_runs(join);
+	else
+	{
+		VectorBuffer *buffer = buffer_borrow(join->node.pool);
+
+		while (!any && probe->cursor.run < probe->nruns)
+		{
+			CHECK_FOR_INTERRUPTS();
+			any = pair_runs(join, buffer);
+		}
+		buffer_return(join->node.pool, buffer);
+	}
+
+	if (!any)
+	{
+		save_match_states(join);
+		probe->batch = NULL;
+	}
+	return any;
+}
+
+/* After probing: set up the next build rows that the join returns on their own. */
+bool
+next_build_rows(HashJoinNode *join)
+{
+	uint32 nrows = join->table->index.store->nrows;
+	RowId *ids = pair_ids(join, BUILD_SIDE);
+	int nfound = 0;
+
+	while (nfound == 0 && join->next_build_row < nrows)
+	{
+		RowId first = join->next_build_row;
+		int count = (int) Min(nrows - first, (uint32) join->node.pool->batch_size);
+
+		CHECK_FOR_INTERRUPTS();
+		nfound = select_rows(join->table->matched + first,
+							 build_side(join)->rows == SIDE_MATCHED_ROWS,
+							 consecutive_rows(first, count, ids), ids);
+		join->next_build_row += count;
+	}
+	return set_pairs(join, first_rows(0), (Rows){ids, nfound});
+}

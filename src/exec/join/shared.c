@@ -1,0 +1,371 @@
+/*
+ * shared.c
+ *	  One build side for all workers of a parallel join.
+ *
+ * Each participant first collects its share of the rows privately.  If all of
+ * them fit, they are copied into one shared table, which all then probe.  If
+ * not, every participant partitions its share of both sides to shared files,
+ * and then takes whole partitions, which it joins as a serial join would.
+ *
+ * A barrier orders the phases, and a participant may arrive in any of them.
+ * Nobody waits from SHARED_PROBING on, so rows can be returned without a risk
+ * of deadlock.
+ */
+#include "postgres.h"
+
+#include "storage/barrier.h"
+#include "storage/sharedfileset.h"
+#include "utils/wait_event.h"
+
+#include "exec/join/join.h"
+
+typedef enum SharedPhase
+{
+	SHARED_COLLECTING,
+	SHARED_ALLOCATING, /* or spilling the rows that were collected */
+	SHARED_COPYING,	   /* or spilling the probe side */
+	SHARED_INDEXING,
+	SHARED_PROBING,
+	SHARED_DONE,
+} SharedPhase;
+
+/* What one participant collected. */
+typedef struct Share
+{
+	uint32 nrows;
+	Size values_size;
+	dsa_pointer blooms; /* if it spilled */
+} Share;
+
+typedef struct SharedJoin
+{
+	Barrier barrier;
+	SharedFileSet files;
+	int nshares;
+	int npartitions;
+
+	bool spills;
+	pg_atomic_uint32 next_partition;
+	pg_atomic_uint64 nrows[2][SPILL_MAX_PARTITIONS];
+	pg_atomic_uint64 sizes[2][SPILL_MAX_PARTITIONS];
+
+	dsa_pointer rows;
+	TableShape shape;
+	Share shares[FLEXIBLE_ARRAY_MEMBER];
+	/* and for each build column, whether it has a NULL */
+} SharedJoin;
+
+static bool *
+null_flags(SharedJoin *shared)
+{
+	return (bool *) &shared->shares[shared->nshares];
+}
+
+static dsa_area *
+query_area(HashJoinNode *join)
+{
+	return join->node.css.ss.ps.state->es_query_dsa;
+}
+
+static int
+own_share(void)
+{
+	return ParallelWorkerNumber + 1;
+}
+
+Size
+shared_join_size(AccelNode *node, ParallelContext *pcxt)
+{
+	if (!node->spec.shares_build)
+		return 0;
+	return offsetof(SharedJoin, shares) + sizeof(Share) * (pcxt->nworkers + 1) +
+		   ((HashJoinNode *) node)->sides[BUILD_SIDE].input.type.ncolumns;
+}
+
+static void
+clear_shared(HashJoinNode *join, SharedJoin *shared)
+{
+	BarrierInit(&shared->barrier, 0);
+	shared->spills = false;
+	shared->rows = InvalidDsaPointer;
+	shared->shape = (TableShape){0};
+	pg_atomic_init_u32(&shared->next_partition, 0);
+	for (int i = 0; i < 2 * SPILL_MAX_PARTITIONS; i++)
+	{
+		pg_atomic_init_u64(&shared->nrows[i % 2][i / 2], 0);
+		pg_atomic_init_u64(&shared->sizes[i % 2][i / 2], 0);
+	}
+	memset(shared->shares, 0, sizeof(Share) * shared->nshares);
+	memset(null_flags(shared), false, join->sides[BUILD_SIDE].input.type.ncolumns);
+}
+
+void
+shared_join_start(AccelNode *node, ParallelContext *pcxt)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	SharedJoin *shared = node->shared;
+
+	if (!node->spec.shares_build)
+		return;
+	SharedFileSetInit(&shared->files, pcxt->seg);
+	shared->nshares = pcxt->nworkers + 1;
+	shared->npartitions = spill_partition_count(
+		Max(expected_build_size(join), 4.0 * (double) join->memory_limit) *
+			shared->nshares,
+		join->memory_limit);
+	clear_shared(join, shared);
+}
+
+static void
+free_shared(HashJoinNode *join, dsa_pointer pointer)
+{
+	if (DsaPointerIsValid(pointer))
+		dsa_free(query_area(join), pointer);
+}
+
+void
+shared_join_restart(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	SharedJoin *shared = node->shared;
+
+	if (!node->spec.shares_build)
+		return;
+	node->methods->end(node);
+	SharedFileSetDeleteAll(&shared->files);
+	free_shared(join, shared->rows);
+	for (int part = 0; part < TABLE_PARTS; part++)
+		free_shared(join, shared->shape.parts[part]);
+	for (int i = 0; i < shared->nshares; i++)
+		free_shared(join, shared->shares[i].blooms);
+	clear_shared(join, shared);
+}
+
+/* The rows and values of the shares before "end". */
+static Share
+shares_before(const SharedJoin *shared, int end)
+{
+	Share sum = {0};
+
+	for (int i = 0; i < end; i++)
+	{
+		sum.nrows += shared->shares[i].nrows;
+		sum.values_size += shared->shares[i].values_size;
+	}
+	return sum;
+}
+
+static SpillWriter *
+create_writer(HashJoinNode *join, SharedJoin *shared, int side)
+{
+	SpillWriter *writer = spill_create(join->sides[side].input.type, join->node.pool,
+									   shared->npartitions, 1);
+
+	writer->fileset = &shared->files.fs;
+	writer->file_group = 2 * own_share() + side;
+	return writer;
+}
+
+static void
+finish_writer(SharedJoin *shared, int side, SpillWriter *writer)
+{
+	for (int i = 0; i < writer->npartitions; i++)
+	{
+		pg_atomic_add_fetch_u64(&shared->nrows[side][i], writer->partitions[i].nrows);
+		pg_atomic_add_fetch_u64(&shared->sizes[side][i], writer->partitions[i].size);
+	}
+	spill_free(writer);
+}
+
+static void
+publish_blooms(HashJoinNode *join, Share *share)
+{
+	Size size = sizeof(uint64) * join->bloom_words;
+
+	share->blooms = dsa_allocate_extended(query_area(join), size, DSA_ALLOC_HUGE);
+	memcpy(dsa_get_address(query_area(join), share->blooms), join->blooms, size);
+}
+
+/* Whoever came too late to spill build rows has no filters, and does without. */
+static void
+merge_blooms(HashJoinNode *join, SharedJoin *shared)
+{
+	for (int i = 0; i < shared->nshares; i++)
+	{
+		const uint64 *words =
+			dsa_get_address(query_area(join), shared->shares[i].blooms);
+
+		for (Size word = 0; words != NULL && word < join->bloom_words; word++)
+			join->blooms[word] |= words[word];
+	}
+}
+
+static void
+spill_share(HashJoinNode *join, SharedJoin *shared, RowStore *store, bool complete)
+{
+	SpillWriter *writer = create_writer(join, shared, BUILD_SIDE);
+
+	spill_build_rows(join, store, complete, writer);
+	finish_writer(shared, BUILD_SIDE, writer);
+	publish_blooms(join, &shared->shares[own_share()]);
+}
+
+/* Returns the rows, or NULL if they overflowed and were spilled. */
+static RowStore *
+collect_share(HashJoinNode *join, SharedJoin *shared)
+{
+	bool complete;
+	RowStore *store = collect_build_rows(join, &complete);
+
+	if (!complete || store->nrows > HASH_INDEX_MAX_ROWS / shared->nshares)
+	{
+		shared->spills = true;
+		spill_share(join, shared, store, complete);
+		return NULL;
+	}
+	shared->shares[own_share()] = (Share){store->nrows, store->values_size};
+	for (int i = 0; i < store->ncolumns; i++)
+	{
+		if (store->columns[i].nulls != NULL)
+			null_flags(shared)[i] = true;
+	}
+	return store;
+}
+
+static void
+spill_probe_share(HashJoinNode *join, SharedJoin *shared)
+{
+	SpillWriter *writer = create_writer(join, shared, PROBE_SIDE);
+
+	merge_blooms(join, shared);
+	spill_probe_rows(join, writer);
+	finish_writer(shared, PROBE_SIDE, writer);
+}
+
+static RowStore *
+open_rows(HashJoinNode *join, SharedJoin *shared)
+{
+	Share all = shares_before(shared, shared->nshares);
+	RowStore *store =
+		shared_store_open(build_side(join)->input.type, all.nrows, null_flags(shared),
+						  dsa_get_address(query_area(join), shared->rows));
+
+	store->values_size = all.values_size;
+	return store;
+}
+
+static void
+allocate_rows(HashJoinNode *join, SharedJoin *shared)
+{
+	Share all = shares_before(shared, shared->nshares);
+	Size size = shared_store_size(build_side(join)->input.type, all.nrows,
+								  all.values_size, null_flags(shared));
+
+	shared->rows = dsa_allocate_extended(query_area(join), size + 1, DSA_ALLOC_HUGE);
+}
+
+static void
+copy_share(HashJoinNode *join, SharedJoin *shared, RowStore *own)
+{
+	Share before = shares_before(shared, own_share());
+	RowStore *store = open_rows(join, shared);
+
+	shared_store_fill(store, own, before.nrows, before.values_size);
+	store_free(store);
+	store_free(own);
+}
+
+/* Leaves no table if the rows were spilled, or the others have finished. */
+void
+build_shared_table(HashJoinNode *join)
+{
+	SharedJoin *shared = join->node.shared;
+	Barrier *barrier = &shared->barrier;
+	RowStore *own = NULL;
+	bool elected = false;
+	int phase;
+
+	for (phase = BarrierAttach(barrier); phase < SHARED_PROBING; phase++)
+	{
+		if (phase == SHARED_COLLECTING)
+			own = collect_share(join, shared);
+		else if (phase == SHARED_ALLOCATING && shared->spills && own != NULL)
+			spill_share(join, shared, own, true);
+		else if (phase == SHARED_ALLOCATING && !shared->spills && elected)
+			allocate_rows(join, shared);
+		else if (phase == SHARED_COPYING && shared->spills)
+			spill_probe_share(join, shared);
+		else if (phase == SHARED_COPYING && own != NULL)
+			copy_share(join, shared, own);
+		else if (phase == SHARED_INDEXING && !shared->spills && elected)
+		{
+			index_table(join, open_rows(join, shared), query_area(join));
+			shared->shape = join->table->shape;
+		}
+		elected = BarrierArriveAndWait(barrier, PG_WAIT_EXTENSION);
+	}
+
+	join->spilled = shared->spills;
+	if (join->spilled || phase > SHARED_PROBING)
+	{
+		BarrierDetach(barrier);
+		return;
+	}
+	if (join->table == NULL)
+	{
+		join->table = table_create(open_rows(join, shared), join->keys, BUILD_SIDE,
+								   query_area(join));
+		table_adopt_index(join->table, &shared->shape);
+	}
+	join->in_shared_table = true;
+	publish_runtime_filters(join);
+}
+
+/* True for the last to leave, who then sees every match. */
+bool
+leave_shared_table(HashJoinNode *join)
+{
+	join->in_shared_table = false;
+	return BarrierArriveAndDetach(&((SharedJoin *) join->node.shared)->barrier);
+}
+
+static Partition
+open_partition(SharedJoin *shared, int side, int number)
+{
+	Partition partition = {NIL,
+						   (int64) pg_atomic_read_u64(&shared->nrows[side][number]),
+						   (int64) pg_atomic_read_u64(&shared->sizes[side][number])};
+
+	for (int i = 0; i < shared->nshares; i++)
+	{
+		char name[MAXPGPATH];
+		BufFile *file;
+
+		spill_file_name(2 * i + side, number, name);
+		file = BufFileOpenFileSet(&shared->files.fs, name, O_RDONLY, true);
+		if (file != NULL)
+			partition.files = lappend(partition.files, file);
+	}
+	return partition;
+}
+
+/* Add a partition that nobody has taken to the waiting rounds; false if none is left.
+ */
+bool
+claim_shared_round(HashJoinNode *join)
+{
+	SharedJoin *shared = join->node.spec.shares_build ? join->node.shared : NULL;
+
+	while (shared != NULL && join->waiting_rounds == NIL)
+	{
+		int number = (int) pg_atomic_fetch_add_u32(&shared->next_partition, 1);
+
+		if (number >= shared->npartitions)
+			break;
+		add_round(join, (SpilledRound){{open_partition(shared, 0, number),
+										open_partition(shared, 1, number)},
+									   .depth = 1,
+									   .can_split = true});
+	}
+	return join->waiting_rounds != NIL;
+}

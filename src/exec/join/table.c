@@ -1,0 +1,254 @@
+/*
+ * table.c
+ *	  A join's build rows, indexed by their keys.
+ *
+ * The index gives each distinct key a number: its rank, if the key is one dense
+ * integer, and else the number of its first row, found by hashing.  The rows
+ * are then sorted by that number, keeping their order within a key, so that the
+ * matches of a probe row are one run.  Hashed unique keys, and ranked keys that
+ * arrive in order, are where they belong already.  Rows with a null key, which
+ * only outer joins keep, go last.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "exec/join/table.h"
+#include "pg/memory.h"
+
+/* A small table may have a sparser direct index: it still fits the cache. */
+#define DIRECT_BYTES_PER_ROW 8
+#define SPARSE_DIRECT_BYTES_PER_ROW 256
+
+/* Rows between two checks for interrupts. */
+#define STRIDE 65536
+
+JoinTable *
+table_create(RowStore *store, const KeySet *keys, int side, dsa_area *area)
+{
+	JoinTable *table = MemoryContextAlloc(store->memory, sizeof(JoinTable));
+
+	*table = (JoinTable){.index = {keys, side, store}, .area = area};
+	return table;
+}
+
+static void *
+part_address(JoinTable *table, TablePart part)
+{
+	if (!DsaPointerIsValid(table->shape.parts[part]))
+		return NULL;
+	return (void *) CACHELINEALIGN(
+		dsa_get_address(table->area, table->shape.parts[part]));
+}
+
+static void *
+allocate_part(JoinTable *table, TablePart part, Size size)
+{
+	table->index_size += size;
+	if (table->area == NULL)
+		return array_of_zeros(table->index.store->memory, size);
+	table->shape.parts[part] =
+		dsa_allocate_extended(table->area, size + PG_CACHE_LINE_SIZE, DSA_ALLOC_HUGE);
+	array_clear(part_address(table, part), size);
+	return part_address(table, part);
+}
+
+/* A pass over the stored keys. */
+typedef struct KeyPass
+{
+	StoreScan scan;
+	Columns columns;
+	VectorBuffer *buffer;
+	Rows rows; /* of the current batch, whose key is not null */
+} KeyPass;
+
+static KeyPass
+start_pass(const JoinTable *table)
+{
+	const KeySet *keys = table->index.keys;
+
+	return (KeyPass){store_scan(table->index.store),
+					 columns_create(keys->pool, keys->nkeys),
+					 buffer_borrow(keys->pool)};
+}
+
+static bool
+next_keys(const JoinTable *table, KeyPass *pass)
+{
+	const KeySet *keys = table->index.keys;
+	Batch *batch = store_scan_next(&pass->scan, keys->pool->batch_size);
+
+	if (batch == NULL)
+	{
+		columns_release(&pass->columns);
+		buffer_return(keys->pool, pass->buffer);
+		return false;
+	}
+	columns_fetch(&pass->columns, batch, keys->nkeys, first_rows(batch->nrows));
+	pass->rows =
+		keys_not_null(keys, pass->columns.vectors, batch->nrows, pass->buffer->ids);
+	return true;
+}
+
+static const Cell *
+integer_keys(KeyPass *pass)
+{
+	return vector_gather(pass->columns.vectors[0], pass->rows, pass->buffer).cells;
+}
+
+static bool
+choose_direct(JoinTable *table, Size spare)
+{
+	Size nrows = table->index.store->nrows;
+	Size affordable = Max(DIRECT_BYTES_PER_ROW * nrows,
+						  Min(SPARSE_DIRECT_BYTES_PER_ROW * (nrows + 8), spare / 2));
+	Cell min = PG_INT64_MAX;
+	Cell max = PG_INT64_MIN;
+
+	if (table->index.keys->nkeys != 1 || table->index.keys->keys[0].kind != KEY_WORD)
+		return false;
+	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
+		widen_range(integer_keys(&pass), pass.rows.count, &min, &max);
+
+	table->shape.direct =
+		(DirectIndex){min, min <= max ? (uint64) max - (uint64) min : 0};
+	return direct_index_words(table->shape.direct) <= affordable / sizeof(DirectWord);
+}
+
+/* These two fill in each row's key number, and return the number of distinct keys. */
+static uint32
+number_by_rank(JoinTable *table, RowId *numbers)
+{
+	DirectIndex direct = table->shape.direct;
+	uint32 nkeys;
+
+	table->words = allocate_part(table, PART_DIRECTORY,
+								 direct_index_words(direct) * sizeof(DirectWord));
+	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
+		direct_index_add(direct, table->words, integer_keys(&pass), pass.rows.count);
+	nkeys = direct_index_rank(direct, table->words);
+
+	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
+		table_look_up(table, pass.columns.vectors, pass.scan.batch.nrows,
+					  numbers + pass.scan.first);
+	return nkeys;
+}
+
+static uint32
+number_by_hash(JoinTable *table, RowId *numbers)
+{
+	KeyIndex *index = &table->index;
+	uint32 nkeys = 0;
+
+	index->shape = table->shape.hash = hash_index_for(index->store->nrows);
+	index->slots =
+		allocate_part(table, PART_DIRECTORY, sizeof(uint32) * index->shape.nslots);
+	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
+	{
+		RowId *found = numbers + pass.scan.first;
+
+		if (pass.rows.ids != NULL)
+			memset(found, 0xFF, sizeof(RowId) * pass.scan.batch.nrows);
+		nkeys +=
+			key_index_add_stored(index, pass.columns.vectors, pass.scan.batch.nrows,
+								 pass.rows, pass.scan.first, found);
+	}
+	return nkeys;
+}
+
+/* A counting sort: set the starts, and turn each row's number into its place. */
+static void
+place_runs(JoinTable *table, RowId *numbers, uint32 nnumbers)
+{
+	uint32 nrows = table->index.store->nrows;
+	RowId *starts = allocate_part(table, PART_STARTS, sizeof(RowId) * (nnumbers + 1));
+
+	for (uint32 row = 0; row < nrows; row++)
+	{
+		if (row % STRIDE == 0)
+			CHECK_FOR_INTERRUPTS();
+		numbers[row] = Min(numbers[row], nnumbers);
+		starts[numbers[row]]++;
+	}
+	for (uint32 number = 1; number <= nnumbers; number++)
+		starts[number] += starts[number - 1];
+	for (uint32 row = nrows; row-- > 0;)
+	{
+		if (row % STRIDE == 0)
+			CHECK_FOR_INTERRUPTS();
+		numbers[row] = --starts[numbers[row]];
+	}
+	table->index.moved_to = table->starts = starts;
+}
+
+static bool
+in_place(const RowId *places, uint32 nrows)
+{
+	for (uint32 row = 0; row < nrows; row++)
+	{
+		if (places[row] != row)
+			return false;
+	}
+	return true;
+}
+
+void
+table_index(JoinTable *table, bool tracks_matches, Size spare)
+{
+	RowStore *store = table->index.store;
+	MemoryContext previous = MemoryContextSwitchTo(store->memory);
+	RowId *numbers = array_resize(store->memory, NULL, sizeof(RowId) * store->nrows);
+	bool is_direct = choose_direct(table, spare);
+	uint32 nkeys;
+
+	table->shape.is_direct = is_direct;
+	table->index_size = sizeof(RowId) * store->nrows;
+	nkeys = is_direct ? number_by_rank(table, numbers) : number_by_hash(table, numbers);
+	if (nkeys < store->nrows)
+		place_runs(table, numbers, is_direct ? nkeys : store->nrows);
+	if (!in_place(numbers, store->nrows))
+	{
+		store_reorder(store, numbers);
+		table->index_size += sizeof(Cell) * store->nrows;
+	}
+	pfree(numbers);
+
+	if (tracks_matches)
+		table->matched = allocate_part(table, PART_MATCHED, store->nrows);
+	MemoryContextSwitchTo(previous);
+}
+
+void
+table_adopt_index(JoinTable *table, const TableShape *shape)
+{
+	table->shape = *shape;
+	table->words = part_address(table, PART_DIRECTORY);
+	table->index.shape = shape->hash;
+	table->index.slots = part_address(table, PART_DIRECTORY);
+	table->index.moved_to = table->starts = part_address(table, PART_STARTS);
+	table->matched = part_address(table, PART_MATCHED);
+}
+
+void
+table_look_up(const JoinTable *table, const Vector *keys, int count, RowId *found)
+{
+	const KeyIndex *index = &table->index;
+	VectorBuffer *buffer;
+	Rows rows;
+
+	if (table->shape.is_direct)
+	{
+		direct_index_find(table->shape.direct, table->words, keys[0].cells, count,
+						  found);
+		for (int i = 0; keys[0].nulls != NULL && i < count; i++)
+			found[i] |= -(RowId) keys[0].nulls[i];
+		return;
+	}
+
+	buffer = buffer_borrow(index->keys->pool);
+	rows = keys_not_null(index->keys, keys, count, buffer->ids);
+	if (rows.ids != NULL)
+		memset(found, 0xFF, sizeof(RowId) * count);
+	key_index_find(index, 1 - index->side, keys, count, rows, found);
+	buffer_return(index->keys->pool, buffer);
+}

@@ -1,0 +1,58 @@
+/*
+ * table.h
+ *	  A join's build rows, indexed by their keys.
+ */
+#ifndef EXEC_JOIN_TABLE_H
+#define EXEC_JOIN_TABLE_H
+
+#include "utils/dsa.h"
+
+#include "kernel/direct_index.h"
+#include "pg/key_index.h"
+
+/* What indexing takes for each row at its peak, beside the row itself. */
+#define TABLE_BYTES_PER_ROW 24
+
+typedef enum TablePart
+{
+	PART_DIRECTORY, /* direct words or hash slots */
+	PART_STARTS,	/* the first row of each key; absent if keys are unique */
+	PART_MATCHED,	/* a flag for each row, if the join needs it */
+	TABLE_PARTS
+} TablePart;
+
+/* What other processes need to use a table in shared memory. */
+typedef struct TableShape
+{
+	bool is_direct;
+	DirectIndex direct;
+	HashIndex hash;
+	dsa_pointer parts[TABLE_PARTS];
+} TableShape;
+
+typedef struct JoinTable
+{
+	KeyIndex index; /* index.store has the rows, and its context the table */
+	dsa_area *area; /* if the table is shared */
+	TableShape shape;
+	DirectWord *words;
+	RowId *starts;
+	bool *matched;
+	Size index_size; /* at its peak */
+} JoinTable;
+
+/* Takes over the store, which starts with the key columns of "side". */
+extern JoinTable *table_create(RowStore *store, const KeySet *keys, int side,
+							   dsa_area *area);
+
+/* Index the rows, which may move.  "spare" is the memory that the store leaves. */
+extern void table_index(JoinTable *table, bool tracks_matches, Size spare);
+
+/* Use the index that another process made. */
+extern void table_adopt_index(JoinTable *table, const TableShape *shape);
+
+/* Each row's key number, or NO_ROW.  See runs_from_keys for its build rows. */
+extern void table_look_up(const JoinTable *table, const Vector *keys, int count,
+						  RowId *found);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * parallel.h
+ *	  A node's part of a parallel query's shared memory.
+ */
+#ifndef EXEC_PARALLEL_H
+#define EXEC_PARALLEL_H
+
+#include "exec/node.h"
+
+extern Size parallel_estimate(CustomScanState *state, ParallelContext *pcxt);
+extern void parallel_start(CustomScanState *state, ParallelContext *pcxt, void *space);
+extern void parallel_restart(CustomScanState *state, ParallelContext *pcxt,
+							 void *space);
+extern void parallel_join_worker(CustomScanState *state, shm_toc *toc, void *space);
+
+/* The segment is about to go; nothing may point into it after this. */
+extern void parallel_leave(AccelNode *node);
+
+#endif

@@ -1,0 +1,27 @@
+/*
+ * row_output.h
+ *	  Handing a node's batches to a stock parent, row by row.
+ */
+#ifndef EXEC_ROW_OUTPUT_H
+#define EXEC_ROW_OUTPUT_H
+
+#include "exec/node.h"
+
+typedef struct RowOutput RowOutput;
+
+extern RowOutput *row_output_create(AccelNode *node);
+
+/* What the node's stage must compute: its target list, unless that is done by row. */
+extern List *row_output_exprs(const RowOutput *output);
+extern bool row_output_projects(const RowOutput *output);
+
+/* The parent is this Sort, which may want only its first rows. */
+extern void row_output_feeds_sort(RowOutput *output, SortState *sort);
+
+extern TupleTableSlot *row_output_next(RowOutput *output);
+extern void row_output_reset(RowOutput *output);
+
+/* The row handed out last, as a row of the stage's source; NO_ROW if none. */
+extern RowId row_output_current(const RowOutput *output);
+
+#endif

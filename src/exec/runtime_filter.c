@@ -1,0 +1,97 @@
+/*
+ * runtime_filter.c
+ *	  What a finished build side knows of one key, for the scans that feed the join.
+ *
+ * A filter that drops little in a trial rests for many times as many rows, and
+ * is then tried again, since a table may be clustered by the key.
+ */
+#include "postgres.h"
+
+#include "exec/runtime_filter.h"
+#include "exec/spec.h"
+#include "kernel/bloom.h"
+#include "kernel/select.h"
+
+#define TRIAL_ROWS 4096
+#define REST_ROWS (INT64CONST(64) * TRIAL_ROWS)
+#define MIN_DROPPED_SHARE 0.4
+
+RuntimeFilterUse *
+runtime_filter_use(const RuntimeFilter *filter, int column)
+{
+	RuntimeFilterUse *use = palloc(sizeof(RuntimeFilterUse));
+
+	*use = (RuntimeFilterUse){.filter = filter, .column = column};
+	return use;
+}
+
+static void
+test_keys(const RuntimeFilter *filter, Vector keys, int count, VectorBuffer *out)
+{
+	if (filter->bitmap != NULL)
+		direct_index_contains(filter->range, filter->bitmap, keys.cells, count,
+							  out->nulls);
+	else
+	{
+		keys_hash(&filter->key, PROBE_SIDE, &keys, count, (uint64 *) out->cells);
+		bloom_words_contain(filter->bloom, filter->bloom_words, (uint64 *) out->cells,
+							count, out->nulls);
+	}
+	for (int i = 0; keys.nulls != NULL && i < count; i++)
+		out->nulls[i] &= !keys.nulls[i];
+}
+
+Rows
+runtime_filter_apply(RuntimeFilterUse *use, Batch *batch, Rows rows, RowId *kept)
+{
+	const RuntimeFilter *filter = use->filter;
+	VectorBuffer *keys;
+	VectorBuffer *passed;
+	int nkept;
+
+	if (filter->bitmap == NULL && filter->bloom == NULL)
+		return rows;
+	if (use->edition != filter->edition)
+		*use = (RuntimeFilterUse){filter, use->column, filter->edition};
+	if (use->nresting > 0)
+	{
+		use->nresting -= rows.count;
+		return rows;
+	}
+
+	keys = buffer_borrow(filter->key.pool);
+	passed = buffer_borrow(filter->key.pool);
+	test_keys(filter, batch_fetch(batch, use->column, rows, keys), rows.count, passed);
+	nkept = select_rows(passed->nulls, true, rows, kept);
+	buffer_return(filter->key.pool, passed);
+	buffer_return(filter->key.pool, keys);
+
+	use->nseen += rows.count;
+	use->ndropped += rows.count - nkept;
+	if (use->nseen >= TRIAL_ROWS)
+	{
+		if ((double) use->ndropped < MIN_DROPPED_SHARE * (double) use->nseen)
+			use->nresting = REST_ROWS;
+		use->nseen = use->ndropped = 0;
+	}
+	return nkept < rows.count ? (Rows){kept, nkept} : rows;
+}
+
+void
+runtime_filter_add(RuntimeFilter *filter, Vector keys, int count)
+{
+	VectorBuffer *hashes = buffer_borrow(filter->key.pool);
+
+	keys_hash(&filter->key, BUILD_SIDE, &keys, count, (uint64 *) hashes->cells);
+	bloom_words_add(filter->bloom, filter->bloom_words, (uint64 *) hashes->cells,
+					count);
+	buffer_return(filter->key.pool, hashes);
+}
+
+void
+runtime_filter_clear(RuntimeFilter *filter)
+{
+	filter->bitmap = NULL;
+	filter->bloom = NULL;
+	filter->edition++;
+}

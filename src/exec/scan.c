@@ -1,0 +1,168 @@
+/*
+ * scan.c
+ *	  AccelScan: a sequential scan of a heap table that yields batches.
+ *
+ * A scan holds memory only while it runs, since a query may have thousands.
+ */
+#include "postgres.h"
+
+#include "access/tableam.h"
+#include "utils/memutils.h"
+
+#include "exec/node.h"
+#include "exec/row_output.h"
+#include "pg/deform.h"
+#include "pg/heap_reader.h"
+#include "pg/memory.h"
+
+/* A consumer that may stop early gets a page or two first. */
+#define FIRST_READ_TUPLES 32
+
+typedef struct ScanNode
+{
+	AccelNode node;
+	HeapReader reader; /* open if it has a scan */
+
+	MemoryContext memory; /* of what follows; NULL between scans */
+	Deformer *deformer;
+	HeapTupleHeader *tuples;
+	int ntuples;
+	int first; /* of the current batch */
+	int next;
+	int wanted;
+} ScanNode;
+
+static void
+start_reading(ScanNode *scan)
+{
+	AccelNode *node = &scan->node;
+	Relation relation = node->css.ss.ss_currentRelation;
+	int batch_size = node->pool->batch_size;
+	MemoryContext previous;
+
+	if (scan->reader.scan == NULL)
+		heap_reader_begin(&scan->reader, relation, node->css.ss.ps.state->es_snapshot,
+						  node->shared);
+
+	scan->memory = create_context("join_accel scan");
+	previous = MemoryContextSwitchTo(scan->memory);
+	scan->deformer =
+		deformer_create(RelationGetDescr(relation), node->stage.nsources, batch_size);
+	scan->tuples =
+		palloc(sizeof(HeapTupleHeader) * (batch_size + MaxHeapTuplesPerPage + 1));
+	scan->ntuples = scan->next = 0;
+	scan->wanted =
+		node->stage.drained ? batch_size : Min(batch_size, FIRST_READ_TUPLES);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+stop_reading(ScanNode *scan)
+{
+	if (scan->memory != NULL)
+		MemoryContextDelete(scan->memory);
+	scan->memory = NULL;
+}
+
+static Batch *
+next_scan_batch(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	int batch_size = node->pool->batch_size;
+
+	if (scan->memory == NULL)
+		start_reading(scan);
+	if (scan->next == scan->ntuples)
+	{
+		scan->ntuples = heap_reader_next(&scan->reader, scan->wanted, scan->tuples);
+		scan->wanted = Min(scan->wanted * 4, batch_size);
+		scan->next = 0;
+		if (scan->ntuples == 0)
+		{
+			stop_reading(scan);
+			return NULL;
+		}
+	}
+	scan->first = scan->next;
+	scan->next = Min(scan->ntuples, scan->first + batch_size);
+	return deformer_load(scan->deformer, scan->tuples + scan->first,
+						 scan->next - scan->first);
+}
+
+static void
+rescan_scan(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+
+	stop_reading(scan);
+	if (scan->reader.scan != NULL)
+		heap_reader_rewind(&scan->reader);
+}
+
+static void
+end_scan(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+
+	stop_reading(scan);
+	if (scan->reader.scan != NULL)
+		heap_reader_end(&scan->reader);
+}
+
+static bool
+take_filter(AccelNode *node, int column, const RuntimeFilter *filter)
+{
+	node->stage.runtime_filters =
+		lappend(node->stage.runtime_filters, runtime_filter_use(filter, column));
+	return true;
+}
+
+/* WHERE CURRENT OF looks for the current row's address in the scan slot. */
+static void
+publish_current_row(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+	RowId row = row_output_current(node->rows);
+
+	if (row == NO_ROW || scan->memory == NULL)
+		return;
+	ExecStoreAllNullTuple(slot);
+	slot->tts_tid = heap_reader_locate(&scan->reader, scan->tuples[scan->first + row]);
+	slot->tts_tableOid = RelationGetRelid(node->css.ss.ss_currentRelation);
+}
+
+static Size
+shared_scan_size(AccelNode *node, ParallelContext *pcxt)
+{
+	return table_parallelscan_estimate(node->css.ss.ss_currentRelation,
+									   node->css.ss.ps.state->es_snapshot);
+}
+
+static void
+start_shared_scan(AccelNode *node, ParallelContext *pcxt)
+{
+	end_scan(node);
+	table_parallelscan_initialize(node->css.ss.ss_currentRelation, node->shared,
+								  node->css.ss.ps.state->es_snapshot);
+}
+
+static void
+restart_shared_scan(AccelNode *node)
+{
+	table_parallelscan_reinitialize(node->css.ss.ss_currentRelation, node->shared);
+}
+
+const NodeMethods scan_methods = {
+	.name = "AccelScan",
+	.size = sizeof(ScanNode),
+	.next = next_scan_batch,
+	.rescan = rescan_scan,
+	.end = end_scan,
+	.push_filter = take_filter,
+	.pause = publish_current_row,
+	.shared_size = shared_scan_size,
+	.shared_start = start_shared_scan,
+	.shared_restart = restart_shared_scan,
+	.shared_leave = end_scan,
+};

@@ -1,0 +1,80 @@
+/*
+ * spec.c
+ *	  A node's description as lists of Nodes, which can be copied and serialized.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
+#include "exec/spec.h"
+
+#define FIELD(name) offsetof(NodeSpec, name)
+
+static const Size number_fields[] = {
+	FIELD(kind),
+	FIELD(returns_pairs),
+	FIELD(side_rows[0]),
+	FIELD(side_rows[1]),
+	FIELD(shares_build),
+	FIELD(is_partial),
+	FIELD(expected_groups),
+};
+
+static const Size list_fields[] = {
+	FIELD(key_operators),
+	FIELD(key_collations),
+	FIELD(agg_kinds),
+};
+
+static const Size expression_fields[] = {
+	FIELD(keys[0]),	   FIELD(keys[1]),	  FIELD(join_filter),
+	FIELD(agg_values), FIELD(agg_counts),
+};
+
+void
+spec_encode(const NodeSpec *spec, List **private, List **exprs)
+{
+	const char *base = (const char *) spec;
+	List *numbers = NIL;
+
+	*private = *exprs = NIL;
+	for (Size i = 0; i < lengthof(number_fields); i++)
+		numbers = lappend_int(numbers, *(const int *) (base + number_fields[i]));
+	for (Size i = 0; i < lengthof(list_fields); i++)
+		*private = lappend(*private, *(List *const *) (base + list_fields[i]));
+	*private = lappend(*private, numbers);
+	for (Size i = 0; i < lengthof(expression_fields); i++)
+		*exprs = lappend(*exprs, *(List *const *) (base + expression_fields[i]));
+}
+
+NodeSpec
+spec_decode(List *private, List *exprs)
+{
+	NodeSpec spec;
+	char *base = (char *) &spec;
+
+	for (int i = 0; i < (int) lengthof(number_fields); i++)
+		*(int *) (base + number_fields[i]) = list_nth_int(llast(private), i);
+	for (int i = 0; i < (int) lengthof(list_fields); i++)
+		*(List **) (base + list_fields[i]) = list_nth(private, i);
+	for (int i = 0; i < (int) lengthof(expression_fields); i++)
+		*(List **) (base + expression_fields[i]) = list_nth(exprs, i);
+	return spec;
+}
+
+Expr *
+expr_if(Expr *condition, Expr *value)
+{
+	CaseExpr *result = makeNode(CaseExpr);
+	CaseWhen *when = makeNode(CaseWhen);
+
+	when->expr = condition;
+	when->result = value;
+	result->casetype = exprType((Node *) value);
+	result->casecollid = exprCollation((Node *) value);
+	result->args = list_make1(when);
+	result->defresult = (Expr *) makeNullConst(
+		result->casetype, exprTypmod((Node *) value), result->casecollid);
+	return (Expr *) result;
+}

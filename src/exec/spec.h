@@ -1,0 +1,70 @@
+/*
+ * spec.h
+ *	  The description of a node, which the planner hands to the executor.
+ *
+ * A node first produces rows of its scan tuple type; its qual and target list
+ * are then applied to those.  A scan's scan tuple is the table's row.  That of
+ * any other node is the output of its children, one after the other, and for an
+ * aggregate then its results.
+ */
+#ifndef EXEC_SPEC_H
+#define EXEC_SPEC_H
+
+#include "nodes/extensible.h"
+#include "nodes/plannodes.h"
+
+typedef enum NodeKind
+{
+	NODE_SCAN,
+	NODE_HASH_JOIN,
+	NODE_AGGREGATE,
+	NODE_KINDS
+} NodeKind;
+
+/* The rows of one side that a join returns on their own, beside any pairs. */
+typedef enum SideRows
+{
+	SIDE_NO_ROWS,
+	SIDE_UNMATCHED_ROWS,
+	SIDE_MATCHED_ROWS,
+} SideRows;
+
+/* A join's children. */
+#define PROBE_SIDE 0
+#define BUILD_SIDE 1
+
+/* Each field is an int or a list, and is named in a table in spec.c. */
+typedef struct NodeSpec
+{
+	int kind; /* NodeKind */
+
+	/* Keys: expressions over the first and second child, and their equality. */
+	List *keys[2];
+	List *key_operators;
+	List *key_collations;
+
+	/* Join */
+	int returns_pairs;
+	int side_rows[2]; /* SideRows */
+	int shares_build; /* parallel workers build one table together */
+	List *join_filter;
+
+	/* Aggregate: one entry for each result. */
+	int is_partial; /* a group may come out more than once */
+	int expected_groups;
+	List *agg_kinds;  /* AggKind */
+	List *agg_values; /* NULL for count(*) */
+	List *agg_counts; /* for an average of partial sums, else NULL */
+} NodeSpec;
+
+/* Expressions go into custom_exprs, where the planner finds and fixes them. */
+extern void spec_encode(const NodeSpec *spec, List **private, List **exprs);
+extern NodeSpec spec_decode(List *private, List *exprs);
+
+/* CASE WHEN condition THEN value END, for expressions that only some rows may reach. */
+extern Expr *expr_if(Expr *condition, Expr *value);
+
+extern const CustomScanMethods *node_plan_methods(NodeKind kind);
+extern bool plan_is_accelerated(const Plan *plan);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * subexpr.h
+ *	  Replacing parts of expressions by columns that hold their values.
+ */
+#ifndef EXEC_SUBEXPR_H
+#define EXEC_SUBEXPR_H
+
+#include "nodes/primnodes.h"
+
+/* Returns what shall stand for the expression, or NULL to look inside it. */
+typedef Expr *(*Replacer)(Expr *expr, void *context);
+
+/* Offers the parts that compute something and can be evaluated on their own. */
+extern List *replace_subexpressions(List *exprs, Replacer replace, void *context);
+
+/* A Var for a column, numbered from 0, that holds the expression's value. */
+extern Expr *column_var(int column, Expr *expr);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * accumulate.h
+ *	  Folding a column into the running totals of its rows' groups.
+ *
+ * Row i belongs to totals[groups[i]], or to totals[0] if there are no groups.
+ * No value is null.  A function that returns an int works from "start" and
+ * returns where it stopped: at "count", or at a value that it did not fold and
+ * the caller must see to.
+ */
+#ifndef KERNEL_ACCUMULATE_H
+#define KERNEL_ACCUMULATE_H
+
+#include "kernel/cell.h"
+
+/* Starts as zeros. */
+typedef struct Total
+{
+	Cell value;
+	int64_t count;
+} Total;
+
+typedef enum Fold
+{
+	FOLD_COUNT,
+	FOLD_SUM_INTEGER, /* stops at an overflow */
+	FOLD_SUM_DECIMAL, /* stops where the value or the sum is not inline */
+	FOLD_SUM_FLOAT4,  /* these two stop at an overflow */
+	FOLD_SUM_FLOAT8,
+	FOLD_MIN_INTEGER,
+	FOLD_MAX_INTEGER,
+	FOLD_MIN_DECIMAL, /* these two stop unless both are inline, of one scale */
+	FOLD_MAX_DECIMAL,
+	FOLD_OTHER, /* always stops */
+} Fold;
+
+extern int accumulate(Fold fold, Total *totals, const RowId *groups, const Cell *cells,
+					  int start, int count);
+
+#endif

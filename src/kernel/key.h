@@ -1,0 +1,43 @@
+/*
+ * key.h
+ *	  Hashing and comparing columns of keys.
+ */
+#ifndef KERNEL_KEY_H
+#define KERNEL_KEY_H
+
+#include "kernel/cell.h"
+
+/* What equality means for a key. */
+typedef enum KeyKind
+{
+	KEY_WORD, /* equal cells */
+	KEY_FLOAT4,
+	KEY_FLOAT8,
+	KEY_UUID,
+	KEY_TEXT,
+	KEY_PADDED_TEXT, /* trailing blanks do not count */
+	KEY_DECIMAL,
+	KEY_OTHER, /* only PostgreSQL knows */
+} KeyKind;
+
+static inline uint64_t
+hash_combine(uint64_t earlier, uint64_t hash)
+{
+	return (earlier << 23 | earlier >> 41) * UINT64_C(0xD6E8FEB86659FD93) + hash;
+}
+
+/*
+ * Both functions work from "start" and return where they stopped: at "count",
+ * or at a value that the caller must see to before resuming after it.  Such is
+ * a toasted string, a decimal that is not inline, and every KEY_OTHER.
+ */
+
+/* Set hashes[i], or fold the key into it if earlier keys have set it. */
+extern int hash_keys(KeyKind kind, const Cell *cells, int start, int count, bool fold,
+					 uint64_t *hashes);
+
+/* Clear equal[i] where a[i] and b[i] differ. */
+extern int compare_keys(KeyKind kind, const Cell *a, const Cell *b, int start,
+						int count, bool *equal);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * runs.h
+ *	  From the matches of a probe batch to pairs of row numbers.
+ *
+ * The build rows of one key lie together, so a probe row's matches are a run.
+ */
+#ifndef KERNEL_RUNS_H
+#define KERNEL_RUNS_H
+
+#include "kernel/cell.h"
+
+typedef struct Run
+{
+	RowId probe;
+	RowId first; /* NO_ROW for the one pair of a probe row that has no match */
+	uint32_t length;
+} Run;
+
+/*
+ * The runs of the probe rows whose key was found, or of all rows if
+ * "keep_missing".  Key k has the build rows starts[k] up to starts[k + 1], or
+ * just row k if there are no starts.  Returns the number of runs.
+ */
+extern int runs_from_keys(const RowId *keys, int count, const RowId *starts,
+						  bool keep_missing, Run *runs);
+
+/* The pairs of unique keys, which need no runs.  Returns their number. */
+extern int pairs_from_keys(const RowId *keys, int count, RowId *probe, RowId *build);
+
+/* Where the expansion of a list of runs stands. */
+typedef struct RunCursor
+{
+	int run;
+	uint32_t offset;
+} RunCursor;
+
+/*
+ * Write up to "room" pairs, taking at most "quota" from each run, and advance
+ * the cursor.  Returns the number of pairs.
+ */
+extern int runs_expand(const Run *runs, int nruns, uint32_t quota, RunCursor *cursor,
+					   int room, RowId *probe, RowId *build);
+
+/*
+ * The two columns of "count" pairs from "cursor" on, run by run: the value of
+ * the probe row repeated, and a stretch of a stored build column.
+ */
+extern void runs_repeat(const Run *runs, RunCursor cursor, int count, const Cell *cells,
+						Cell *out);
+extern void runs_copy(const Run *runs, RunCursor cursor, int count, const void *column,
+					  int width, Cell *out);
+
+#endif

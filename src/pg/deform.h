@@ -1,0 +1,21 @@
+/*
+ * deform.h
+ *	  Heap tuples as a batch.
+ */
+#ifndef PG_DEFORM_H
+#define PG_DEFORM_H
+
+#include "access/htup_details.h"
+
+#include "pg/batch.h"
+
+typedef struct Deformer Deformer;
+
+/* For up to "capacity" tuples at a time, and their first "ncolumns" columns. */
+extern Deformer *deformer_create(TupleDesc descriptor, int ncolumns, int capacity);
+
+/* The tuples must stay pinned, and the array unchanged, while the batch is used. */
+extern Batch *deformer_load(Deformer *deformer, const HeapTupleHeader *tuples,
+							int count);
+
+#endif

@@ -1,0 +1,205 @@
+/*
+ * heap_reader.c
+ *	  The visible tuples of a heap table, some pages at a time.
+ *
+ * PostgreSQL's scan descriptor takes the predicate lock, counts the scan, and
+ * chooses the buffer strategy and the order of blocks.  For each page we do
+ * what heap_prepare_pagescan does, with its visibility and serializability
+ * checks, except that we keep several pages pinned and spare the calls whose
+ * answer is known.
+ */
+#include "postgres.h"
+
+#include "access/syncscan.h"
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+
+#include "pg/heap_reader.h"
+
+/* A scan may pin this share of the buffers; a query may hold many scans open. */
+#define BUFFERS_PER_PIN 1024
+
+void
+heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
+				  ParallelTableScanDesc parallel)
+{
+	int nbuffers = RelationUsesLocalBuffers(relation) ? num_temp_buffers * 4 : NBuffers;
+
+	*reader = (HeapReader){
+		.scan =
+			(HeapScanDesc) (parallel ? table_beginscan_parallel(relation, parallel)
+									 : table_beginscan(relation, snapshot, 0, NULL)),
+		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN))};
+}
+
+static int
+collect_all(Page page, HeapTupleHeader *tuples)
+{
+	int nlines = PageGetMaxOffsetNumber(page);
+	int count = 0;
+
+	for (int line = FirstOffsetNumber; line <= nlines; line++)
+	{
+		ItemIdData item = *PageGetItemId(page, line);
+
+		tuples[count] = (HeapTupleHeader) (page + ItemIdGetOffset(&item));
+		count += ItemIdIsNormal(&item);
+	}
+	return count;
+}
+
+/* Such a tuple's visibility depends on its xmin alone. */
+static inline bool
+is_settled(HeapTupleHeader tuple)
+{
+	return (tuple->t_infomask & (HEAP_XMIN_FROZEN | HEAP_XMAX_INVALID)) ==
+		   (HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID);
+}
+
+static int
+collect_visible(TableScanDesc scan, Buffer buffer, bool all_visible, bool serializable,
+				HeapTupleHeader *tuples)
+{
+	Page page = BufferGetPage(buffer);
+	int nlines = PageGetMaxOffsetNumber(page);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(scan->rs_rd)};
+	TransactionId visible_xmin = InvalidTransactionId;
+	int count = 0;
+
+	ItemPointerSetBlockNumber(&tuple.t_self, BufferGetBlockNumber(buffer));
+	for (int line = FirstOffsetNumber; line <= nlines; line++)
+	{
+		ItemId item = PageGetItemId(page, line);
+		bool visible = all_visible;
+
+		if (!ItemIdIsNormal(item))
+			continue;
+		tuple.t_data = (HeapTupleHeader) PageGetItem(page, item);
+		tuple.t_len = ItemIdGetLength(item);
+		ItemPointerSetOffsetNumber(&tuple.t_self, line);
+
+		if (is_settled(tuple.t_data) &&
+			HeapTupleHeaderGetRawXmin(tuple.t_data) == visible_xmin)
+			visible = true;
+		else if (!visible)
+		{
+			visible = HeapTupleSatisfiesVisibility(&tuple, scan->rs_snapshot, buffer);
+			if (visible && is_settled(tuple.t_data))
+				visible_xmin = HeapTupleHeaderGetRawXmin(tuple.t_data);
+		}
+		if (serializable)
+			HeapCheckForSerializableConflictOut(visible, scan->rs_rd, &tuple, buffer,
+												scan->rs_snapshot);
+		tuples[count] = tuple.t_data;
+		count += visible;
+	}
+	return count;
+}
+
+static int
+collect_page(TableScanDesc scan, Buffer buffer, HeapTupleHeader *tuples)
+{
+	Page page = BufferGetPage(buffer);
+	bool all_visible;
+	bool serializable;
+	int count;
+
+	heap_page_prune_opt(scan->rs_rd, buffer);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	check_snapshot_age(scan->rs_snapshot, scan->rs_rd, page);
+
+	/* A standby's snapshot may be older than the page's flag. */
+	all_visible = PageIsAllVisible(page) && !scan->rs_snapshot->takenDuringRecovery;
+	serializable =
+		CheckForSerializableConflictOutNeeded(scan->rs_rd, scan->rs_snapshot);
+	count = all_visible && !serializable
+				? collect_all(page, tuples)
+				: collect_visible(scan, buffer, all_visible, serializable, tuples);
+
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	return count;
+}
+
+static void
+release_pages(HeapReader *reader)
+{
+	while (reader->npages > 0)
+		ReleaseBuffer(reader->pages[--reader->npages]);
+}
+
+int
+heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
+{
+	Relation relation = reader->scan->rs_base.rs_rd;
+	int count = 0;
+	int on_page = 0;
+
+	release_pages(reader);
+	while (!reader->exhausted && reader->npages < reader->max_pages &&
+		   count + on_page <= wanted)
+	{
+		Buffer buffer;
+
+		CHECK_FOR_INTERRUPTS();
+		buffer = heap_scan_next_buffer(reader->scan, &reader->blocks);
+		if (!BufferIsValid(buffer))
+		{
+			reader->exhausted = true;
+			break;
+		}
+		on_page = collect_page(&reader->scan->rs_base, buffer, tuples + count);
+		count += on_page;
+		if (on_page > 0)
+			reader->pages[reader->npages++] = buffer;
+		else
+			ReleaseBuffer(buffer);
+	}
+
+	if (pgstat_should_count_relation(relation))
+		count_tuples_returned(relation, count);
+	return count;
+}
+
+ItemPointerData
+heap_reader_locate(HeapReader *reader, HeapTupleHeader tuple)
+{
+	ItemPointerData tid;
+
+	ItemPointerSetInvalid(&tid);
+	for (int i = 0; i < reader->npages; i++)
+	{
+		Page page = BufferGetPage(reader->pages[i]);
+
+		LockBuffer(reader->pages[i], BUFFER_LOCK_SHARE);
+		for (int line = FirstOffsetNumber; line <= PageGetMaxOffsetNumber(page); line++)
+		{
+			ItemId item = PageGetItemId(page, line);
+
+			if (ItemIdIsNormal(item) &&
+				(HeapTupleHeader) PageGetItem(page, item) == tuple)
+				ItemPointerSet(&tid, BufferGetBlockNumber(reader->pages[i]), line);
+		}
+		LockBuffer(reader->pages[i], BUFFER_LOCK_UNLOCK);
+	}
+	return tid;
+}
+
+void
+heap_reader_rewind(HeapReader *reader)
+{
+	release_pages(reader);
+	table_rescan(&reader->scan->rs_base, NULL);
+	reader->blocks = (BlockSource){0};
+	reader->exhausted = false;
+}
+
+void
+heap_reader_end(HeapReader *reader)
+{
+	release_pages(reader);
+	table_endscan(&reader->scan->rs_base);
+	reader->scan = NULL;
+}

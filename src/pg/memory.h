@@ -1,0 +1,21 @@
+/*
+ * memory.h
+ *	  Large arrays.
+ */
+#ifndef PG_MEMORY_H
+#define PG_MEMORY_H
+
+/* Like repalloc_huge, but "array" may be NULL.  The new part is not cleared. */
+extern void *array_resize(MemoryContext memory, void *array, Size size);
+
+/* Zeros that start at a cache line; freed only with their context. */
+extern void *array_of_zeros(MemoryContext memory, Size size);
+
+/* Clear memory, taking interrupts on the way. */
+extern void array_clear(void *array, Size size);
+
+/* A child of the current context. */
+#define create_context(name)                                                           \
+	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_START_SMALL_SIZES)
+
+#endif

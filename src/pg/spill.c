@@ -1,0 +1,362 @@
+/*
+ * spill.c
+ *	  Rows in temporary files, partitioned by the hash of their keys.
+ *
+ * Each batch adds one block to the file of every partition that it touches.  A
+ * block is a header, then for each column a flag, the cells in their stored
+ * width and, if the flag is set, the null flags; then the values that the cells
+ * point to, by offset.  A reader joins blocks until it has a batch.
+ */
+#include "postgres.h"
+
+#include "commands/tablespace.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "kernel/gather.h"
+#include "kernel/hash.h"
+#include "pg/memory.h"
+#include "pg/spill.h"
+
+#define MIN_PARTITIONS 8
+
+/* A block ends, and a reader's batch, once its values take this much. */
+#define VALUES_LIMIT ((Size) 256 * 1024)
+
+typedef struct BlockHeader
+{
+	uint32 nrows;
+	uint32 columns_size;
+	Size values_size;
+} BlockHeader;
+
+struct SpillReader
+{
+	Batch batch;
+	RowType type;
+	Columns columns;
+	MemoryContext values;
+	char *packed; /* the columns of one block */
+	List *files;
+	int file_number;
+	BlockHeader next; /* read ahead; no rows at the end */
+};
+
+void
+partition_close(Partition *partition)
+{
+	ListCell *cell;
+
+	foreach(cell, partition->files)
+		BufFileClose(lfirst(cell));
+	list_free(partition->files);
+	*partition = (Partition){0};
+}
+
+int
+spill_partition_count(double expected_size, Size limit)
+{
+	double affordable = Max(2.0 * MIN_PARTITIONS, (double) limit / (8.0 * BLCKSZ));
+	double wanted = Max(MIN_PARTITIONS, 2 * expected_size / (double) limit);
+
+	return (int) Min(Min(wanted, affordable), SPILL_MAX_PARTITIONS);
+}
+
+SpillWriter *
+spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
+{
+	SpillWriter *writer = palloc(sizeof(SpillWriter));
+
+	*writer = (SpillWriter){.type = type,
+							.pool = pool,
+							.memory = CurrentMemoryContext,
+							.depth = depth,
+							.npartitions = npartitions,
+							.partitions = palloc0(sizeof(Partition) * npartitions)};
+	return writer;
+}
+
+void
+spill_free(SpillWriter *writer)
+{
+	for (int i = 0; i < writer->npartitions; i++)
+		partition_close(&writer->partitions[i]);
+	if (writer->block != NULL)
+		pfree(writer->block);
+	pfree(writer->partitions);
+	pfree(writer);
+}
+
+void
+spill_file_name(int file_group, int partition, char *name)
+{
+	snprintf(name, MAXPGPATH, "rows%d.%d", file_group, partition);
+}
+
+static BufFile *
+file_of(SpillWriter *writer, int number)
+{
+	Partition *partition = &writer->partitions[number];
+
+	if (partition->files == NIL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
+		char name[MAXPGPATH];
+
+		spill_file_name(writer->file_group, number, name);
+		PrepareTempTablespaces();
+		partition->files =
+			list_make1(writer->fileset ? BufFileCreateFileSet(writer->fileset, name)
+									   : BufFileCreateTemp(false));
+		MemoryContextSwitchTo(previous);
+	}
+	return linitial(partition->files);
+}
+
+static Size
+most_columns_size(RowType type, int nrows)
+{
+	return MAXALIGN(type.ncolumns * (1 + nrows * (sizeof(Cell) + sizeof(bool))));
+}
+
+/* Cut the rows to those of one block, and return the size of their values. */
+static Size
+measure_block(RowType type, const Vector *columns, Rows *rows)
+{
+	Size size = 0;
+
+	for (int number = 0; number < type.ncolumns; number++)
+	{
+		for (int i = 0; type.types[number].form != FORM_WORD && i < rows->count; i++)
+		{
+			RowId row = rows->ids[i];
+			Cell cell = columns[number].cells[row];
+
+			if (!vector_is_null(columns[number], (int) row) && !cell_is_inline(cell))
+				size += value_space(value_size(type.types[number], cell));
+		}
+	}
+	if (size <= VALUES_LIMIT || rows->count == 1)
+		return size;
+	rows->count /= 2;
+	return measure_block(type, columns, rows);
+}
+
+/* Returns how many of the rows it wrote. */
+static int
+write_block(SpillWriter *writer, int number, const Vector *columns, Rows rows,
+			VectorBuffer *buffer)
+{
+	Size values_size = measure_block(writer->type, columns, &rows);
+	Size values_at = sizeof(BlockHeader) + most_columns_size(writer->type, rows.count);
+	BufFile *file = file_of(writer, number);
+	Size values_used = 0;
+	char *start;
+	char *end;
+
+	if (values_at + values_size > writer->block_size)
+	{
+		writer->block_size = values_at + values_size;
+		writer->block = array_resize(writer->memory, writer->block, writer->block_size);
+	}
+	start = end = writer->block + sizeof(BlockHeader);
+
+	for (int i = 0; i < writer->type.ncolumns; i++)
+	{
+		ValueType type = writer->type.types[i];
+		Size cells_size = (Size) rows.count * stored_width(type);
+		char *cells = end + 1;
+		bool *nulls = (bool *) cells + cells_size;
+		bool any_null = columns[i].nulls && gather_flags(columns[i].nulls, rows, nulls);
+
+		if (type.form == FORM_WORD)
+			pack_cells(columns[i].cells, rows, cells, type.length);
+		else
+		{
+			for (int row = 0; row < rows.count; row++)
+				buffer->cells[row] = any_null && nulls[row]
+										 ? NULL_CELL
+										 : columns[i].cells[rows.ids[row]];
+			values_used = values_pack(type, buffer->cells, rows.count,
+									  writer->block + values_at, values_used);
+			memcpy(cells, buffer->cells, cells_size);
+		}
+		*end = (char) any_null;
+		end = cells + cells_size + (any_null ? rows.count : 0);
+	}
+
+	*(BlockHeader *) writer->block =
+		(BlockHeader){rows.count, end - start, values_size};
+	BufFileWrite(file, writer->block, end - writer->block);
+	BufFileWrite(file, writer->block + values_at, values_size);
+
+	writer->partitions[number].nrows += rows.count;
+	writer->partitions[number].size += (end - start) + (int64) values_size;
+	writer->size += (end - writer->block) + (int64) values_size;
+	return rows.count;
+}
+
+void
+spill_write(SpillWriter *writer, const Vector *columns, const uint64 *hashes, Rows rows)
+{
+	VectorBuffer *sorted = buffer_borrow(writer->pool);
+	uint8 *numbers = (uint8 *) sorted->nulls;
+	int starts[SPILL_MAX_PARTITIONS + 1] = {0};
+
+	/* Hash again, so that a partition's rows still spread over an index. */
+	for (int i = 0; i < rows.count; i++)
+	{
+		uint64 hash = hash_word(hashes[row_at(rows, i)] + writer->depth);
+
+		numbers[i] = (hash >> 32) * writer->npartitions >> 32;
+		starts[numbers[i]]++;
+	}
+	for (int number = 1; number <= writer->npartitions; number++)
+		starts[number] += starts[number - 1];
+	for (int i = rows.count - 1; i >= 0; i--)
+		sorted->ids[--starts[numbers[i]]] = row_at(rows, i);
+
+	for (int number = 0; number < writer->npartitions; number++)
+	{
+		for (int at = starts[number]; at < starts[number + 1];)
+		{
+			CHECK_FOR_INTERRUPTS();
+			at +=
+				write_block(writer, number, columns,
+							(Rows){sorted->ids + at, starts[number + 1] - at}, sorted);
+		}
+	}
+	buffer_return(writer->pool, sorted);
+}
+
+/* False at the end of the file, which is an error unless it "may_end". */
+static bool
+read_exactly(BufFile *file, void *to, Size size, bool may_end)
+{
+	Size got = BufFileRead(file, to, size);
+
+	if (got != size && (got > 0 || !may_end))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATA_CORRUPTED),
+			 errmsg("could not read from temporary file: read only %zu of %zu bytes",
+					got, size)));
+	return got == size;
+}
+
+static void
+read_next_header(SpillReader *reader)
+{
+	for (; reader->file_number < list_length(reader->files); reader->file_number++)
+	{
+		if (read_exactly(list_nth(reader->files, reader->file_number), &reader->next,
+						 sizeof(BlockHeader), true))
+			return;
+	}
+	reader->next.nrows = 0;
+}
+
+/* Add the block whose header was read to the batch. */
+static void
+read_block(SpillReader *reader)
+{
+	BufFile *file = list_nth(reader->files, reader->file_number);
+	Rows rows = first_rows((int) reader->next.nrows);
+	int first = reader->batch.nrows;
+	const char *packed = reader->packed;
+	char *values = NULL;
+
+	read_exactly(file, reader->packed, reader->next.columns_size, false);
+	if (reader->next.values_size > 0)
+	{
+		values = MemoryContextAllocHuge(reader->values, reader->next.values_size);
+		read_exactly(file, values, reader->next.values_size, false);
+	}
+
+	for (int i = 0; i < reader->type.ncolumns; i++)
+	{
+		VectorBuffer *buffer =
+			buffer_hold(reader->columns.pool, &reader->columns.buffers[i]);
+		Vector *vector = &reader->columns.vectors[i];
+		int width = stored_width(reader->type.types[i]);
+		bool any_null = *packed++;
+
+		if (first == 0)
+			*vector = (Vector){buffer->cells, NULL};
+		gather_cells(packed, width, rows, buffer->cells + first);
+		packed += (Size) rows.count * width;
+		if (reader->type.types[i].form != FORM_WORD)
+			rebase_cells(buffer->cells + first, rows.count, values);
+
+		if (any_null)
+		{
+			if (vector->nulls == NULL)
+				vector->nulls =
+					memset(buffer->nulls, false, reader->columns.pool->batch_size);
+			memcpy(buffer->nulls + first, packed, rows.count);
+			packed += rows.count;
+		}
+	}
+	reader->batch.nrows += rows.count;
+}
+
+static Vector
+fetch_read(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	return vector_gather(((SpillReader *) batch)->columns.vectors[column], rows, out);
+}
+
+SpillReader *
+spill_reader_create(RowType type, BufferPool *pool)
+{
+	SpillReader *reader = palloc(sizeof(SpillReader));
+
+	*reader =
+		(SpillReader){.batch.fetch = fetch_read,
+					  .type = type,
+					  .columns = columns_create(pool, type.ncolumns),
+					  .values = create_context("join_accel spilled values"),
+					  .packed = palloc(most_columns_size(type, pool->batch_size))};
+	return reader;
+}
+
+void
+spill_reader_start(SpillReader *reader, const Partition *partition)
+{
+	ListCell *cell;
+
+	foreach(cell, partition->files)
+	{
+		if (BufFileSeek(lfirst(cell), 0, 0, SEEK_SET) != 0)
+			ereport(ERROR, (errcode_for_file_access(),
+							errmsg("could not rewind temporary file")));
+	}
+	reader->files = partition->files;
+	reader->file_number = 0;
+	read_next_header(reader);
+}
+
+Batch *
+spill_reader_next(SpillReader *reader)
+{
+	Size values_size = 0;
+
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(reader->values);
+	reader->batch.nrows = 0;
+	while (reader->next.nrows > 0 && values_size < VALUES_LIMIT &&
+		   reader->batch.nrows + (int) reader->next.nrows <=
+			   reader->columns.pool->batch_size)
+	{
+		values_size += reader->next.values_size;
+		read_block(reader);
+		read_next_header(reader);
+	}
+	if (reader->batch.nrows > 0)
+		return &reader->batch;
+	if (reader->next.nrows > 0)
+		elog(ERROR, "join_accel.batch_size changed during a parallel query");
+	columns_release(&reader->columns);
+	return NULL;
+}

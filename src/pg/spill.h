@@ -1,0 +1,63 @@
+/*
+ * spill.h
+ *	  Rows in temporary files, partitioned by the hash of their keys.
+ */
+#ifndef PG_SPILL_H
+#define PG_SPILL_H
+
+#include "storage/buffile.h"
+
+#include "pg/row_store.h"
+
+#define SPILL_MAX_PARTITIONS 128
+
+/* The rows of one partition: one file, or one from each parallel worker. */
+typedef struct Partition
+{
+	List *files;
+	int64 nrows;
+	int64 size; /* in bytes, about the same in memory */
+} Partition;
+
+extern void partition_close(Partition *partition);
+
+typedef struct SpillWriter
+{
+	RowType type;
+	BufferPool *pool;
+	MemoryContext memory;
+	int depth; /* how often these rows were partitioned before */
+	int npartitions;
+	Partition *partitions;
+	int64 size; /* of all partitions */
+
+	/* If set, files are shared, and named by spill_file_name. */
+	FileSet *fileset;
+	int file_group;
+
+	char *block;
+	Size block_size;
+} SpillWriter;
+
+/* Enough partitions for each to fit "limit", as far as their buffers do. */
+extern int spill_partition_count(double expected_size, Size limit);
+
+extern SpillWriter *spill_create(RowType type, BufferPool *pool, int npartitions,
+								 int depth);
+extern void spill_file_name(int file_group, int partition, char *name);
+
+/* Write some rows of one vector for each column; "hashes" is indexed like those. */
+extern void spill_write(SpillWriter *writer, const Vector *columns,
+						const uint64 *hashes, Rows rows);
+
+/* Closes the files that its partitions still hold. */
+extern void spill_free(SpillWriter *writer);
+
+/* Reads a partition from its start; the partition stays open. */
+typedef struct SpillReader SpillReader;
+
+extern SpillReader *spill_reader_create(RowType type, BufferPool *pool);
+extern void spill_reader_start(SpillReader *reader, const Partition *partition);
+extern Batch *spill_reader_next(SpillReader *reader);
+
+#endif

@@ -1,0 +1,331 @@
+/*
+ * aggregate.c
+ *	  Paths for AccelAggregate.
+ *
+ * Grouping takes one node, or a stack of steps.  DISTINCT aggregates get a step
+ * below that groups by their argument as well.  In a parallel plan the lowest
+ * step runs partial in the workers, and is combined above the Gather.
+ */
+#include "postgres.h"
+
+#include "executor/nodeHash.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
+
+#include "pg/expr/expr.h"
+#include "pg/settings.h"
+#include "plan/agg_call.h"
+#include "plan/aggregate.h"
+#include "plan/cost.h"
+#include "plan/path.h"
+
+typedef struct Step
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	List *keys;
+	List *operators;
+	List *dependents; /* columns that the keys determine */
+	List *calls;	  /* of AggCall */
+	PathTarget *target;
+	List *having;
+	bool is_partial;
+} Step;
+
+typedef struct AggregatePath
+{
+	AccelPath accel;
+	List *labels;
+	List *having;
+} AggregatePath;
+
+static Plan *
+plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
+			   List *clauses, List *children)
+{
+	AggregatePath *path = (AggregatePath *) custom;
+	List *inputs = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
+
+	return (Plan *) make_plan(&path->accel.spec, tlist,
+							  ordered_clauses(root, path->having),
+							  list_concat(inputs, path->labels), children);
+}
+
+static NodeSpec
+spec_of(const Step *step, double ngroups)
+{
+	NodeSpec spec = {.kind = NODE_AGGREGATE,
+					 .keys = {step->keys},
+					 .key_operators = step->operators,
+					 .is_partial = step->is_partial,
+					 .expected_groups = (int) Min(ngroups, PG_INT32_MAX)};
+	ListCell *cell;
+
+	foreach(cell, step->keys)
+		spec.key_collations =
+			lappend_oid(spec.key_collations, exprCollation(lfirst(cell)));
+	foreach(cell, step->calls)
+	{
+		const AggCall *call = lfirst(cell);
+
+		spec.agg_kinds = lappend_int(spec.agg_kinds, call->kind);
+		spec.agg_values = lappend(spec.agg_values, call->value);
+		spec.agg_counts = lappend(spec.agg_counts, call->count);
+	}
+	return spec;
+}
+
+static List *
+labels_of(List *calls)
+{
+	List *labels = NIL;
+	ListCell *cell;
+
+	foreach(cell, calls)
+		labels = lappend(labels, ((AggCall *) lfirst(cell))->label);
+	return labels;
+}
+
+static PathTarget *
+target_of(PlannerInfo *root, List *exprs)
+{
+	PathTarget *target = create_empty_pathtarget();
+
+	add_new_columns_to_pathtarget(target, exprs);
+	return set_pathtarget_cost_width(root, target);
+}
+
+/* "nrows" is the number of rows that its groups stand for. */
+static Path *
+step_path(const Step *step, Path *input, double nrows)
+{
+	static const CustomPathMethods methods = {"AccelAggregate", plan_aggregate};
+	PlannerInfo *root = step->root;
+	double ngroups =
+		step->keys
+			? Min(input->rows, estimate_num_groups(root, step->keys, nrows, NULL, NULL))
+			: 1;
+	NodeSpec spec = spec_of(step, ngroups);
+	QualCost having = cost_of_conjuncts(root, step->having);
+	WorkCost cost = cost_of_aggregate(&(AggregateWork){
+		.nrows = input->rows,
+		.ngroups = ngroups,
+		.nkeys = list_length(step->keys),
+		.naggregates = list_length(step->calls),
+		.group_width =
+			target_of(root, list_concat_copy(step->keys, step->dependents))->width,
+		.arguments = expr_batch_cost(root, (Node *) spec.agg_values),
+		.is_partial = step->is_partial});
+	AggregatePath *path = (AggregatePath *) make_path(
+		root, &(PathRequest){.size = sizeof(AggregatePath),
+							 .methods = &methods,
+							 .rel = step->rel,
+							 .target = step->target,
+							 .children = list_make1(input),
+							 .workers = step->is_partial ? input->parallel_workers : 0,
+							 .rows = clamp_row_est(
+								 ngroups * clauselist_selectivity(root, step->having, 0,
+																  JOIN_INNER, NULL)),
+							 .startup = cost.startup + having.startup,
+							 .run = cost.run + having.per_tuple * ngroups,
+							 .blocks = true});
+
+	path->accel.spec = spec;
+	path->labels = labels_of(step->calls);
+	path->having = step->having;
+	return (Path *) path;
+}
+
+static const AggCall *
+distinct_call(List *calls)
+{
+	ListCell *cell;
+
+	foreach(cell, calls)
+	{
+		if (((AggCall *) lfirst(cell))->distinct != NULL)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* Returns a step for below "upper", which then combines that one's results. */
+static Step
+split_step(Step *upper, AggSplit mark)
+{
+	const AggCall *distinct = distinct_call(upper->calls);
+	Step lower = *upper;
+
+	if (distinct != NULL)
+	{
+		lower.keys = lappend(list_copy(lower.keys), distinct->value);
+		lower.operators =
+			lappend_oid(list_copy(lower.operators), distinct->distinct->eqop);
+	}
+	lower.calls = split_agg_calls(&upper->calls, mark);
+	lower.having = NIL;
+	lower.target = target_of(lower.root,
+							 list_concat(list_concat_copy(lower.keys, lower.dependents),
+										 labels_of(lower.calls)));
+	return lower;
+}
+
+static Path *
+stack_steps(Step step, Path *input)
+{
+	double nrows = input->rows * parallel_divisor(input->parallel_workers);
+
+	if (distinct_call(step.calls) != NULL)
+		input = stack_steps(split_step(&step, (AggSplit) AGGSPLITOP_SKIPFINAL), input);
+	else if (input->parallel_workers > 0)
+	{
+		Step partial = split_step(&step, AGGSPLIT_INITIAL_SERIAL);
+		double ngathered;
+
+		partial.is_partial = true;
+		input = step_path(&partial, input, input->rows);
+		ngathered = input->rows * parallel_divisor(input->parallel_workers);
+		input = (Path *) create_gather_path(step.root, step.rel, input, partial.target,
+											NULL, &ngathered);
+	}
+	return step_path(&step, input, nrows);
+}
+
+static void
+offer_steps(const Step *step, RelOptInfo *input)
+{
+	Path *whole = cheapest_input(input->pathlist, false);
+	Path *partial = cheapest_input(input->partial_pathlist, true);
+
+	if (whole == NULL || IS_DUMMY_REL(input))
+		return;
+	offer_path((AccelPath *) stack_steps(*step, whole));
+	if (partial != NULL && step->rel->consider_parallel)
+		offer_path((AccelPath *) stack_steps(*step, partial));
+}
+
+static Refusal
+add_keys(Step *step, List *clauses, List *tlist)
+{
+	ListCell *cell;
+
+	if (!accel_settings.enable_aggregate)
+		return "join_accel.enable_aggregate is off";
+	if (clauses != NIL && !enable_hashagg)
+		return "enable_hashagg is off";
+	if (!grouping_is_hashable(clauses))
+		return "a grouping key cannot be hashed";
+
+	foreach(cell, clauses)
+	{
+		SortGroupClause *clause = lfirst(cell);
+
+		step->keys = lappend(step->keys, get_sortgroupclause_expr(clause, tlist));
+		step->operators = lappend_oid(step->operators, clause->eqop);
+	}
+	if (refuse_query_level(step->root) != NULL)
+		return refuse_query_level(step->root);
+	return refuse_volatile(step->root, (Node *) step->keys);
+}
+
+static Refusal
+add_call(Step *step, Aggref *aggref)
+{
+	AggCall *call = palloc(sizeof(AggCall));
+	const AggCall *distinct = distinct_call(step->calls);
+	Refusal refusal = describe_agg_call(aggref, call);
+
+	if (refusal != NULL)
+		return refusal;
+	if (call->distinct != NULL && distinct != NULL &&
+		!equal(call->value, distinct->value))
+		return "its DISTINCT aggregates have different arguments";
+	if (call->distinct != NULL && !enable_hashagg)
+		return "enable_hashagg is off";
+	step->calls = lappend(step->calls, call);
+	return refuse_volatile(step->root, (Node *) aggref);
+}
+
+/* Find the aggregates, and the columns that are read outside keys and aggregates. */
+static bool
+find_outputs(Node *node, List **found)
+{
+	if (node == NULL || list_member(*found, node))
+		return false;
+	if (IsA(node, Aggref) || IsA(node, GroupingFunc) || IsA(node, Var) ||
+		IsA(node, PlaceHolderVar))
+	{
+		*found = lappend(*found, node);
+		return false;
+	}
+	return expression_tree_walker(node, find_outputs, found);
+}
+
+static Refusal
+describe_grouping(Step *step, List *tlist)
+{
+	Query *query = step->root->parse;
+	List *clauses = planned_group_clause(step->root);
+	Refusal refusal =
+		query->groupingSets ? "it has grouping sets" : add_keys(step, clauses, tlist);
+	List *found = list_copy(step->keys);
+	ListCell *cell;
+
+	if (refusal != NULL)
+		return refusal;
+	if (query->groupClause != NIL && clauses == NIL)
+		return "all of its grouping keys are constant";
+
+	find_outputs((Node *) list_make2(step->target->exprs, step->having), &found);
+	for_each_from(cell, found, list_length(step->keys))
+	{
+		if (IsA(lfirst(cell), GroupingFunc))
+			return "it calls GROUPING";
+		if (!IsA(lfirst(cell), Aggref))
+			step->dependents = lappend(step->dependents, lfirst(cell));
+		else if ((refusal = add_call(step, lfirst(cell))) != NULL)
+			return refusal;
+	}
+	return refuse_volatile(step->root, (Node *) step->having);
+}
+
+Refusal
+refuse_aggregate(PlannerInfo *root, PathTarget *target)
+{
+	Step step = {root, .target = target, .having = (List *) root->parse->havingQual};
+
+	return describe_grouping(&step, root->parse->targetList);
+}
+
+void
+add_aggregate_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
+					GroupPathExtraData *extra)
+{
+	Step step = {root, output, .target = output->reltarget,
+				 .having = (List *) extra->havingQual};
+
+	if (!is_beyond_reach(output) && describe_grouping(&step, extra->targetList) == NULL)
+		offer_steps(&step, input);
+}
+
+/* SELECT DISTINCT is a grouping without aggregates. */
+void
+add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
+{
+	List *clauses = planned_distinct_clause(root);
+	Step step = {root, output, .target = input->cheapest_total_path->pathtarget};
+
+	/* Above aggregates and window functions, setrefs could not tell inputs from labels.
+	 */
+	if (clauses == NIL || root->parse->hasDistinctOn || root->parse->hasAggs ||
+		root->parse->hasWindowFuncs || root->parse->hasTargetSRFs ||
+		root->parse->groupingSets || is_beyond_reach(output) ||
+		add_keys(&step, clauses, root->parse->targetList) != NULL)
+		return;
+	step.dependents = list_difference(step.target->exprs, step.keys);
+	offer_steps(&step, input);
+}

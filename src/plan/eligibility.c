@@ -1,0 +1,69 @@
+/*
+ * eligibility.c
+ *	  Reasons, common to all nodes, to leave work to PostgreSQL.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "plan/eligibility.h"
+
+#define VOLATILE_REFUSAL "it calls a volatile function"
+
+/* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
+Refusal
+refuse_query_level(PlannerInfo *root)
+{
+	for (; root != NULL; root = root->parent_root)
+	{
+		if (root->parse->commandType != CMD_SELECT &&
+			root->parse->commandType != CMD_INSERT)
+			return "it is part of an UPDATE, DELETE or MERGE";
+		if (root->parse->rowMarks != NIL)
+			return "the query locks rows";
+	}
+	return NULL;
+}
+
+static bool query_is_volatile(PlannerInfo *root);
+
+/* contain_volatile_functions does not look into a planned subquery. */
+static bool
+has_volatile_subplan(Node *node, PlannerInfo *root)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RestrictInfo))
+		return has_volatile_subplan((Node *) ((RestrictInfo *) node)->clause, root);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, has_volatile_subplan, root, 0);
+	if (IsA(node, SubPlan) &&
+		query_is_volatile(
+			list_nth(root->glob->subroots, ((SubPlan *) node)->plan_id - 1)))
+		return true;
+	return expression_tree_walker(node, has_volatile_subplan, root);
+}
+
+static bool
+query_is_volatile(PlannerInfo *root)
+{
+	return refuse_volatile(root, (Node *) root->parse) != NULL;
+}
+
+Refusal
+refuse_volatile(PlannerInfo *root, Node *expr)
+{
+	if (contain_volatile_functions(expr) ||
+		(root->glob->subplans != NIL && has_volatile_subplan(expr, root)))
+		return VOLATILE_REFUSAL;
+	return NULL;
+}
+
+Refusal
+refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel)
+{
+	if (rel->subroot != NULL && query_is_volatile(rel->subroot))
+		return VOLATILE_REFUSAL;
+	return refuse_volatile(root, (Node *) rel->baserestrictinfo);
+}

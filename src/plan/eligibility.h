@@ -1,0 +1,21 @@
+/*
+ * eligibility.h
+ *	  Reasons, common to all nodes, to leave work to PostgreSQL.
+ */
+#ifndef PLAN_ELIGIBILITY_H
+#define PLAN_ELIGIBILITY_H
+
+#include "nodes/pathnodes.h"
+
+/* Why something is left to PostgreSQL, in the user's words; NULL if it need not be. */
+typedef const char *Refusal;
+
+extern Refusal refuse_query_level(PlannerInfo *root);
+
+/* Takes an expression, or a list of expressions or RestrictInfos. */
+extern Refusal refuse_volatile(PlannerInfo *root, Node *expr);
+
+/* For a relation whose rows we would read more often, or less, than stock. */
+extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
+
+#endif

@@ -1,0 +1,148 @@
+/*
+ * finish.c
+ *	  Touching up a finished plan.
+ *
+ * Two things depend on a node's surroundings, which a path does not know.  A
+ * batch scan that would only hand all its rows to a stock node, or that a cursor
+ * may move backward, becomes a sequential scan again.  And JIT is decided anew
+ * on the cost of the stock nodes alone, since ours run no compiled expression.
+ */
+#include "postgres.h"
+
+#include "jit/jit.h"
+#include "miscadmin.h"
+
+#include "exec/spec.h"
+#include "pg/settings.h"
+#include "plan/finish.h"
+
+typedef enum Consumer
+{
+	STOCK_NODE,
+	BOUNDED_SORT,
+	LIMIT_NODE,
+	ACCELERATED_NODE,
+	CURSOR,
+} Consumer;
+
+typedef struct Survey
+{
+	bool any_accelerated;
+	Cost stock_cost;
+} Survey;
+
+static List *
+list_places(List *places, List *plans)
+{
+	ListCell *cell;
+
+	foreach(cell, plans)
+		places = lappend(places, &lfirst(cell));
+	return places;
+}
+
+List *
+child_places(Plan *plan)
+{
+	List *places = NIL;
+
+	if (plan->lefttree != NULL)
+		places = lappend(places, &plan->lefttree);
+	if (plan->righttree != NULL)
+		places = lappend(places, &plan->righttree);
+
+	switch (nodeTag(plan))
+	{
+		case T_Append:
+			return list_places(places, ((Append *) plan)->appendplans);
+		case T_MergeAppend:
+			return list_places(places, ((MergeAppend *) plan)->mergeplans);
+		case T_CustomScan:
+			return list_places(places, ((CustomScan *) plan)->custom_plans);
+		case T_SubqueryScan:
+			return lappend(places, &((SubqueryScan *) plan)->subplan);
+		default:
+			return places;
+	}
+}
+
+static Consumer
+consumer_below(Plan *plan, Consumer above)
+{
+	if (plan_is_accelerated(plan))
+		return ACCELERATED_NODE;
+	if (IsA(plan, Append))
+		return above == BOUNDED_SORT ? STOCK_NODE : above;
+	if (above == CURSOR &&
+		(IsA(plan, Limit) || IsA(plan, Result) || IsA(plan, SubqueryScan)))
+		return CURSOR;
+	if (IsA(plan, Limit))
+		return LIMIT_NODE;
+	return above == LIMIT_NODE && IsA(plan, Sort) ? BOUNDED_SORT : STOCK_NODE;
+}
+
+static bool
+stock_scan_is_better(Plan *plan, Consumer consumer)
+{
+	if (consumer == CURSOR)
+		return true;
+	return !accel_settings.force && plan->qual == NIL &&
+		   (consumer == STOCK_NODE || consumer == LIMIT_NODE);
+}
+
+static void
+survey_plan(Plan **place, Consumer consumer, Survey *survey)
+{
+	Plan *plan = *place;
+	Cost own_cost = plan->total_cost;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan_is_accelerated(plan) && ((Scan *) plan)->scanrelid > 0 &&
+		stock_scan_is_better(plan, consumer))
+	{
+		SeqScan *scan = makeNode(SeqScan);
+
+		scan->scan = *(Scan *) plan;
+		NodeSetTag(scan, T_SeqScan);
+		*place = plan = (Plan *) scan;
+	}
+
+	foreach(cell, child_places(plan))
+	{
+		Plan **child = lfirst(cell);
+
+		survey_plan(child, consumer_below(plan, consumer), survey);
+		own_cost -= (*child)->total_cost;
+	}
+	if (plan_is_accelerated(plan))
+		survey->any_accelerated = true;
+	else if (!IsA(plan, Append))
+		survey->stock_cost += Max(own_cost, 0);
+}
+
+void
+finish_statement(PlannedStmt *statement, int cursor_options)
+{
+	/* Only a statement that runs to its end at once may be parallel. */
+	bool may_be_cursor = !(cursor_options & CURSOR_OPT_PARALLEL_OK) ||
+						 (cursor_options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN));
+	Survey survey = {0};
+	ListCell *cell;
+
+	survey_plan(&statement->planTree, may_be_cursor ? CURSOR : STOCK_NODE, &survey);
+	foreach(cell, statement->subplans)
+	{
+		if (lfirst(cell) != NULL)
+			survey_plan((Plan **) &lfirst(cell), STOCK_NODE, &survey);
+	}
+
+	if (!survey.any_accelerated)
+		return;
+	if (survey.stock_cost <= jit_above_cost)
+		statement->jitFlags = PGJIT_NONE;
+	if (survey.stock_cost <= jit_optimize_above_cost)
+		statement->jitFlags &= ~PGJIT_OPT3;
+	if (survey.stock_cost <= jit_inline_above_cost)
+		statement->jitFlags &= ~PGJIT_INLINE;
+}

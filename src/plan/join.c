@@ -1,0 +1,260 @@
+/*
+ * join.c
+ *	  Paths for AccelHashJoin.
+ *
+ * The planner presents each pair of relations in both orders, and we build on
+ * the inner one.  It presents semi and anti joins the other way round only in
+ * recent versions, so we add that order ourselves.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "pg/expr/expr.h"
+#include "pg/keys.h"
+#include "pg/settings.h"
+#include "plan/cost.h"
+#include "plan/join.h"
+
+/* A semi join with a filter usually finds its match among the first pairs. */
+#define PAIRS_TO_FIRST_MATCH 4
+
+static bool
+is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
+{
+	Relids outer = request->outer->relids;
+	Relids inner = request->inner->relids;
+
+	return info->can_join && OidIsValid(info->hashjoinoperator) &&
+		   ((bms_is_subset(info->left_relids, outer) &&
+			 bms_is_subset(info->right_relids, inner)) ||
+			(bms_is_subset(info->left_relids, inner) &&
+			 bms_is_subset(info->right_relids, outer))) &&
+		   OidIsValid(get_commutator(info->hashjoinoperator));
+}
+
+static Refusal
+sort_restrictions(JoinRequest *request)
+{
+	ListCell *cell;
+
+	foreach(cell, request->restrictions)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (info->pseudoconstant && !HOOK_SEES_GATED_JOINS)
+			return "it has a condition that reads no table";
+		if (info->pseudoconstant)
+			continue;
+		if (IS_OUTER_JOIN(request->type) &&
+			RINFO_IS_PUSHED_DOWN(info, request->rel->relids))
+			request->qual = lappend(request->qual, info);
+		else if (is_hash_clause(request, info))
+			request->hash_clauses = lappend(request->hash_clauses, info);
+		else
+			request->filter = lappend(request->filter, info);
+	}
+	return request->hash_clauses ? NULL : "it has no equality that can be hashed";
+}
+
+Refusal
+refuse_join(JoinRequest *request)
+{
+	PlannerInfo *root = request->root;
+	Refusal refusal;
+
+	if (!accel_settings.enable_hash_join)
+		return "join_accel.enable_hash_join is off";
+	if (!enable_hashjoin)
+		return "enable_hashjoin is off";
+	if ((refusal = refuse_query_level(root)) != NULL)
+		return refusal;
+	if (!bms_is_empty(request->outer->lateral_relids) ||
+		!bms_is_empty(request->inner->lateral_relids) ||
+		!bms_is_empty(request->rel->lateral_relids))
+		return "one side has a lateral reference";
+	if ((refusal = sort_restrictions(request)) != NULL ||
+		(refusal = refuse_volatile(root, (Node *) request->restrictions)) != NULL ||
+		(refusal = refuse_volatile_input(root, request->outer)) != NULL ||
+		(refusal = refuse_volatile_input(root, request->inner)) != NULL)
+		return refusal;
+	if (!target_can_be_planned(request))
+		return "its output has a form that only stock joins can compute";
+	return NULL;
+}
+
+/* Pairs with equal keys, as a share of all pairs. */
+static Selectivity
+key_selectivity(const JoinRequest *request)
+{
+	SpecialJoinInfo inner_join = {.type = T_SpecialJoinInfo,
+								  .min_lefthand = request->outer->relids,
+								  .min_righthand = request->inner->relids,
+								  .syn_lefthand = request->outer->relids,
+								  .syn_righthand = request->inner->relids,
+								  .jointype = JOIN_INNER};
+
+	return clauselist_selectivity(request->root, request->hash_clauses, 0, JOIN_INNER,
+								  &inner_join);
+}
+
+static void
+describe_keys(const JoinRequest *request, JoinWork *work)
+{
+	ListCell *cell;
+
+	work->nkeys = list_length(request->hash_clauses);
+	foreach(cell, request->hash_clauses)
+	{
+		RestrictInfo *info = lfirst(cell);
+		OpExpr *clause = castNode(OpExpr, info->clause);
+		int left =
+			bms_is_subset(info->left_relids, work->probe->parent->relids) ? 0 : 1;
+
+		work->integer_key =
+			work->nkeys == 1 && key_kind(clause->opno, clause->inputcollid) == KEY_WORD;
+		for (int i = 0; i < 2; i++)
+		{
+			if (!IsA(list_nth(clause->args, i), Var))
+				work->key_cost[i ^ left] +=
+					expr_batch_cost(request->root, list_nth(clause->args, i)).per_tuple;
+		}
+	}
+}
+
+static void
+offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build)
+{
+	static const CustomPathMethods methods = {"AccelHashJoin", plan_join};
+	double divisor = parallel_divisor(probe->parallel_workers);
+	double nrows = clamp_row_est(request->rel->rows / divisor);
+	JoinWork work = {.probe = probe,
+					 .build = build,
+					 .npairs = nrows,
+					 .filter = cost_of_conjuncts(request->root, request->filter),
+					 .nsharing = parallel_divisor(build->parallel_workers)};
+	QualCost qual = cost_of_conjuncts(request->root, request->qual);
+	HashJoinPath *path;
+	WorkCost cost;
+
+	describe_keys(request, &work);
+	if (request->filter != NIL || request->qual != NIL)
+		work.npairs =
+			probe->rows * build->rows * work.nsharing * key_selectivity(request);
+	if (!spec->returns_pairs && spec->side_rows[PROBE_SIDE] != SIDE_NO_ROWS)
+		work.npairs = Min(work.npairs, PAIRS_TO_FIRST_MATCH * probe->rows);
+	cost = cost_of_join(&work);
+
+	path = (HashJoinPath *) make_path(
+		request->root,
+		&(PathRequest){.size = sizeof(HashJoinPath),
+					   .methods = &methods,
+					   .rel = request->rel,
+					   .target = request->rel->reltarget,
+					   .children = list_make2(probe, build),
+					   .workers = probe->parallel_workers,
+					   .rows = nrows,
+					   .startup = cost.startup + qual.startup,
+					   .run = cost.run + qual.per_tuple * work.npairs,
+					   .blocks = cost.blocks ||
+								 (!spec->returns_pairs &&
+								  spec->side_rows[PROBE_SIDE] == SIDE_NO_ROWS)});
+	path->accel.spec = *spec;
+	path->accel.spec.shares_build = build->parallel_workers > 0;
+	path->hash_clauses = request->hash_clauses;
+	path->filter = request->filter;
+	path->qual = request->qual;
+	keep_gating_clauses(&path->accel.custom, request->restrictions);
+	offer_path(&path->accel);
+}
+
+/* The paths that one side offers; those that it lacks are NULL. */
+typedef struct SidePaths
+{
+	Path *whole;
+	Path *whole_for_worker;
+	Path *partial;
+} SidePaths;
+
+static SidePaths
+side_paths(const JoinRequest *request, RelOptInfo *rel, SpecialJoinInfo *made_unique)
+{
+	SidePaths paths = {cheapest_input(rel->pathlist, false)};
+
+	if (made_unique != NULL)
+	{
+		paths.whole = (Path *) create_unique_path(
+			request->root, rel, rel->cheapest_total_path, made_unique);
+		if (paths.whole != NULL && paths.whole->parallel_safe)
+			paths.whole_for_worker = paths.whole;
+	}
+	else if (request->rel->consider_parallel)
+	{
+		paths.whole_for_worker = cheapest_input(rel->pathlist, true);
+		paths.partial = cheapest_input(rel->partial_pathlist, true);
+	}
+	return paths;
+}
+
+static void
+offer_joins(const JoinRequest *request, SidePaths probe, SideRows probe_rows,
+			SidePaths build, SideRows build_rows)
+{
+	NodeSpec spec = {.kind = NODE_HASH_JOIN,
+					 .returns_pairs =
+						 request->type != JOIN_SEMI && request->type != JOIN_ANTI,
+					 .side_rows = {probe_rows, build_rows}};
+
+	if (probe.whole == NULL || build.whole == NULL)
+		return;
+	offer_join(request, &spec, probe.whole, build.whole);
+	if (probe.partial == NULL)
+		return;
+
+	/* A worker with a table of its own would not see the others' matches. */
+	if (build.whole_for_worker != NULL && build_rows == SIDE_NO_ROWS)
+		offer_join(request, &spec, probe.partial, build.whole_for_worker);
+	if (build.partial != NULL && enable_parallel_hash)
+		offer_join(request, &spec, probe.partial, build.partial);
+}
+
+void
+add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
+			   JoinType type, JoinPathExtraData *extra)
+{
+	JoinRequest request = {root, rel, outer, inner, type, extra->restrictlist};
+	SideRows outer_rows = SIDE_NO_ROWS;
+	SideRows inner_rows = SIDE_NO_ROWS;
+	SidePaths outer_paths;
+	SidePaths inner_paths;
+
+	if (type == JOIN_UNIQUE_OUTER || type == JOIN_UNIQUE_INNER)
+		request.type = JOIN_INNER;
+	else if (type > JOIN_ANTI)
+		return;
+	if (is_beyond_reach(rel) || refuse_join(&request) != NULL)
+		return;
+
+	if (type == JOIN_LEFT || type == JOIN_FULL || type == JOIN_ANTI)
+		outer_rows = SIDE_UNMATCHED_ROWS;
+	else if (type == JOIN_SEMI)
+		outer_rows = SIDE_MATCHED_ROWS;
+	if (type == JOIN_RIGHT || type == JOIN_FULL)
+		inner_rows = SIDE_UNMATCHED_ROWS;
+
+	outer_paths =
+		side_paths(&request, outer, type == JOIN_UNIQUE_OUTER ? extra->sjinfo : NULL);
+	inner_paths =
+		side_paths(&request, inner, type == JOIN_UNIQUE_INNER ? extra->sjinfo : NULL);
+	offer_joins(&request, outer_paths, outer_rows, inner_paths, inner_rows);
+
+	/* Only a probe row's pairs can be stopped at the first match. */
+	if ((type == JOIN_SEMI || type == JOIN_ANTI) &&
+		!expr_can_raise((Node *) extract_actual_clauses(request.filter, false)))
+		offer_joins(&request, inner_paths, SIDE_NO_ROWS, outer_paths, outer_rows);
+}

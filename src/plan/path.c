@@ -1,0 +1,254 @@
+/*
+ * path.c
+ *	  Our paths, and their plans.
+ *
+ * A path's cost includes handing its rows to a stock parent one by one.  A
+ * parent of ours takes that part off again.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+
+#include "pg/compat.h"
+#include "pg/settings.h"
+#include "plan/cost.h"
+#include "plan/path.h"
+
+/* join_accel.force scales our costs, so that they keep their order among themselves. */
+#define FORCED_COST_SCALE 1e-6
+
+AccelPath *
+as_accel_path(Path *path)
+{
+	if (IsA(path, ProjectionPath))
+		path = ((ProjectionPath *) path)->subpath;
+	if (!IsA(path, CustomPath))
+		return NULL;
+	for (int kind = 0; kind < NODE_KINDS; kind++)
+	{
+		if (strcmp(((CustomPath *) path)->methods->CustomName,
+				   node_plan_methods(kind)->CustomName) == 0)
+			return (AccelPath *) path;
+	}
+	return NULL;
+}
+
+double
+parallel_divisor(int workers)
+{
+	double leader = parallel_leader_participation ? Max(0, 1 - 0.3 * workers) : 0;
+
+	return workers > 0 ? workers + leader : 1;
+}
+
+/* What reading a path in batches costs more, or less, than reading its rows. */
+static Cost
+batch_surcharge(Path *path)
+{
+	AccelPath *ours = as_accel_path(path);
+	Cost surcharge = 0;
+	ListCell *cell;
+
+	if (ours != NULL)
+		return -ours->handover;
+	if (IsA(path, ProjectionPath) &&
+		IsA(((ProjectionPath *) path)->subpath, AppendPath))
+		path = ((ProjectionPath *) path)->subpath;
+	if (!IsA(path, AppendPath))
+		return accel_settings.force ? 0 : cost_of_gathering(path);
+
+	/* Append charges half a tuple's cost for each row, and passes a batch for that. */
+	foreach(cell, ((AppendPath *) path)->subpaths)
+	{
+		Path *child = lfirst(cell);
+
+		surcharge += batch_surcharge(child);
+		if (as_accel_path(child) != NULL)
+			surcharge -= cpu_tuple_cost / 2 * child->rows;
+	}
+	return Max(surcharge, (path->startup_cost - path->total_cost) * 0.9);
+}
+
+Path *
+cheapest_input(List *paths, bool parallel_safe)
+{
+	Path *best = NULL;
+	ListCell *cell;
+
+	/* The list is sorted, so only a path of ours can overtake the first. */
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info != NULL || (parallel_safe && !path->parallel_safe))
+			continue;
+		if (best == NULL)
+			best = path;
+		else if (as_accel_path(path) != NULL && !has_more_disabled_nodes(path, best) &&
+				 path->total_cost + batch_surcharge(path) <
+					 best->total_cost + batch_surcharge(best))
+			best = path;
+	}
+	return best;
+}
+
+bool
+is_beyond_reach(RelOptInfo *rel)
+{
+	Path *best = rel->pathlist ? linitial(rel->pathlist) : NULL;
+
+	return !accel_settings.force && best != NULL && best->param_info == NULL &&
+		   best->total_cost < least_node_cost();
+}
+
+AccelPath *
+make_path(PlannerInfo *root, const PathRequest *request)
+{
+	AccelPath *result = palloc0(request->size);
+	Path *path = &result->custom.path;
+	double scale = accel_settings.force ? FORCED_COST_SCALE : 1;
+	QualCost projection = cost_of_target(root, request->target);
+	ListCell *cell;
+
+	NodeSetTag(result, T_CustomPath);
+	result->custom.flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	result->custom.custom_paths = request->children;
+	result->custom.methods = request->methods;
+	result->handover = scale * cost_of_handover(request->target, request->rows);
+
+	path->pathtype = T_CustomScan;
+	path->parent = request->rel;
+	path->pathtarget = request->target;
+	path->parallel_aware = request->workers > 0;
+	path->parallel_safe = request->rel->consider_parallel;
+	path->parallel_workers = request->workers;
+	path->rows = request->rows;
+	path->startup_cost = scale * (request->startup + projection.startup);
+	path->total_cost = path->startup_cost + result->handover +
+					   scale * (request->run + projection.per_tuple * request->rows);
+
+	foreach(cell, request->children)
+	{
+		Path *child = lfirst(cell);
+		double child_scale = as_accel_path(child) ? 1 : scale;
+		Cost total = child->total_cost + batch_surcharge(child);
+		bool streams = !request->blocks && foreach_current_index(cell) == 0;
+
+		path->startup_cost += child_scale * (streams ? child->startup_cost : total);
+		path->total_cost += child_scale * total;
+		path->parallel_safe &= child->parallel_safe;
+		inherit_disabled_nodes(path, child);
+	}
+	return result;
+}
+
+/* A path that is parameterized may be the only one that some join can use. */
+static List *
+without_rivals(List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && as_accel_path(path) == NULL)
+			paths = foreach_delete_current(paths, cell);
+	}
+	return paths;
+}
+
+void
+offer_path(AccelPath *offered)
+{
+	Path *path = &offered->custom.path;
+	RelOptInfo *rel = path->parent;
+
+	if (path->parallel_workers == 0)
+	{
+		if (accel_settings.force)
+			rel->pathlist = without_rivals(rel->pathlist);
+		add_path(rel, path);
+	}
+	else if (path->parallel_safe)
+	{
+		if (accel_settings.force)
+			rel->partial_pathlist = without_rivals(rel->partial_pathlist);
+		add_partial_path(rel, path);
+	}
+}
+
+CustomScan *
+make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
+		  List *children)
+{
+	CustomScan *plan = makeNode(CustomScan);
+	ListCell *cell;
+
+	plan->scan.plan.targetlist = tlist;
+	plan->scan.plan.qual = qual;
+	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	plan->custom_plans = children;
+	plan->methods = node_plan_methods(spec->kind);
+	spec_encode(spec, &plan->custom_private, &plan->custom_exprs);
+	foreach(cell, scan_columns)
+		plan->custom_scan_tlist =
+			lappend(plan->custom_scan_tlist,
+					makeTargetEntry(copyObject(lfirst(cell)),
+									(AttrNumber) (foreach_current_index(cell) + 1),
+									NULL, false));
+	return plan;
+}
+
+typedef struct RankedClause
+{
+	Index security_level;
+	Cost cost;
+	int position;
+	Node *clause;
+} RankedClause;
+
+static int
+compare_ranks(const void *left, const void *right)
+{
+	const RankedClause *a = left;
+	const RankedClause *b = right;
+
+	if (a->security_level != b->security_level)
+		return a->security_level < b->security_level ? -1 : 1;
+	if (a->cost != b->cost)
+		return a->cost < b->cost ? -1 : 1;
+	return a->position - b->position;
+}
+
+/* The rule of order_qual_clauses, which is not exported. */
+List *
+ordered_clauses(PlannerInfo *root, List *clauses)
+{
+	RankedClause *ranked = palloc(sizeof(RankedClause) * list_length(clauses));
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RankedClause *entry = &ranked[foreach_current_index(cell)];
+		RestrictInfo *info = lfirst(cell);
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, lfirst(cell), root);
+		*entry = (RankedClause){0, cost.per_tuple, foreach_current_index(cell),
+								lfirst(cell)};
+		if (!IsA(info, RestrictInfo))
+			continue;
+		entry->clause = (Node *) info->clause;
+		if (!info->leakproof || cost.per_tuple >= 10 * cpu_operator_cost)
+			entry->security_level = info->security_level;
+	}
+	qsort(ranked, list_length(clauses), sizeof(RankedClause), compare_ranks);
+	for (int i = 0; i < list_length(clauses); i++)
+		result = lappend(result, ranked[i].clause);
+	return result;
+}
