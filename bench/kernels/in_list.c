@@ -37,11 +37,16 @@ typedef struct Type
 } Type;
 
 static const Type types[] = {
-	{"serial", KEY_WORD, 0, 0},		  {"int2", KEY_WORD, 14, 0},
-	{"int4", KEY_WORD, 31, 0},		  {"int8", KEY_WORD, 63, 0},
-	{"float8", KEY_FLOAT8, 40, 0},	  {"numeric", KEY_DECIMAL, 40, 0},
-	{"text(7)", KEY_TEXT, 56, 7},	  {"text(20)", KEY_TEXT, 63, 20},
-	{"char(20)", KEY_BPCHAR, 63, 20}, {"uuid", KEY_UUID, 63, 16},
+	{"serial", KEY_WORD, 0, 0},
+	{"int2", KEY_WORD, 14, 0},
+	{"int4", KEY_WORD, 31, 0},
+	{"int8", KEY_WORD, 63, 0},
+	{"float8", KEY_FLOAT8, 40, 0},
+	{"numeric", KEY_DECIMAL, 40, 0},
+	{"text(7)", KEY_TEXT, 56, 7},
+	{"text(20)", KEY_TEXT, 63, 20},
+	{"char(20)", KEY_PADDED_TEXT, 63, 20},
+	{"uuid", KEY_UUID, 63, 16},
 };
 static const int lengths[] = {1, 2, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, MAX_ITEMS};
 
@@ -80,7 +85,7 @@ make_value(const Type *type, uint64_t number, char *space)
 	if (type->kind == KEY_DECIMAL)
 		return decimal_make((int64_t) number, 2);
 
-	memset(space, type->kind == KEY_BPCHAR ? ' ' : 'x', STRING_SPACE);
+	memset(space, type->kind == KEY_PADDED_TEXT ? ' ' : 'x', STRING_SPACE);
 	space[0] = (char) ((type->length + 1) << 1 | 1);
 	memcpy(space + 1, &number, sizeof(number));
 	return type->kind == KEY_UUID ? cell_from_pointer(space) : text_cell(space);

@@ -22,7 +22,7 @@ bytes_of(KeyKind kind, const Cell *cell)
 {
 	if (kind == KEY_UUID)
 		return (Text){cell_pointer(*cell), UUID_LENGTH};
-	return kind == KEY_BPCHAR ? text_trim(text_of(cell)) : text_of(cell);
+	return kind == KEY_PADDED_TEXT ? text_trim(text_of(cell)) : text_of(cell);
 }
 
 ALWAYS_INLINE Cell
@@ -102,8 +102,8 @@ keys_of_any(KeyKind kind, const Cell *restrict cells, const bool *nulls, int cou
 		case KEY_TEXT:
 			return !copy_cells(cells, count, keys) &&
 				   keys_of_references(KEY_TEXT, cells, nulls, count, keys);
-		case KEY_BPCHAR:
-			return keys_of_references(KEY_BPCHAR, cells, nulls, count, keys);
+		case KEY_PADDED_TEXT:
+			return keys_of_references(KEY_PADDED_TEXT, cells, nulls, count, keys);
 		case KEY_UUID:
 			return keys_of_references(KEY_UUID, cells, nulls, count, keys);
 		default:

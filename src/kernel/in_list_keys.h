@@ -2,29 +2,18 @@
  * in_list_keys.h
  *	  Values of any type as words, for the sets of in_list.h.
  *
- * Equal values have equal keys.  The key of an integer, a float, a short string
- * or an inline decimal is "exact": no other value has it.  Any other key is a
- * hash, and a value that has it must still be compared with the item, which an
- * ItemIndex finds.  Where a kind has both, exact keys are odd and hashes even.
+ * Equal values have equal keys, even a float4 and a float8.  The key of an
+ * integer, a float, a short string or an inline decimal is "exact": no other
+ * value has it.  Any other key is a hash, and a value that has it must still be
+ * compared with the item, which an ItemIndex finds.  Where a kind has both, exact
+ * keys are odd and hashes even.
  */
 #ifndef KERNEL_IN_LIST_KEYS_H
 #define KERNEL_IN_LIST_KEYS_H
 
-#include "kernel/cell.h"
+#include "kernel/key.h"
 
-typedef enum KeyKind
-{
-	KEY_WORD,
-	KEY_FLOAT4, /* a float4 and a float8 that are equal have one key */
-	KEY_FLOAT8,
-	KEY_DECIMAL,
-	KEY_TEXT,
-	KEY_BPCHAR, /* trailing blanks do not count */
-	KEY_UUID,
-	KEY_OPAQUE, /* every value is left to the caller */
-} KeyKind;
-
-/* Stands for a value left to the caller: toasted, or a decimal that is not inline. */
+/* For the caller to see to: toasted, a decimal that is not inline, or KEY_OTHER. */
 #define KEY_DEFERRED ((Cell) 0)
 
 static inline Cell
@@ -36,7 +25,8 @@ key_from_hash(uint64_t hash)
 static inline bool
 key_is_exact(KeyKind kind, Cell key)
 {
-	return kind <= KEY_FLOAT8 || cell_is_inline(key);
+	return kind == KEY_WORD || kind == KEY_FLOAT4 || kind == KEY_FLOAT8 ||
+		   cell_is_inline(key);
 }
 
 /*

@@ -40,6 +40,9 @@ key_kind(Oid operator, Oid collation)
 		case F_INT84EQ:
 		case F_OIDEQ:
 		case F_ENUM_EQ:
+		case F_CASH_EQ:
+		case F_PG_LSN_EQ:
+		case F_XID8EQ:
 		case F_DATE_EQ:
 		case F_TIME_EQ:
 		case F_TIMESTAMP_EQ:

@@ -80,7 +80,7 @@ cost_of_conjuncts(PlannerInfo *root, List *conjuncts)
 	QualCost total = {0};
 	ListCell *cell;
 
-	foreach(cell, conjuncts)
+	foreach(cell, group_row_lists(conjuncts, AND_EXPR))
 	{
 		Node *clause = lfirst(cell);
 		QualCost cost = expr_batch_cost(

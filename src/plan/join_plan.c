@@ -14,6 +14,7 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
+#include "pg/expr/expr.h"
 #include "plan/join.h"
 
 static bool
@@ -137,8 +138,9 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 
 	foreach(cell, path->hash_clauses)
 		add_key(&spec, lfirst(cell), probe, columns);
-	spec.join_filter =
-		(List *) respell((Node *) ordered_clauses(root, path->filter), columns);
+	spec.join_filter = group_row_lists(
+		(List *) respell((Node *) ordered_clauses(root, path->filter), columns),
+		AND_EXPR);
 	return (Plan *) make_plan(
 		&spec, tlist,
 		(List *) respell((Node *) ordered_clauses(root, path->qual), columns), columns,

@@ -13,6 +13,7 @@
 #include "optimizer/pathnode.h"
 
 #include "pg/compat.h"
+#include "pg/expr/expr.h"
 #include "pg/settings.h"
 #include "plan/cost.h"
 #include "plan/path.h"
@@ -189,7 +190,7 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 	ListCell *cell;
 
 	plan->scan.plan.targetlist = tlist;
-	plan->scan.plan.qual = qual;
+	plan->scan.plan.qual = group_row_lists(qual, AND_EXPR);
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	plan->custom_plans = children;
 	plan->methods = node_plan_methods(spec->kind);

@@ -90,13 +90,13 @@ test_strings(void)
 
 			CHECK(key_is_exact(KEY_TEXT, key) == (letters <= TEXT_INLINE_MAX));
 			CHECK(key != key_of(KEY_TEXT, padded));
-			CHECK(key == key_of(KEY_BPCHAR, padded));
-			CHECK(hashed_cells_equal(KEY_BPCHAR, bare, padded));
+			CHECK(key == key_of(KEY_PADDED_TEXT, padded));
+			CHECK(hashed_cells_equal(KEY_PADDED_TEXT, bare, padded));
 			CHECK(!hashed_cells_equal(KEY_TEXT, bare, padded));
 		}
 	}
 	CHECK(key_of(KEY_TEXT, cell_from_pointer(out_of_line)) == KEY_DEFERRED);
-	CHECK(key_of(KEY_BPCHAR, cell_from_pointer(out_of_line)) == KEY_DEFERRED);
+	CHECK(key_of(KEY_PADDED_TEXT, cell_from_pointer(out_of_line)) == KEY_DEFERRED);
 }
 
 static void
@@ -122,7 +122,7 @@ test_uuids(void)
 static void
 test_nulls(void)
 {
-	for (KeyKind kind = KEY_WORD; kind <= KEY_UUID; kind++)
+	for (KeyKind kind = KEY_WORD; kind < KEY_OTHER; kind++)
 	{
 		Cell cell = 0;
 		bool null = true;

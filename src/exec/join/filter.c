@@ -72,8 +72,9 @@ lift(Expr *expr, void *context)
 	HashJoinNode *join = context;
 	JoinFilter *filter = join->filter;
 
+	/* One lookup in a list of rows beats lifting each of its comparisons. */
 	if (only_side(join, (Node *) expr) < 0)
-		return NULL;
+		return expr_is_row_list(expr) ? expr : NULL;
 	return column_var(
 		filter->first_lifted + input_column_for(&filter->lifted_exprs, expr), expr);
 }

@@ -116,7 +116,7 @@ add_cost(Node *node, void *context)
 	if (IsA(node, RestrictInfo))
 		return add_cost((Node *) ((RestrictInfo *) node)->clause, walk);
 	if (IsA(node, List) || IsA(node, TargetEntry))
-		return expression_tree_walker(step_children(node), add_cost, walk);
+		return expression_tree_walker(node, add_cost, walk);
 
 	is_scalar = expr_is_scalar(node) && !reads_case_subject(node, NULL);
 	if (!is_scalar && walk->depth < MAX_STEP_DEPTH)

@@ -64,7 +64,7 @@ static const StepKind step_kinds[] = {
 	{T_RelabelType, accepts_relabel, compile_relabel, 0},
 	{T_ScalarArrayOpExpr, accepts_in_list, compile_in_list, 0.2},
 	{T_ScalarArrayOpExpr, accepts_opclass_in_list, compile_in_list, 2},
-	{T_BoolExpr, accepts_row_list, compile_row_list, 1},
+	{T_BoolExpr, expr_is_row_list, compile_row_list, 1},
 	{T_BoolExpr, NULL, compile_bool_expr, 0},
 	{T_NullTest, accepts_null_test, compile_null_test, 0},
 	{T_BooleanTest, NULL, compile_boolean_test, 0},

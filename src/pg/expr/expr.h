@@ -67,6 +67,7 @@ extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
  * likewise into an OR.  Make each such run of operands a single one again.
  */
 extern List *group_row_lists(List *args, BoolExprType boolop);
+extern bool expr_is_row_list(Expr *expr);
 
 /* For EXPLAIN: the name of the strategy of each IN list in it, as C strings. */
 extern List *expr_in_strategies(Node *expr);

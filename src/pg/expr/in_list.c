@@ -172,7 +172,7 @@ accepts_in_list(Expr *expr)
 {
 	Equality equality;
 
-	return is_in_list(expr, &equality) && equality.kind != KEY_OPAQUE;
+	return is_in_list(expr, &equality) && equality.kind != KEY_OTHER;
 }
 
 bool
@@ -198,7 +198,7 @@ compile_in_list(Expr *expr, VecContext *context)
 
 	step->base.test = test_in_list;
 	step->negated = !list->useOr;
-	step->can_raise = equality.kind == KEY_OPAQUE && choose_kernel(&site).can_raise;
+	step->can_raise = equality.kind == KEY_OTHER && choose_kernel(&site).can_raise;
 	step->item_kind = equality.item_kind;
 	step->column.operand = operand_compile(linitial(list->args), &equality, context);
 	step->array_step = vexpr_compile(lsecond(list->args), context);
@@ -240,7 +240,7 @@ find_strategies(Node *node, void *names)
 	if (node == NULL)
 		return false;
 	if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, Aggref))
-		return expression_tree_walker(step_children(node), find_strategies, names);
+		return expression_tree_walker(node, find_strategies, names);
 	if (expr_is_scalar(node) || (kind = step_kind((Expr *) node)) == NULL)
 		return false;
 

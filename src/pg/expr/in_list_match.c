@@ -73,7 +73,7 @@ match_field(Expr *expr, RowList *list)
 	if (!expr_is_scalar((Node *) field.item) || expr_can_raise((Node *) field.item) ||
 		!find_equality(op->opno, op->inputcollid, list->negated, exprType(operand),
 					   exprType((Node *) field.item), &field.equality) ||
-		(field.equality.kind == KEY_OPAQUE && expr_can_raise((Node *) op)))
+		(field.equality.kind == KEY_OTHER && expr_can_raise((Node *) op)))
 		return NULL;
 
 	field.operand = operand_number(list, (Expr *) operand, &field.equality);
@@ -90,8 +90,6 @@ match_arm(Expr *expr, RowList *list)
 	uint32 shape = 0;
 	ListCell *lc;
 
-	if (expr == NULL)
-		return 0;
 	foreach(lc, is_row ? ((BoolExpr *) expr)->args : list_make1(expr))
 	{
 		Expr *part = lfirst(lc);
@@ -148,13 +146,13 @@ leave_scratch_memory(MemoryContext caller)
 }
 
 bool
-accepts_row_list(Expr *expr)
+expr_is_row_list(Expr *expr)
 {
 	MemoryContext caller;
 	RowList list;
 	bool matches;
 
-	if (!accel_settings.enable_in_list)
+	if (!accel_settings.enable_in_list || !IsA(expr, BoolExpr))
 		return false;
 	caller = enter_scratch_memory();
 	matches = match_row_list(castNode(BoolExpr, expr), &list);
@@ -167,7 +165,7 @@ nth_clause(List *args, int n)
 {
 	Expr *arg = list_nth(args, n);
 
-	return arg != NULL && IsA(arg, RestrictInfo) ? ((RestrictInfo *) arg)->clause : arg;
+	return IsA(arg, RestrictInfo) ? ((RestrictInfo *) arg)->clause : arg;
 }
 
 /* How many of the operands of an AND or OR, from "start" on, are arms. */
@@ -202,7 +200,7 @@ group_row_lists(List *args, BoolExprType boolop)
 		while (start < end)
 			run = lappend(run, nth_clause(args, start++));
 		junction = makeBoolExpr(boolop, run, -1);
-		grouped = accepts_row_list(junction) ? lappend(grouped, junction)
+		grouped = expr_is_row_list(junction) ? lappend(grouped, junction)
 											 : list_concat(grouped, run);
 	}
 	return grouped;
@@ -215,11 +213,9 @@ step_children(Node *node)
 	List *operands = NIL;
 	RowList list;
 
-	if (IsA(node, List))
-		return (Node *) group_row_lists((List *) node, AND_EXPR);
 	if (!IsA(node, BoolExpr))
 		return node;
-	if (!accepts_row_list(&junction->xpr))
+	if (!expr_is_row_list(&junction->xpr))
 		return (Node *) group_row_lists(junction->args, junction->boolop);
 
 	match_row_list(junction, &list);

@@ -16,101 +16,58 @@
 #include "utils/typcache.h"
 
 #include "pg/expr/in_list.h"
-
-static const struct
-{
-	Oid equal;
-	Oid unequal;
-	KeyKind kind;
-	KeyKind item_kind;
-} kernel_equalities[] = {
-	{F_INT4EQ, F_INT4NE, KEY_WORD, KEY_WORD},
-	{F_INT8EQ, F_INT8NE, KEY_WORD, KEY_WORD},
-	{F_INT2EQ, F_INT2NE, KEY_WORD, KEY_WORD},
-	{F_INT24EQ, F_INT24NE, KEY_WORD, KEY_WORD},
-	{F_INT28EQ, F_INT28NE, KEY_WORD, KEY_WORD},
-	{F_INT42EQ, F_INT42NE, KEY_WORD, KEY_WORD},
-	{F_INT48EQ, F_INT48NE, KEY_WORD, KEY_WORD},
-	{F_INT82EQ, F_INT82NE, KEY_WORD, KEY_WORD},
-	{F_INT84EQ, F_INT84NE, KEY_WORD, KEY_WORD},
-	{F_BOOLEQ, F_BOOLNE, KEY_WORD, KEY_WORD},
-	{F_CHAREQ, F_CHARNE, KEY_WORD, KEY_WORD},
-	{F_OIDEQ, F_OIDNE, KEY_WORD, KEY_WORD},
-	{F_ENUM_EQ, F_ENUM_NE, KEY_WORD, KEY_WORD},
-	{F_CASH_EQ, F_CASH_NE, KEY_WORD, KEY_WORD},
-	{F_DATE_EQ, F_DATE_NE, KEY_WORD, KEY_WORD},
-	{F_TIME_EQ, F_TIME_NE, KEY_WORD, KEY_WORD},
-	{F_TIMESTAMP_EQ, F_TIMESTAMP_NE, KEY_WORD, KEY_WORD},
-	{F_TIMESTAMPTZ_EQ, F_TIMESTAMPTZ_NE, KEY_WORD, KEY_WORD},
-	{F_PG_LSN_EQ, F_PG_LSN_NE, KEY_WORD, KEY_WORD},
-	{F_XID8EQ, F_XID8NE, KEY_WORD, KEY_WORD},
-	{F_FLOAT4EQ, F_FLOAT4NE, KEY_FLOAT4, KEY_FLOAT4},
-	{F_FLOAT48EQ, F_FLOAT48NE, KEY_FLOAT4, KEY_FLOAT8},
-	{F_FLOAT84EQ, F_FLOAT84NE, KEY_FLOAT8, KEY_FLOAT4},
-	{F_FLOAT8EQ, F_FLOAT8NE, KEY_FLOAT8, KEY_FLOAT8},
-	{F_NUMERIC_EQ, F_NUMERIC_NE, KEY_DECIMAL, KEY_DECIMAL},
-	{F_TEXTEQ, F_TEXTNE, KEY_TEXT, KEY_TEXT},
-	{F_BPCHAREQ, F_BPCHARNE, KEY_BPCHAR, KEY_BPCHAR},
-	{F_UUID_EQ, F_UUID_NE, KEY_UUID, KEY_UUID},
-};
+#include "pg/keys.h"
 
 static bool
 is_string(KeyKind kind)
 {
-	return kind == KEY_TEXT || kind == KEY_BPCHAR;
+	return kind == KEY_TEXT || kind == KEY_PADDED_TEXT;
 }
 
+/* Whether PostgreSQL may have to compare some values of this kind. */
 static bool
-find_kernel_equality(Oid function, bool negated, Equality *equality)
+has_deferred_values(KeyKind kind)
 {
-	for (size_t i = 0; i < lengthof(kernel_equalities); i++)
-	{
-		KeyKind kind = kernel_equalities[i].kind;
-
-		if (function !=
-			(negated ? kernel_equalities[i].unequal : kernel_equalities[i].equal))
-			continue;
-
-		equality->kind = kind;
-		equality->item_kind = kernel_equalities[i].item_kind;
-		if (is_string(kind) || kind == KEY_DECIMAL)
-			equality->equal_function = kernel_equalities[i].equal;
-		if (kind == KEY_DECIMAL)
-			equality->hash_function = F_HASH_NUMERIC;
-		return !is_string(kind) || get_collation_isdeterministic(equality->collation);
-	}
-	return false;
-}
-
-/* The type cache knows whether the parts of an array, row or range hash too. */
-static bool
-find_opclass_equality(Oid opno, Oid type, Equality *equality)
-{
-	TypeCacheEntry *entry =
-		lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
-
-	if (entry->eq_opr != opno || !OidIsValid(entry->hash_proc) || !op_strict(opno))
-		return false;
-	equality->kind = equality->item_kind = KEY_OPAQUE;
-	equality->equal_function = get_opcode(opno);
-	equality->hash_function = entry->hash_proc;
-	return true;
+	return is_string(kind) || kind == KEY_DECIMAL || kind == KEY_OTHER;
 }
 
 bool
 find_equality(Oid opno, Oid collation, bool negated, Oid operand_type, Oid item_type,
 			  Equality *equality)
 {
-	*equality = (Equality){.collation = collation};
+	Oid equal_operator = negated ? get_negator(opno) : opno;
+	Oid function;
+	TypeCacheEntry *type;
 
 	/* An ambiguous collation is PostgreSQL's to complain of. */
-	if (!OidIsValid(collation) && type_is_collatable(operand_type))
+	if (!OidIsValid(equal_operator) || !op_strict(opno) ||
+		(!OidIsValid(collation) && type_is_collatable(operand_type)))
 		return false;
-	if (find_kernel_equality(get_opcode(opno), negated, equality))
+
+	function = get_opcode(equal_operator);
+	*equality = (Equality){.collation = collation};
+	if (function == F_FLOAT48EQ || function == F_FLOAT84EQ)
+	{
+		equality->kind = function == F_FLOAT48EQ ? KEY_FLOAT4 : KEY_FLOAT8;
+		equality->item_kind = function == F_FLOAT48EQ ? KEY_FLOAT8 : KEY_FLOAT4;
 		return true;
-	return getBaseType(operand_type) == getBaseType(item_type) && op_strict(opno) &&
-		   find_opclass_equality(negated ? get_negator(opno) : opno,
-								 getBaseType(operand_type), equality);
+	}
+	equality->kind = equality->item_kind = key_kind(equal_operator, collation);
+	if (!has_deferred_values(equality->kind))
+		return true;
+
+	equality->equal_function = function;
+	if (equality->kind == KEY_DECIMAL)
+		equality->hash_function = F_HASH_NUMERIC;
+	if (equality->kind != KEY_OTHER)
+		return true;
+
+	/* The type cache knows whether the parts of an array, row or range hash too. */
+	type = lookup_type_cache(getBaseType(operand_type),
+							 TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
+	equality->hash_function = type->hash_proc;
+	return type->eq_opr == equal_operator && OidIsValid(type->hash_proc) &&
+		   type->type_id == getBaseType(item_type) && func_strict(function);
 }
 
 ListOperand *

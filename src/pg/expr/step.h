@@ -145,10 +145,9 @@ extern bool accepts_opclass_in_list(Expr *expr);
 extern VecExpr *compile_in_list(Expr *expr, VecContext *context);
 
 /* in_list_match.c and in_list_rows.c */
-extern bool accepts_row_list(Expr *expr);
 extern VecExpr *compile_row_list(Expr *expr, VecContext *context);
 
-/* A node with the children that its step would have; a List counts as an AND. */
+/* A node with the children that its step would have. */
 extern Node *step_children(Node *node);
 
 /* subscript.c */
