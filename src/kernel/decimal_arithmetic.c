@@ -118,7 +118,7 @@ try_uniform_shape(const KernelCall *call, Arithmetic operation, bool a_is_scalar
 
 	bound = operation == ARITH_MULTIPLY ? greatest_units(of_a) * greatest_units(of_b)
 										: greatest_units(of_a) + greatest_units(of_b);
-	return bound < (double) (DECIMAL_MAX_UNITS / 2);
+	return bound < (double) DECIMAL_MAX_UNITS / 2;
 }
 
 ALWAYS_INLINE int

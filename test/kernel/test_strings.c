@@ -22,9 +22,8 @@ static Pool padded_words;
 static Pool patterns;
 
 static char *
-make_varlena(const char *bytes)
+make_varlena(const char *bytes, size_t length)
 {
-	size_t length = strlen(bytes);
 	size_t header_size = length < 127 && random_chance(70) ? 1 : 4;
 	size_t header = header_size == 1 ? (length + 1) << 1 | 1 : (length + 4) << 2;
 	char *varlena = malloc(header_size + length);
@@ -39,11 +38,12 @@ fill_pool(Pool *pool, const char *const *pieces, int npieces, int max_length)
 {
 	for (int i = 0; i < POOL_SIZE; i++)
 	{
-		char bytes[4 * MAX_PIECES + 1] = "";
+		char bytes[4 * MAX_PIECES + 1];
+		char *end = bytes;
 
 		for (int n = (int) random_below(i % 2 ? max_length : 6); n > 0; n--)
-			strcat(bytes, pieces[random_below(npieces)]);
-		pool->varlenas[i] = make_varlena(bytes);
+			end = stpcpy(end, pieces[random_below(npieces)]);
+		pool->varlenas[i] = make_varlena(bytes, end - bytes);
 	}
 }
 
@@ -82,7 +82,7 @@ fill_padded_words(void)
 
 		snprintf(bytes, sizeof(bytes), "%-*s", (int) random_below(i % 2 ? 20 : 80),
 				 RANDOM_OF(words));
-		padded_words.varlenas[i] = make_varlena(bytes);
+		padded_words.varlenas[i] = make_varlena(bytes, strlen(bytes));
 	}
 }
 

@@ -120,7 +120,7 @@ extern bool expr_is_scalar(Node *expr);
 extern VecExpr *compile_scalar(Expr *expr, VecContext *context);
 
 /* Computed on first use in each generation, which may give up. */
-extern const Scalar *scalar_value(VecExpr *step);
+extern const Scalar *scalar_value(VecExpr *base);
 
 /* evaluator.c */
 extern ExprState *evaluator_prepare(Expr *expr, VecContext *context);
