@@ -81,15 +81,18 @@ def savepoint(connection: Connection) -> AbstractContextManager[object]:
 def outcome(
     connection: Connection, query: str, settings: Settings = UNCHANGED
 ) -> Outcome:
-    """Runs a statement.  A lost connection is never an outcome: it raises."""
+    """Runs statements, for the last one's outcome.  A lost connection raises."""
     with applied(connection, settings):
         try:
             with savepoint(connection):
-                result = connection.execute(query.encode()).pgresult
+                cursor = connection.execute(query.encode())
         except psycopg.Error as error:
             if connection.broken or error.sqlstate is None:
                 raise
             return Outcome(sqlstate=error.sqlstate, message=str(error))
+    while cursor.nextset():
+        pass
+    result = cursor.pgresult
     assert result is not None
     columns = range(result.nfields)
     rows = (

@@ -1,0 +1,1 @@
+"""The differential query fuzzer; docs/testing.md describes it."""

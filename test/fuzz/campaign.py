@@ -1,0 +1,59 @@
+"""Rounds of fuzzing.  A round is one schema and its queries, all from one seed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+
+from test.fuzz.features import REQUIRED, features_of
+from test.fuzz.judge import COMPARED, FAULTS, Judge, Verdict
+from test.fuzz.queries import random_statement
+from test.fuzz.schema import random_schema
+from test.fuzz.settings import SettingsChooser
+from test.fuzz.shrink import Failure
+from test.oracle import PlanNode
+
+QUERIES_PER_ROUND = 400
+QUERIES_PER_SETTINGS = 5
+# Once every feature has been seen; until then, each query is explained.
+EXPLAIN_EVERY = 20
+MOST_SKIPPED = 0.1
+
+
+class Campaign:
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.chooser = SettingsChooser(judge.ours)
+        self.verdicts: Counter[Verdict] = Counter()
+        self.features: Counter[str] = Counter()
+
+    def run_round(self, seed: int) -> Failure | None:
+        """Stops at the first failure."""
+        random = Random(seed)
+        schema = random_schema(random)
+        self.judge.load(str(schema.setup))
+        for number in range(QUERIES_PER_ROUND):
+            if number % QUERIES_PER_SETTINGS == 0:
+                settings = self.chooser.choose(random)
+                self.judge.configure(settings)
+            statement = random_statement(random, schema.tables)
+            plan: list[PlanNode] = []
+            explained = number % EXPLAIN_EVERY == 0 or bool(self.unreached())
+            judgment = self.judge.judge(statement, plan if explained else None)
+            self.verdicts[judgment.verdict] += 1
+            self.features.update(set(features_of(plan)))
+            if judgment.verdict in FAULTS:
+                return Failure(schema.setup, settings, statement, judgment)
+        return None
+
+    def compared(self) -> int:
+        return sum(self.verdicts[verdict] for verdict in COMPARED)
+
+    def unreached(self) -> set[str]:
+        return REQUIRED - self.features.keys()
+
+    def gaps(self) -> Iterator[str]:
+        """The reasons why finding no failure would mean little."""
+        for feature in sorted(self.unreached()):
+            yield f"never reached: {feature}"
+        if self.compared() < (1 - MOST_SKIPPED) * self.verdicts.total():
+            yield "too many queries could not be compared"

@@ -1,0 +1,162 @@
+"""Runs a statement with and without join_accel, and says whether both agree."""
+
+import json
+from dataclasses import dataclass
+from enum import Enum
+
+import psycopg
+
+from test import oracle
+from test.cluster import Cluster, Connection, Settings
+from test.fuzz.queries import Risk, Statement
+from test.oracle import OFF, Outcome, PlanNode
+
+# The library stays loaded, so stock's side is what a user gets by turning it off.
+STOCK: Settings = {
+    **OFF,
+    "max_parallel_workers_per_gather": 0,
+    "statement_timeout": "1s",
+}
+OURS: Settings = {"statement_timeout": "60s"}
+
+DATA_EXCEPTION = "22"
+QUERY_CANCELED = "57014"
+
+
+class Verdict(Enum):
+    SAME_ROWS = "same rows"
+    BOTH_RAISE = "both raise"
+    ONE_MAY_RAISE = "one plan raises, as it may"
+    TOO_SLOW = "too slow for stock"
+    REFUSED = "refused by stock"
+    WRONG_ROWS = "wrong rows"
+    NEW_ERROR = "new error"
+    LOST_ERROR = "lost error"
+    WARNING = "warning"
+    CRASH = "crash"
+
+
+COMPARED = (Verdict.SAME_ROWS, Verdict.BOTH_RAISE)
+FAULTS = (
+    Verdict.WRONG_ROWS,
+    Verdict.NEW_ERROR,
+    Verdict.LOST_ERROR,
+    Verdict.WARNING,
+    Verdict.CRASH,
+)
+
+
+@dataclass(frozen=True)
+class Judgment:
+    verdict: Verdict
+    details: str = ""
+
+
+def is_data_error(outcome: Outcome) -> bool:
+    # Casting NaN to an integer counts as an unsupported feature.
+    casts_nan = outcome.message.startswith("cannot convert")
+    return casts_nan or (outcome.sqlstate or "").startswith(DATA_EXCEPTION)
+
+
+def verdict_on(stock: Outcome, ours: Outcome, risk: Risk) -> Verdict:
+    """Stock gave rows or a data error.  Which bad row comes first is open."""
+    if ours.sqlstate and not is_data_error(ours):
+        return Verdict.NEW_ERROR
+    if stock.sqlstate and ours.sqlstate:
+        return Verdict.BOTH_RAISE
+    if not stock.sqlstate and not ours.sqlstate:
+        return Verdict.SAME_ROWS if stock == ours else Verdict.WRONG_ROWS
+    if risk is Risk.ANYWHERE:
+        return Verdict.ONE_MAY_RAISE
+    return Verdict.NEW_ERROR if ours.sqlstate else Verdict.LOST_ERROR
+
+
+def as_commands(settings: Settings) -> str:
+    return "".join(f"set {name} = '{value}';\n" for name, value in settings.items())
+
+
+class Judge:
+    """Keeps a session for each side, and survives a crash of the server."""
+
+    def __init__(self, cluster: Cluster, database: str) -> None:
+        self.cluster = cluster
+        self.database = database
+        self.warnings: list[str] = []
+        self.connect()
+
+    def connect(self) -> None:
+        self.stock: Connection = self.cluster.connect(self.database)
+        self.ours: Connection = self.cluster.connect(self.database)
+        self.ours.add_notice_handler(self.note_warning)
+
+    def close(self) -> None:
+        self.stock.close()
+        self.ours.close()
+
+    def note_warning(self, notice: psycopg.errors.Diagnostic) -> None:
+        if notice.severity_nonlocalized == "WARNING":
+            self.warnings.append(notice.message_primary or "")
+
+    def load(self, setup: str) -> None:
+        """Replaces all tables."""
+        self.stock.execute(f"reset all; {as_commands(OFF)}")
+        self.stock.execute("drop schema public cascade; create schema public")
+        for line in setup.splitlines():
+            self.stock.execute(line.encode())
+
+    def configure(self, settings: Settings) -> None:
+        for connection, own in ((self.stock, STOCK), (self.ours, OURS)):
+            connection.execute(
+                f"reset all; {as_commands({**settings, **own})}".encode()
+            )
+
+    def judge(
+        self, statement: Statement, plan: list[PlanNode] | None = None
+    ) -> Judgment:
+        """If the rows agree and a list is given, the nodes that ran are added to it."""
+        self.warnings.clear()
+        try:
+            judgment = self.compare(statement)
+            if plan is not None and judgment.verdict is Verdict.SAME_ROWS:
+                judgment = self.explain(statement, plan)
+        except psycopg.OperationalError:
+            return Judgment(Verdict.CRASH, self.recover())
+        if self.warnings:
+            return Judgment(Verdict.WARNING, self.warnings[0])
+        return judgment
+
+    def compare(self, statement: Statement) -> Judgment:
+        script = statement.script()
+        stock = oracle.outcome(self.stock, script)
+        if stock.sqlstate == QUERY_CANCELED:
+            return Judgment(Verdict.TOO_SLOW)
+        if stock.sqlstate and not is_data_error(stock):
+            return Judgment(Verdict.REFUSED, stock.message)
+        ours = oracle.outcome(self.ours, script)
+        verdict = verdict_on(stock, ours, statement.risk)
+        return Judgment(
+            verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
+        )
+
+    def explain(self, statement: Statement, plan: list[PlanNode]) -> Judgment:
+        script = statement.script(
+            "explain (analyze, verbose, timing off, format json) "
+        )
+        explained = oracle.outcome(self.ours, script)
+        if is_data_error(explained):
+            return Judgment(Verdict.ONE_MAY_RAISE)
+        if explained.sqlstate:
+            return Judgment(Verdict.NEW_ERROR, f"in EXPLAIN, {explained}")
+        ((text,),) = explained.rows
+        plan += oracle.walk(json.loads(text or "")[0]["Plan"])
+        return Judgment(Verdict.SAME_ROWS)
+
+    def recover(self) -> str:
+        """Returns what the server logged of its crash."""
+        self.close()
+        self.cluster.stop(immediate=True)
+        lines = self.cluster.log().splitlines()
+        self.cluster.start()
+        self.connect()
+        signs = [line for line in lines if "TRAP" in line or "by signal" in line]
+        return "\n".join(signs[-2:])

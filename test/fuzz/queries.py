@@ -1,0 +1,281 @@
+"""Random statements that have one right answer.
+
+Rows are limited only under a total order.  Where PostgreSQL may return any of
+several equal values (a group's key, a minimum, a tie), the query returns the
+canonical one, but still groups and sorts the raw ones.
+"""
+
+import itertools
+from dataclasses import dataclass
+from enum import Enum, auto
+from random import Random
+
+from test.fuzz.datatypes import BOOL, DataType
+from test.fuzz.expressions import COMPARISONS, Expressions, Scope, typed
+from test.fuzz.fragment import Fragment, Part, listed, optional
+from test.fuzz.schema import LARGE_SIZES, Column, Table
+
+JOINS = ("join", "join", "join", "left join", "left join", "right join", "full join")
+SET_OPERATIONS = ("union all", "union all", "union", "intersect", "except all")
+DIRECTIONS = ("", "", " desc", " nulls first", " desc nulls last")
+
+
+class Risk(Enum):
+    """Where a statement has expressions that can raise an error."""
+
+    NOWHERE = auto()
+    # In the outermost select list, which every plan computes for the same rows.
+    OUTPUT = auto()
+    # Anywhere in a query of one table, which has only one way to be read.
+    SINGLE_SCAN = auto()
+    # Only here may one plan raise an error that another does not.
+    ANYWHERE = auto()
+
+
+RISK_WEIGHTS = (78, 9, 5, 8)
+
+
+@dataclass(frozen=True)
+class Statement:
+    query: Fragment
+    risk: Risk
+    arguments: list[str]
+    through_cursor: bool
+
+    def script(self, explain: str = "") -> str:
+        """Commands of which the last returns the rows, or with a prefix the plan."""
+        if self.arguments:
+            # With its type declared, a parameter may be left unused.
+            types = ", ".join(value.rpartition("::")[2] for value in self.arguments)
+            return (
+                f"deallocate all; prepare q ({types}) as {self.query};"
+                f" {explain}execute q ({', '.join(self.arguments)})"
+            )
+        if self.through_cursor and not explain:
+            return (
+                f"declare c scroll cursor for {self.query};"
+                " move 2 in c; move backward all in c; fetch all from c"
+            )
+        return f"{explain}{self.query}"
+
+
+@dataclass(frozen=True)
+class Relation:
+    """An item of FROM, or a query, whose columns are then named x0, x1 and so on."""
+
+    text: Fragment
+    columns: Scope
+
+
+Output = tuple[DataType, Fragment]
+
+
+def random_statement(random: Random, tables: list[Table]) -> Statement:
+    return QueryBuilder(random, tables).statement()
+
+
+class QueryBuilder:
+    def __init__(self, random: Random, tables: list[Table]) -> None:
+        self.random = random
+        self.expressions = Expressions(random, self.sublink)
+        self.chance = self.expressions.chance
+        self.aliases = (f"r{number}" for number in itertools.count())
+        self.risk = random.choices(list(Risk), RISK_WEIGHTS)[0]
+        self.is_ordered = False
+        self.is_large = self.chance(0.06)
+        self.tables = [t for t in tables if (t.rows in LARGE_SIZES) == self.is_large]
+        # How many more tables it may read, which bounds its running time.
+        self.room = 2 if self.is_large else random.choice([2, 3, 3, 4, 4, 5, 6])
+        if self.risk is Risk.SINGLE_SCAN:
+            unindexed = [table for table in self.tables if not table.indexed]
+            self.risk = self.risk if unindexed else Risk.ANYWHERE
+            self.tables, self.room = unindexed or self.tables, 1
+
+    def statement(self) -> Statement:
+        expressions = self.expressions
+        expressions.parameter_share = 0.5 if self.chance(0.1) else 0
+        expressions.may_raise = self.risk in (Risk.SINGLE_SCAN, Risk.ANYWHERE)
+        query = self.select([], outermost=True).text
+        if self.chance(0.1) and self.is_ordered:
+            query = Fragment("select row_number() over (), * from (", query, ") q")
+        return Statement(query, self.risk, expressions.arguments, self.chance(0.04))
+
+    def table(self) -> Relation:
+        self.room -= 1
+        table, alias = self.random.choice(self.tables), next(self.aliases)
+        return Relation(
+            Fragment(f"{table.name} {alias}"), aliased(alias, table.columns)
+        )
+
+    def derived_table(self, outer: Scope) -> Relation:
+        query, alias = self.select(outer), next(self.aliases)
+        text = query.text
+        if self.room > 0 and self.chance(0.2):
+            text = self.set_operation(query)
+        elif self.chance(0.1):
+            text = Fragment("with w as materialized (", text, ") table w")
+        return Relation(
+            Fragment("(", text, f") {alias}"), aliased(alias, query.columns)
+        )
+
+    def set_operation(self, first: Relation) -> Fragment:
+        source = self.table()
+        operation = self.random.choice(SET_OPERATIONS)
+        if any(column.type.canonical_form != "{}" for column in first.columns):
+            operation = "union all"
+        values = [self.expressions.leaf(c.type, source.columns) for c in first.columns]
+        second = optional(
+            f" {operation} select ", listed(values), " from ", source.text
+        )
+        return Fragment("(", first.text, ")", second)
+
+    def from_item(self, size: int) -> Relation:
+        """A tree of joins of at most so many tables."""
+        if size <= 1 or self.room <= 1:
+            nests = self.risk is not Risk.SINGLE_SCAN and self.chance(0.15)
+            return self.derived_table([]) if nests else self.table()
+        left_size = self.random.randint(1, size - 1)
+        self.room -= 1
+        left = self.from_item(left_size)
+        self.room += 1
+        join = self.random.choice(JOINS)
+        if self.chance(0.1) and not self.is_large:
+            right = self.derived_table(left.columns)
+            join = self.random.choice(["join lateral", "left join lateral"])
+        else:
+            right = self.from_item(size - left_size)
+        equal_odds = 1 if join == "full join" or self.is_large else 0.95
+        on = self.expressions.link(left.columns, right.columns, equal_odds=equal_odds)
+        parts = ("(", left.text, f" {join} ", right.text, " on ", on, ")")
+        return Relation(
+            Fragment(*parts, kind="join", simpler=[str(left.text), str(right.text)]),
+            left.columns + right.columns,
+        )
+
+    def source(self, outer: Scope, size: int) -> Relation:
+        """FROM and WHERE, which refers to the outer columns if there are any."""
+        source = self.from_item(size)
+        conjuncts = []
+        if outer:
+            conjuncts.append(
+                self.expressions.link(outer, source.columns, equal_odds=0.85)
+            )
+        if self.chance(0.5) and (sublink := self.sublink(source.columns + outer)):
+            conjuncts.append(sublink)
+        if self.chance(0.9 if self.risk is Risk.SINGLE_SCAN else 0.4):
+            conjuncts.append(self.expressions.condition(source.columns + outer))
+        where = typed(BOOL, listed(conjuncts, " and "))
+        clause = optional(" where ", where) if conjuncts else ""
+        return Relation(Fragment(" from ", source.text, clause), source.columns)
+
+    def select(self, outer: Scope, *, outermost: bool = False) -> Relation:
+        random, expressions = self.random, self.expressions
+        source = self.source(
+            outer, random.choice([1, 2, 2, 2, 3, 4] if outermost else [1, 1, 2])
+        )
+        exact_errors = outermost and self.risk in (Risk.OUTPUT, Risk.SINGLE_SCAN)
+        if exact_errors:
+            # A subquery may be computed ahead of need, or once for many rows.
+            expressions.may_raise, self.room = True, 0
+        distinct, grouping = "", Fragment()
+        if self.chance(0.45 if outermost else 0.3):
+            outputs, grouping = self.grouped(source.columns, having=not exact_errors)
+        else:
+            scope = source.columns + (outer if self.chance(0.3) else [])
+            outputs = [
+                expressions.any_value(scope) for _ in range(random.randint(1, 4))
+            ]
+            if self.chance(0.12):
+                distinct = "distinct "
+                outputs = [(type, type.canonical(value)) for type, value in outputs]
+        self.is_ordered = not exact_errors and self.chance(0.15)
+        order = Fragment()
+        if self.is_ordered:
+            order = self.ordering(outputs, by_position=bool(distinct))
+            outputs = [(type, type.canonical(value)) for type, value in outputs]
+        items = [Fragment(value, f" as x{n}") for n, (_, value) in enumerate(outputs)]
+        fence = (
+            optional(" offset 0") if not self.is_ordered and self.chance(0.05) else ""
+        )
+        return Relation(
+            Fragment(
+                f"select {distinct}", listed(items), source.text, grouping, order, fence
+            ),
+            [
+                Column(f"x{n}", type, self.is_key(type))
+                for n, (type, _) in enumerate(outputs)
+            ],
+        )
+
+    @staticmethod
+    def is_key(type: DataType) -> bool:
+        return type.name in ("int2", "int4", "int8")
+
+    def grouped(self, scope: Scope, *, having: bool) -> tuple[list[Output], Fragment]:
+        """A select list, and its GROUP BY and HAVING."""
+        random, expressions = self.random, self.expressions
+        keys = [
+            expressions.any_value(scope) for _ in range(random.choice([0, 1, 1, 2, 3]))
+        ]
+        calls = [
+            expressions.aggregate(scope) for _ in range(random.randint(not keys, 3))
+        ]
+        clauses: list[Part] = []
+        if keys:
+            rollup = self.chance(0.03)
+            before, after = (
+                (" group by rollup (", ")") if rollup else (" group by ", "")
+            )
+            clauses += [before, listed([value for _, value in keys]), after]
+        if having and self.chance(0.2):
+            type, call = expressions.aggregate(scope)
+            operator = f" {random.choice(COMPARISONS)} "
+            clauses.append(
+                optional(" having ", call, operator, expressions.constant(type))
+            )
+        outputs = [(type, type.canonical(value)) for type, value in keys]
+        return outputs + calls, Fragment(*clauses)
+
+    def ordering(self, outputs: list[Output], *, by_position: bool) -> Fragment:
+        keys: list[Part] = [
+            Fragment(
+                str(n + 1) if by_position else value, self.random.choice(DIRECTIONS)
+            )
+            for n, (_, value) in enumerate(outputs)
+        ]
+        self.random.shuffle(keys)
+        limit = f" limit {self.random.choice([0, 1, 1, 3, 10, 100])}"
+        offset = " offset 2" if self.chance(0.2) else ""
+        return Fragment(" order by ", listed(keys), optional(limit, offset))
+
+    def sublink(self, scope: Scope) -> Fragment | None:
+        if self.room <= 0:
+            return None
+        random, expressions = self.random, self.expressions
+        negation = random.choice(["", "not "])
+        size = random.choice([1, 1, 1, 2])
+        odds = random.random()
+        if odds < 0.3:
+            source = self.source(scope, size)
+            return typed(BOOL, f"({negation}exists (select", source.text, "))")
+        correlated = self.chance(0.05 if self.is_large else 0.4)
+        source = self.source(scope if correlated else [], size)
+        if odds < 0.4:
+            type, call = expressions.aggregate(source.columns)
+            left = expressions.leaf(type, scope)
+            operator = f" {random.choice(COMPARISONS)} (select "
+            # HAVING keeps it to one row when the shrinker takes the call away.
+            return typed(BOOL, "(", left, operator, call, source.text, " having true))")
+        width = random.choice([1, 1, 1, 2, 2, 3])
+        pairs = [expressions.matching_pair(scope, source.columns) for _ in range(width)]
+        left, right = (listed(side) for side in zip(*pairs, strict=True))
+        operator = f"{negation}in"
+        if odds < 0.5:
+            operator = random.choice(["<> all", "= all", "< any", "<> any"])
+        return typed(
+            BOOL, "((", left, f") {operator} (select ", right, source.text, "))"
+        )
+
+
+def aliased(alias: str, columns: Scope) -> Scope:
+    return [Column(f"{alias}.{c.name}", c.type, c.is_key) for c in columns]

@@ -1,0 +1,61 @@
+"""Random settings, none of which may change an answer."""
+
+from random import Random
+
+from test.cluster import Connection, Settings
+from test.oracle import PARALLEL, outcome
+
+STOCK_SWITCHES = (
+    "enable_hashagg",
+    "enable_indexscan",
+    "enable_material",
+    "enable_memoize",
+    "enable_mergejoin",
+    "enable_nestloop",
+    "enable_partition_pruning",
+    "enable_sort",
+)
+
+
+class SettingsChooser:
+    def __init__(self, connection: Connection) -> None:
+        """Asks the server, so that a new switch is fuzzed without being listed."""
+        self.switches = [
+            name
+            for (name,) in connection.execute(
+                "select name from pg_settings"
+                " where name like 'join_accel.enable\\_%' order by name"
+            )
+        ]
+        self.simd_levels = [
+            level
+            for level in ("scalar", "avx2", "avx512", "neon")
+            if not outcome(connection, f"set join_accel.simd = {level}").sqlstate
+        ]
+
+    def choose(self, random: Random) -> Settings:
+        settings: dict[str, object] = {}
+
+        def sometimes(odds: float, name: str, *values: object) -> None:
+            if random.random() < odds:
+                settings[name] = random.choice(values)
+
+        sometimes(0.85, "join_accel.force", "on")
+        sometimes(0.6, "join_accel.batch_size", 1, 2, 3, 7, 16, 64, 65, 8192)
+        sometimes(0.5, "join_accel.simd", *self.simd_levels)
+        sometimes(0.15, "join_accel.broadcast_threshold", 0, 1)
+        sometimes(0.5, "work_mem", "64kB", "64kB", "128kB")
+        sometimes(0.7, "hash_mem_multiplier", 1)
+        sometimes(0.7, "plan_cache_mode", "force_generic_plan")
+        sometimes(0.2, "join_collapse_limit", 1)
+        sometimes(0.2, "enable_partitionwise_join", "on")
+        sometimes(0.2, "enable_partitionwise_aggregate", "on")
+        for switch in (*self.switches, *STOCK_SWITCHES):
+            sometimes(0.07, switch, "off")
+        # Rare, because starting workers takes longer than ten queries.
+        if random.random() < 0.05:
+            settings |= PARALLEL
+            sometimes(0.3, "parallel_leader_participation", "off")
+            sometimes(0.1, "max_parallel_workers", 0, 1)
+            sometimes(0.2, "enable_parallel_hash", "off")
+        return settings
