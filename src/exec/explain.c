@@ -39,6 +39,19 @@ explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
 							 es);
 }
 
+void
+explain_distribution(AccelNode *node, ExplainState *es)
+{
+	if (node->spec.distribution != DISTRIBUTION_NONE)
+		ExplainPropertyText("Distribution",
+							node->spec.distribution == DISTRIBUTION_COLOCATED
+								? "Colocated"
+								: "Broadcast",
+							es);
+	if (node->spec.bucket_groups > 0)
+		ExplainPropertyInteger("Bucket Groups", NULL, node->spec.bucket_groups, es);
+}
+
 static void
 explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
 {

@@ -15,6 +15,7 @@ extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_
 							  ExplainState *es);
 
 /* A count of rows, for each loop as in stock; text leaves out a zero. */
+extern void explain_distribution(AccelNode *node, ExplainState *es);
 extern void explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
 							  ExplainState *es);
 

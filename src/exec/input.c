@@ -115,6 +115,8 @@ input_init(Input *input, AccelNode *owner, int child_number, List *exprs)
 
 	*input =
 		(Input){.child = node_child(owner, child_number), .type = row_type_of(exprs)};
+	input->partition_buckets = owner->spec.partition_buckets[child_number];
+	input->expected_rows = input->child->plan->plan_rows;
 	input->reads_parameters = reads_parameters((Node *) exprs, NULL);
 	stage_init(&input->stage, &owner->css.ss.ps, owner->pool, NIL, exprs, first_column);
 	init_gatherer(input, exprs);
@@ -196,7 +198,9 @@ next_from_child(Input *input)
 	while (!input->exhausted && batch == NULL && gatherer->batch.nrows < limit &&
 		   values_size < GATHERED_VALUES_LIMIT)
 	{
-		TupleTableSlot *slot = ExecProcNode(input->child);
+		TupleTableSlot *slot = input->partitions
+								   ? partition_reader_next(input->partitions)
+								   : ExecProcNode(input->child);
 
 		if (TupIsNull(slot))
 			input->exhausted = true;
@@ -254,13 +258,43 @@ input_changed(const Input *input)
 		   (input->reads_parameters && input->stage.context.parent->chgParam != NULL);
 }
 
-void
-input_rescan(Input *input)
+static void
+restart_input(Input *input)
 {
 	release_buffers(input);
 	input->waiting = input->peeked = NULL;
 	input->exhausted = false;
 	input->gatherer.limit = 1;
+}
+
+void
+input_select_group(Input *input, BucketGroup group)
+{
+	restart_input(input);
+	if (input->partition_buckets == NIL)
+	{
+		node_select_group(as_accel_node(input->child), group);
+		input->expected_rows = input->child->plan->plan_rows / group.modulus;
+		return;
+	}
+	if (input->partitions == NULL)
+		input->partitions =
+			partition_reader_create(input->child, input->partition_buckets);
+	input->expected_rows = partition_reader_select(input->partitions, group);
+}
+
+bool
+input_is_pruned(Input *input)
+{
+	return input->partitions != NULL && partition_reader_is_done(input->partitions);
+}
+
+void
+input_rescan(Input *input)
+{
+	restart_input(input);
+	if (input->partitions != NULL)
+		partition_reader_reset(input->partitions);
 
 	/* A child whose parameters changed rescans itself when it is next run. */
 	if (input->child->chgParam == NULL)

@@ -5,7 +5,7 @@
 #ifndef EXEC_INPUT_H
 #define EXEC_INPUT_H
 
-#include "exec/node.h"
+#include "exec/buckets.h"
 
 /* Rows of a stock node, gathered into a batch. */
 typedef struct RowGatherer
@@ -22,7 +22,10 @@ typedef struct RowGatherer
 typedef struct Input
 {
 	PlanState *child;
-	List *producers; /* our nodes that hand batches to it */
+	List *partition_buckets;
+	PartitionReader *partitions; /* reads the child, once a group was selected */
+	double expected_rows;		 /* of the selected group, or else of all */
+	List *producers;			 /* our nodes that hand batches to it */
 	RowGatherer gatherer;
 	Stage stage;	/* computes the owner's expressions */
 	RowType type;	/* of those */
@@ -46,6 +49,12 @@ extern bool input_peek(Input *input);
 
 /* During a rescan: whether the input might now give other rows. */
 extern bool input_changed(const Input *input);
+
+/* Start on the rows of one group of buckets.  The plan says where that is possible. */
+extern void input_select_group(Input *input, BucketGroup group);
+
+/* Before its first batch: whether the selected group has no partition to read. */
+extern bool input_is_pruned(Input *input);
 
 extern void input_rescan(Input *input);
 extern void input_pass_demand(Input *input, bool drained);

@@ -101,6 +101,15 @@ exec_node(CustomScanState *state)
 	return &node->token;
 }
 
+void
+node_restart(AccelNode *node)
+{
+	node->exhausted = false;
+	node->ngroups_begun = 0;
+	row_output_reset(node->rows);
+	stage_reset(&node->stage);
+}
+
 static void
 rescan_node(CustomScanState *state)
 {
@@ -113,9 +122,7 @@ rescan_node(CustomScanState *state)
 		if (state->ss.ps.chgParam != NULL)
 			UpdateChangedParamSet(lfirst(cell), state->ss.ps.chgParam);
 	}
-	node->exhausted = false;
-	row_output_reset(node->rows);
-	stage_reset(&node->stage);
+	node_restart(node);
 	node->methods->rescan(node);
 	MemoryContextSwitchTo(previous);
 }
@@ -152,6 +159,7 @@ create_node(CustomScan *plan)
 	node->css.methods = &exec_methods[spec.kind];
 	node->methods = node_kinds[spec.kind];
 	node->spec = spec;
+	node->selection.modulus = 1;
 	return (Node *) node;
 }
 

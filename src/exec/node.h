@@ -13,6 +13,13 @@
 
 typedef struct AccelNode AccelNode;
 
+/* The buckets whose numbers leave this remainder. */
+typedef struct BucketGroup
+{
+	int modulus;
+	int remainder;
+} BucketGroup;
+
 /* What makes a kind of node.  The methods from "begin" on may be NULL. */
 typedef struct NodeMethods
 {
@@ -34,6 +41,9 @@ typedef struct NodeMethods
 
 	/* Offer a filter on a column of the scan tuple; false if no scan took it. */
 	bool (*push_filter)(AccelNode *node, int column, const RuntimeFilter *filter);
+
+	/* Start anew, for the rows of node->selection. */
+	void (*select_group)(AccelNode *node);
 
 	/* A run of the executor has ended; another may follow. */
 	void (*pause)(AccelNode *node);
@@ -72,6 +82,9 @@ struct AccelNode
 	Stage stage; /* qual and target list */
 	bool exhausted;
 
+	BucketGroup selection; /* all buckets, unless the parent goes group by group */
+	int ngroups_begun;
+
 	/* For a parent of ours: the token that stands for a batch, see input.c. */
 	bool hands_batches;
 	TupleTableSlot token;
@@ -92,6 +105,9 @@ extern AccelNode *as_accel_node(PlanState *state);
 
 /* The next rows of the target list, or NULL. */
 extern Batch *node_next_batch(AccelNode *node);
+
+/* Forget the rows that are on their way out, and expect more. */
+extern void node_restart(AccelNode *node);
 
 /* The node whose batch a slot stands for, or NULL if it is a row. */
 extern AccelNode *token_owner(TupleTableSlot *slot);

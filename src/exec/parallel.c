@@ -13,6 +13,7 @@
 
 typedef struct SharedCounters
 {
+	pg_atomic_uint32 nturns;
 	slock_t mutex;
 	int64 counters[FLEXIBLE_ARRAY_MEMBER];
 } SharedCounters;
@@ -51,6 +52,7 @@ parallel_start(CustomScanState *state, ParallelContext *pcxt, void *space)
 		return;
 
 	attach(node, memset(space, 0, counters_size(node)));
+	pg_atomic_init_u32(&node->shared_counters->nturns, 0);
 	SpinLockInit(&node->shared_counters->mutex);
 	if (node->methods->shared_start != NULL)
 		node->methods->shared_start(node, pcxt);
@@ -61,7 +63,10 @@ parallel_restart(CustomScanState *state, ParallelContext *pcxt, void *space)
 {
 	AccelNode *node = (AccelNode *) state;
 
-	if (node->shared != NULL && node->methods->shared_restart != NULL)
+	if (node->shared == NULL)
+		return;
+	pg_atomic_write_u32(&node->shared_counters->nturns, 0);
+	if (node->methods->shared_restart != NULL)
 		node->methods->shared_restart(node);
 }
 
@@ -69,6 +74,12 @@ void
 parallel_join_worker(CustomScanState *state, shm_toc *toc, void *space)
 {
 	attach((AccelNode *) state, space);
+}
+
+uint32
+parallel_take_turn(AccelNode *node)
+{
+	return pg_atomic_fetch_add_u32(&node->shared_counters->nturns, 1);
 }
 
 static void

@@ -16,4 +16,7 @@ extern void parallel_join_worker(CustomScanState *state, shm_toc *toc, void *spa
 /* The segment is about to go; nothing may point into it after this. */
 extern void parallel_leave(AccelNode *node);
 
+/* 0, 1, 2 and so on, each number to one participant. */
+extern uint32 parallel_take_turn(AccelNode *node);
+
 #endif

@@ -12,19 +12,16 @@
 #define FIELD(name) offsetof(NodeSpec, name)
 
 static const Size number_fields[] = {
-	FIELD(kind),
-	FIELD(returns_pairs),
-	FIELD(side_rows[0]),
-	FIELD(side_rows[1]),
-	FIELD(shares_build),
-	FIELD(is_partial),
-	FIELD(expected_groups),
+	FIELD(kind),		  FIELD(bucket_groups),
+	FIELD(claims_groups), FIELD(distribution),
+	FIELD(returns_pairs), FIELD(side_rows[0]),
+	FIELD(side_rows[1]),  FIELD(shares_build),
+	FIELD(is_partial),	  FIELD(expected_groups),
 };
 
 static const Size list_fields[] = {
-	FIELD(key_operators),
-	FIELD(key_collations),
-	FIELD(agg_kinds),
+	FIELD(key_operators),		 FIELD(key_collations), FIELD(partition_buckets[0]),
+	FIELD(partition_buckets[1]), FIELD(agg_kinds),
 };
 
 static const Size expression_fields[] = {

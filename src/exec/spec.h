@@ -29,6 +29,14 @@ typedef enum SideRows
 	SIDE_MATCHED_ROWS,
 } SideRows;
 
+/* How a join's sides meet, see plan/partition/distribution.c. */
+typedef enum Distribution
+{
+	DISTRIBUTION_NONE,
+	DISTRIBUTION_BROADCAST,
+	DISTRIBUTION_COLOCATED,
+} Distribution;
+
 /* A join's children. */
 #define PROBE_SIDE 0
 #define BUILD_SIDE 1
@@ -43,7 +51,13 @@ typedef struct NodeSpec
 	List *key_operators;
 	List *key_collations;
 
+	/* Partitioned tables, see buckets.c. */
+	int bucket_groups;			/* 0 unless the node goes group by group */
+	int claims_groups;			/* each parallel worker takes some of them */
+	List *partition_buckets[2]; /* for a child that is an Append */
+
 	/* Join */
+	int distribution; /* Distribution */
 	int returns_pairs;
 	int side_rows[2]; /* SideRows */
 	int shares_build; /* parallel workers build one table together */

@@ -13,6 +13,7 @@
 #include "access/syncscan.h"
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
+#include "executor/execPartition.h"
 #include "miscadmin.h"
 #include "nodes/pathnodes.h"
 #include "pgstat.h"
@@ -129,6 +130,17 @@ count_tuples_returned(Relation relation, int count)
 #define EXECUTE_ONCE_PARAMETER , bool execute_once
 #define EXECUTE_ONCE_ARGUMENT , execute_once
 #endif
+
+/* The children of an Append that the present parameters leave. */
+static inline Bitmapset *
+subplans_after_pruning(PartitionPruneState *pruning)
+{
+#if PG_VERSION_NUM >= 180000
+	return ExecFindMatchingSubPlans(pruning, false, NULL);
+#else
+	return ExecFindMatchingSubPlans(pruning, false);
+#endif
+}
 
 /* Planner */
 

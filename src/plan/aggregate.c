@@ -4,7 +4,9 @@
  *
  * Grouping takes one node, or a stack of steps.  DISTINCT aggregates get a step
  * below that groups by their argument as well.  In a parallel plan the lowest
- * step runs partial in the workers, and is combined above the Gather.
+ * step runs partial in the workers, and is combined above the Gather.  If
+ * the keys include a partition key, the lowest step goes bucket by bucket
+ * instead, and workers that take whole buckets leave nothing to combine.
  */
 #include "postgres.h"
 
@@ -21,6 +23,8 @@
 #include "plan/agg_call.h"
 #include "plan/aggregate.h"
 #include "plan/cost.h"
+#include "plan/partition/bucketing.h"
+#include "plan/partition/foreign.h"
 #include "plan/path.h"
 
 typedef struct Step
@@ -34,6 +38,7 @@ typedef struct Step
 	PathTarget *target;
 	List *having;
 	bool is_partial;
+	const Bucketing *bucketing; /* of the input, if no group crosses buckets */
 } Step;
 
 typedef struct AggregatePath
@@ -49,9 +54,10 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tli
 {
 	AggregatePath *path = (AggregatePath *) custom;
 	List *inputs = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
+	NodeSpec spec = path->accel.spec;
 
-	return (Plan *) make_plan(&path->accel.spec, tlist,
-							  ordered_clauses(root, path->having),
+	plan_buckets(root, &path->accel, children, &spec);
+	return (Plan *) make_plan(&spec, tlist, ordered_clauses(root, path->having),
 							  list_concat(inputs, path->labels), children);
 }
 
@@ -61,6 +67,7 @@ spec_of(const Step *step, double ngroups)
 	NodeSpec spec = {.kind = NODE_AGGREGATE,
 					 .keys = {step->keys},
 					 .key_operators = step->operators,
+					 .bucket_groups = step->bucketing ? step->bucketing->nbuckets : 0,
 					 .is_partial = step->is_partial,
 					 .expected_groups = (int) Min(ngroups, PG_INT32_MAX)};
 	ListCell *cell;
@@ -109,11 +116,15 @@ step_path(const Step *step, Path *input, double nrows)
 		step->keys
 			? Min(input->rows, estimate_num_groups(root, step->keys, nrows, NULL, NULL))
 			: 1;
-	NodeSpec spec = spec_of(step, ngroups);
+	double spread = step->bucketing
+						? Max(1, step->bucketing->spread /
+									 parallel_divisor(input->parallel_workers))
+						: 1;
+	NodeSpec spec = spec_of(step, ngroups / spread);
 	QualCost having = cost_of_conjuncts(root, step->having);
 	WorkCost cost = cost_of_aggregate(&(AggregateWork){
-		.nrows = input->rows,
-		.ngroups = ngroups,
+		.nrows = input->rows / spread,
+		.ngroups = ngroups / spread,
 		.nkeys = list_length(step->keys),
 		.naggregates = list_length(step->calls),
 		.group_width =
@@ -121,18 +132,20 @@ step_path(const Step *step, Path *input, double nrows)
 		.arguments = expr_batch_cost(root, (Node *) spec.agg_values),
 		.is_partial = step->is_partial});
 	AggregatePath *path = (AggregatePath *) make_path(
-		root, &(PathRequest){.size = sizeof(AggregatePath),
-							 .methods = &methods,
-							 .rel = step->rel,
-							 .target = step->target,
-							 .children = list_make1(input),
-							 .workers = step->is_partial ? input->parallel_workers : 0,
-							 .rows = clamp_row_est(
-								 ngroups * clauselist_selectivity(root, step->having, 0,
-																  JOIN_INNER, NULL)),
-							 .startup = cost.startup + having.startup,
-							 .run = cost.run + having.per_tuple * ngroups,
-							 .blocks = true});
+		root,
+		&(PathRequest){.size = sizeof(AggregatePath),
+					   .methods = &methods,
+					   .rel = step->rel,
+					   .target = step->target,
+					   .children = list_make1(input),
+					   .workers = input->parallel_workers,
+					   .rows = clamp_row_est(
+						   ngroups * clauselist_selectivity(root, step->having, 0,
+															JOIN_INNER, NULL)),
+					   .startup = cost.startup * spread -
+								  least_node_cost() * (spread - 1) + having.startup,
+					   .run = cost.run * spread + having.per_tuple * ngroups,
+					   .blocks = true});
 
 	path->accel.spec = spec;
 	path->labels = labels_of(step->calls);
@@ -168,6 +181,7 @@ split_step(Step *upper, AggSplit mark)
 	}
 	lower.calls = split_agg_calls(&upper->calls, mark);
 	lower.having = NIL;
+	upper->bucketing = NULL;
 	lower.target = target_of(lower.root,
 							 list_concat(list_concat_copy(lower.keys, lower.dependents),
 										 labels_of(lower.calls)));
@@ -195,16 +209,65 @@ stack_steps(Step step, Path *input)
 	return step_path(&step, input, nrows);
 }
 
+/* A worker's buckets cost what its share of the rows, "partial", would. */
+static void
+offer_parallel_buckets(const Step *step, Path *bucketed, Path *partial)
+{
+	double divisor = parallel_divisor(partial->parallel_workers);
+	AccelPath *path = (AccelPath *) step_path(step, partial, partial->rows);
+	double ngathered =
+		Min(path->custom.path.rows * divisor,
+			estimate_num_groups(step->root, step->keys, bucketed->rows, NULL, NULL));
+
+	path->custom.custom_paths = list_make1(bucketed);
+	path->spec.claims_groups = true;
+	add_path(step->rel,
+			 (Path *) create_gather_path(step->root, step->rel, &path->custom.path,
+										 step->target, NULL, &ngathered));
+}
+
+/* An input in which no group crosses buckets, or NULL; notes the buckets in "step". */
+static Path *
+use_buckets(Step *step, RelOptInfo *rel, bool parallel_safe)
+{
+	BucketedPath input;
+
+	if (!accel_settings.enable_colocation || step->keys == NIL)
+		return NULL;
+	input = bucketed_input(step->root, rel, parallel_safe);
+	if (input.bucketing == NULL || input.bucketing->nbuckets == 1 ||
+		!groups_within_buckets(input.bucketing, step->keys, step->operators))
+		return NULL;
+	step->bucketing = input.bucketing;
+	return input.path;
+}
+
 static void
 offer_steps(const Step *step, RelOptInfo *input)
 {
 	Path *whole = cheapest_input(input->pathlist, false);
 	Path *partial = cheapest_input(input->partial_pathlist, true);
+	Step by_buckets = *step;
+	Path *bucketed;
 
-	if (whole == NULL || IS_DUMMY_REL(input))
+	if (whole == NULL || IS_DUMMY_REL(input) ||
+		refuse_foreign_aggregate(step->root, input) != NULL)
 		return;
-	offer_path((AccelPath *) stack_steps(*step, whole));
-	if (partial != NULL && step->rel->consider_parallel)
+	bucketed = use_buckets(&by_buckets, input, false);
+	if (bucketed != NULL)
+		offer_path((AccelPath *) stack_steps(by_buckets, bucketed));
+	else
+		offer_path((AccelPath *) stack_steps(*step, whole));
+	if (partial == NULL || !step->rel->consider_parallel)
+		return;
+
+	bucketed = bucketed && !distinct_call(step->calls)
+				   ? use_buckets(&by_buckets, input, true)
+				   : NULL;
+	if (bucketed != NULL &&
+		by_buckets.bucketing->spread >= parallel_divisor(partial->parallel_workers))
+		offer_parallel_buckets(&by_buckets, bucketed, partial);
+	else
 		offer_path((AccelPath *) stack_steps(*step, partial));
 }
 

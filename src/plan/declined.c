@@ -15,6 +15,7 @@
 #include "plan/aggregate.h"
 #include "plan/declined.h"
 #include "plan/join.h"
+#include "plan/partition/distribution.h"
 
 void
 notice_declined(const char *what, Refusal refusal)
@@ -41,6 +42,39 @@ relation_names(PlannerInfo *root, Relids relids)
 }
 
 static void
+report_colocation(const JoinRequest *request)
+{
+	PlannerInfo *root = request->root;
+	Colocation colocation;
+	Refusal refusal;
+
+	if (!has_partitioned_table(root, request->outer) ||
+		!has_partitioned_table(root, request->inner))
+		return;
+	refusal =
+		refuse_colocation(request, request->outer, request->inner, false, &colocation);
+	if (refusal != NULL)
+		notice_declined(psprintf("to colocate %s with %s",
+								 relation_names(root, request->outer->relids),
+								 relation_names(root, request->inner->relids)),
+						refusal);
+}
+
+static void
+report_accelerated(PlannerInfo *root, AccelPath *path)
+{
+	List *sides = path->custom.custom_paths;
+
+	if (path->spec.kind == NODE_HASH_JOIN &&
+		path->spec.distribution != DISTRIBUTION_COLOCATED)
+		report_colocation(
+			&(JoinRequest){.root = root,
+						   .outer = ((Path *) linitial(sides))->parent,
+						   .inner = ((Path *) lsecond(sides))->parent,
+						   .hash_clauses = ((HashJoinPath *) path)->hash_clauses});
+}
+
+static void
 report_join(PlannerInfo *root, JoinPath *path)
 {
 	JoinRequest request = {root,
@@ -58,6 +92,8 @@ report_join(PlannerInfo *root, JoinPath *path)
 							 relation_names(root, request.outer->relids),
 							 relation_names(root, request.inner->relids)),
 					refuse_join(&request));
+	if (request.hash_clauses != NIL)
+		report_colocation(&request);
 }
 
 static List *
@@ -109,6 +145,8 @@ report_path(PlannerInfo *root, Path *path)
 	check_stack_depth();
 	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
 		report_join(root, (JoinPath *) path);
+	else if (IsA(path, CustomPath) && as_accel_path(path) != NULL)
+		report_accelerated(root, (AccelPath *) path);
 	else if ((IsA(path, AggPath) || IsA(path, GroupingSetsPath)) &&
 			 list_member_ptr(root->upper_rels[UPPERREL_GROUP_AGG], path->parent) &&
 			 path->parent->reloptkind == RELOPT_UPPER_REL)

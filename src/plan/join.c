@@ -20,6 +20,8 @@
 #include "pg/settings.h"
 #include "plan/cost.h"
 #include "plan/join.h"
+#include "plan/partition/distribution.h"
+#include "plan/partition/foreign.h"
 
 /* A semi join with a filter usually finds its match among the first pairs. */
 #define PAIRS_TO_FIRST_MATCH 4
@@ -78,7 +80,8 @@ refuse_join(JoinRequest *request)
 		!bms_is_empty(request->inner->lateral_relids) ||
 		!bms_is_empty(request->rel->lateral_relids))
 		return "one side has a lateral reference";
-	if ((refusal = sort_restrictions(request)) != NULL ||
+	if ((refusal = refuse_foreign_join(root, request->rel)) != NULL ||
+		(refusal = sort_restrictions(request)) != NULL ||
 		(refusal = refuse_volatile(root, (Node *) request->restrictions)) != NULL ||
 		(refusal = refuse_volatile_input(root, request->outer)) != NULL ||
 		(refusal = refuse_volatile_input(root, request->inner)) != NULL)
@@ -127,8 +130,9 @@ describe_keys(const JoinRequest *request, JoinWork *work)
 	}
 }
 
-static void
-offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build)
+static AccelPath *
+join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build,
+		  const Colocation *colocation)
 {
 	static const CustomPathMethods methods = {"AccelHashJoin", plan_join};
 	double divisor = parallel_divisor(probe->parallel_workers);
@@ -139,6 +143,10 @@ offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *
 					 .filter = cost_of_conjuncts(request->root, request->filter),
 					 .nsharing = parallel_divisor(build->parallel_workers)};
 	QualCost qual = cost_of_conjuncts(request->root, request->qual);
+	Distribution distribution = colocation ? DISTRIBUTION_COLOCATED
+								: can_broadcast(request->root, probe, build)
+									? DISTRIBUTION_BROADCAST
+									: DISTRIBUTION_NONE;
 	HashJoinPath *path;
 	WorkCost cost;
 
@@ -148,7 +156,9 @@ offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *
 			probe->rows * build->rows * work.nsharing * key_selectivity(request);
 	if (!spec->returns_pairs && spec->side_rows[PROBE_SIDE] != SIDE_NO_ROWS)
 		work.npairs = Min(work.npairs, PAIRS_TO_FIRST_MATCH * probe->rows);
-	cost = cost_of_join(&work);
+	cost = colocation ? cost_of_colocated_join(&work, colocation) : cost_of_join(&work);
+	cost.startup *= forced_handicap(request, distribution);
+	cost.run *= forced_handicap(request, distribution);
 
 	path = (HashJoinPath *) make_path(
 		request->root,
@@ -165,12 +175,21 @@ offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *
 								 (!spec->returns_pairs &&
 								  spec->side_rows[PROBE_SIDE] == SIDE_NO_ROWS)});
 	path->accel.spec = *spec;
+	path->accel.spec.distribution = distribution;
 	path->accel.spec.shares_build = build->parallel_workers > 0;
 	path->hash_clauses = request->hash_clauses;
 	path->filter = request->filter;
 	path->qual = request->qual;
 	keep_gating_clauses(&path->accel.custom, request->restrictions);
-	offer_path(&path->accel);
+	if (colocation != NULL)
+		colocate_path(request, &path->accel, colocation);
+	return &path->accel;
+}
+
+static void
+offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build)
+{
+	offer_path(join_path(request, spec, probe, build, NULL));
 }
 
 /* The paths that one side offers; those that it lacks are NULL. */
@@ -179,6 +198,7 @@ typedef struct SidePaths
 	Path *whole;
 	Path *whole_for_worker;
 	Path *partial;
+	bool made_unique;
 } SidePaths;
 
 static SidePaths
@@ -188,6 +208,7 @@ side_paths(const JoinRequest *request, RelOptInfo *rel, SpecialJoinInfo *made_un
 
 	if (made_unique != NULL)
 	{
+		paths.made_unique = true;
 		paths.whole = (Path *) create_unique_path(
 			request->root, rel, rel->cheapest_total_path, made_unique);
 		if (paths.whole != NULL && paths.whole->parallel_safe)
@@ -201,6 +222,57 @@ side_paths(const JoinRequest *request, RelOptInfo *rel, SpecialJoinInfo *made_un
 	return paths;
 }
 
+/* Returns whether they leave any other path of ours for these sides pointless. */
+static bool
+offer_colocated_joins(const JoinRequest *request, const NodeSpec *spec, SidePaths probe,
+					  SidePaths build)
+{
+	Colocation colocation;
+	BucketedPath *sides = colocation.sides;
+	bool parallel;
+
+	if (probe.made_unique || build.made_unique ||
+		refuse_colocation(request, probe.whole->parent, build.whole->parent, false,
+						  &colocation) != NULL)
+		return false;
+	offer_path(join_path(request, spec, sides[PROBE_SIDE].path, sides[BUILD_SIDE].path,
+						 &colocation));
+
+	/* A worker's groups cost what its share of the pages would. */
+	parallel = probe.partial != NULL &&
+			   refuse_colocation(request, probe.whole->parent, build.whole->parent,
+								 true, &colocation) == NULL;
+	if (parallel)
+		offer_path(join_path(request, spec, probe.partial,
+							 build.partial ? build.partial : sides[BUILD_SIDE].path,
+							 &colocation));
+
+	supersede_partitionwise_join(request->rel);
+	return probe.partial == NULL ||
+		   (parallel &&
+			colocation.spread >= parallel_divisor(probe.partial->parallel_workers));
+}
+
+/* A broadcast join that a parent can take through its groups, also in a worker. */
+static void
+offer_bucketed_broadcast(const JoinRequest *request, const NodeSpec *spec,
+						 SidePaths probe, SidePaths build)
+{
+	bool for_worker = probe.partial != NULL && build.whole_for_worker != NULL;
+	Path *table = for_worker ? build.whole_for_worker : build.whole;
+	BucketedPath input;
+	AccelPath *path;
+
+	if (probe.made_unique || !can_broadcast(request->root, probe.whole, table))
+		return;
+	input = bucketed_input(request->root, probe.whole->parent, for_worker);
+	if (input.bucketing == NULL)
+		return;
+	path = join_path(request, spec, input.path, table, NULL);
+	path->bucketing = broadcast_bucketing(request, path, input.bucketing);
+	offer_path(path);
+}
+
 static void
 offer_joins(const JoinRequest *request, SidePaths probe, SideRows probe_rows,
 			SidePaths build, SideRows build_rows)
@@ -212,6 +284,14 @@ offer_joins(const JoinRequest *request, SidePaths probe, SideRows probe_rows,
 
 	if (probe.whole == NULL || build.whole == NULL)
 		return;
+
+	/* Of paths that cost the same, the first stays. */
+	if (has_partitioned_table(request->root, probe.whole->parent))
+	{
+		if (offer_colocated_joins(request, &spec, probe, build))
+			return;
+		offer_bucketed_broadcast(request, &spec, probe, build);
+	}
 	offer_join(request, &spec, probe.whole, build.whole);
 	if (probe.partial == NULL)
 		return;

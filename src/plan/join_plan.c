@@ -16,6 +16,7 @@
 
 #include "pg/expr/expr.h"
 #include "plan/join.h"
+#include "plan/partition/bucketing.h"
 
 static bool
 is_column(const Node *node)
@@ -141,6 +142,7 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	spec.join_filter = group_row_lists(
 		(List *) respell((Node *) ordered_clauses(root, path->filter), columns),
 		AND_EXPR);
+	plan_buckets(root, &path->accel, children, &spec);
 	return (Plan *) make_plan(
 		&spec, tlist,
 		(List *) respell((Node *) ordered_clauses(root, path->qual), columns), columns,

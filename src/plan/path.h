@@ -14,6 +14,7 @@ typedef struct AccelPath
 	CustomPath custom;
 	NodeSpec spec;
 	Cost handover; /* the part of the total cost that a parent of ours does not pay */
+	const struct Bucketing *bucketing; /* if it can return its rows bucket by bucket */
 } AccelPath;
 
 /*

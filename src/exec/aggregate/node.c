@@ -6,7 +6,8 @@
  * arguments.  When memory is full, rows of existing groups are still folded in
  * and all others are spilled; each partition is then aggregated like the input,
  * and may spill again.  A partial aggregate does not spill: it hands out its
- * groups and starts afresh.
+ * groups and starts afresh.  One whose keys include a partition key finishes
+ * each group of buckets before it reads the next.
  */
 #include "postgres.h"
 
@@ -162,6 +163,7 @@ begin_aggregate(AccelNode *node)
 	}
 
 	input_init(&agg->input, node, 0, inputs);
+	agg->input_done = spec->bucket_groups > 0;
 	agg->output.fetch = fetch_result;
 	agg->memory_limit = get_hash_memory_limit();
 	agg->results = columns_create(node->pool, agg->ncolumns);
@@ -235,6 +237,7 @@ static bool
 refill_groups(AggNode *agg)
 {
 	bool first = agg->groups.memory == NULL;
+	BucketGroup buckets;
 
 	groups_free(&agg->groups);
 	if (!agg->input_done)
@@ -264,7 +267,12 @@ refill_groups(AggNode *agg)
 		spill_free(writer);
 		agg->spills = list_delete_last(agg->spills);
 	}
-	return false;
+
+	if (!next_bucket_group(&agg->node, &buckets))
+		return false;
+	input_select_group(&agg->input, buckets);
+	fill_groups(agg, NULL, 0);
+	return true;
 }
 
 static Batch *
@@ -313,7 +321,7 @@ rescan_aggregate(AccelNode *node)
 	if (agg->groups.memory != NULL && agg->complete && !input_changed(&agg->input))
 		return;
 	end_aggregate(node);
-	agg->input_done = false;
+	agg->input_done = node->spec.bucket_groups > 0;
 	input_rescan(&agg->input);
 }
 
@@ -335,6 +343,7 @@ explain_aggregate(AccelNode *node, List *deparse_context, ExplainState *es)
 		keys = lappend(keys, explain_deparse(lfirst(cell), deparse_context, es));
 	if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, es);
+	explain_distribution(node, es);
 }
 
 const NodeMethods aggregate_methods = {

@@ -27,7 +27,7 @@ static double
 expected_build_rows(HashJoinNode *join)
 {
 	return join->round ? (double) join->round->sides[join->build].nrows
-					   : build_side(join)->input.child->plan->plan_rows;
+					   : build_side(join)->input.expected_rows;
 }
 
 double

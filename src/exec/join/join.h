@@ -4,7 +4,8 @@
  *
  * The join runs in rounds.  A round builds a table from one side and probes it
  * with the other.  There is one round if the build side fits in memory, and
- * else one for each spilled partition, or for each chunk of one.
+ * else one for each spilled partition, or for each chunk of one.  A colocated
+ * join does all that once for each group of buckets.
  *
  *	node.c		the phases of a round, and the node's methods
  *	rounds.c	the rounds over spilled rows

@@ -36,6 +36,19 @@ guarded_keys(List *keys)
 	return guarded;
 }
 
+static bool
+is_colocated(const HashJoinNode *join)
+{
+	return join->node.spec.bucket_groups > 0;
+}
+
+static void
+rewind_join(HashJoinNode *join)
+{
+	join->probe.batch = NULL;
+	join->phase = is_colocated(join) ? JOIN_BETWEEN_ROUNDS : JOIN_STARTING;
+}
+
 static void
 begin_join(AccelNode *node)
 {
@@ -74,6 +87,17 @@ begin_join(AccelNode *node)
 	pairs_init(join);
 	filter_init(join);
 	offer_runtime_filters(join);
+	rewind_join(join);
+}
+
+static void
+end_join(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+
+	withdraw_runtime_filters(join);
+	drop_rounds(join);
+	join->spilled = join->in_shared_table = false;
 }
 
 static bool
@@ -129,6 +153,23 @@ end_probing(HashJoinNode *join)
 															 : JOIN_BETWEEN_ROUNDS;
 }
 
+static bool
+start_next_group(HashJoinNode *join)
+{
+	BucketGroup group;
+
+	end_join(&join->node);
+	while (next_bucket_group(&join->node, &group))
+	{
+		input_select_group(&probe_side(join)->input, group);
+		input_select_group(&build_side(join)->input, group);
+		if (build_side(join)->rows == SIDE_UNMATCHED_ROWS ||
+			!input_is_pruned(&probe_side(join)->input))
+			return true;
+	}
+	return false;
+}
+
 static Batch *
 next_join_batch(AccelNode *node)
 {
@@ -158,25 +199,18 @@ next_join_batch(AccelNode *node)
 				join->phase = JOIN_BETWEEN_ROUNDS;
 				break;
 			case JOIN_BETWEEN_ROUNDS:
-				if (!join->spilled || !start_next_round(join))
+				if (join->spilled && start_next_round(join))
+					join->phase = first_phase(join);
+				else if (is_colocated(join) && start_next_group(join))
+					join->phase = JOIN_STARTING;
+				else
 				{
 					pairs_release(join);
 					return NULL;
 				}
-				join->phase = first_phase(join);
 				break;
 		}
 	}
-}
-
-static void
-end_join(AccelNode *node)
-{
-	HashJoinNode *join = (HashJoinNode *) node;
-
-	withdraw_runtime_filters(join);
-	drop_rounds(join);
-	join->spilled = join->in_shared_table = false;
 }
 
 static void
@@ -186,7 +220,7 @@ rescan_join(AccelNode *node)
 	Input *build = &join->sides[BUILD_SIDE].input;
 
 	if (join->table == NULL || join->spilled || node->spec.shares_build ||
-		input_changed(build))
+		is_colocated(join) || input_changed(build))
 	{
 		end_join(node);
 		input_rescan(build);
@@ -196,8 +230,24 @@ rescan_join(AccelNode *node)
 
 	filter_rescan(join);
 	input_rescan(&join->sides[PROBE_SIDE].input);
-	join->probe.batch = NULL;
-	join->phase = JOIN_STARTING;
+	rewind_join(join);
+}
+
+/* A broadcast table serves every group, unless it did not fit in memory. */
+static void
+select_join_group(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+
+	rewind_join(join);
+	if (is_colocated(join))
+		return;
+	if (join->spilled)
+	{
+		end_join(node);
+		input_rescan(&join->sides[BUILD_SIDE].input);
+	}
+	input_select_group(&join->sides[PROBE_SIDE].input, node->selection);
 }
 
 static void
@@ -290,6 +340,7 @@ explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
 	ExplainPropertyText("Join Type", join_type_name(&node->spec), es);
 	explain_conjuncts("Hash Cond", hash_conditions(&node->spec), deparse_context, es);
 	explain_conjuncts("Join Filter", node->spec.join_filter, deparse_context, es);
+	explain_distribution(node, es);
 	if (node->css.ss.ps.plan->parallel_aware)
 		ExplainPropertyText("Build", node->spec.shares_build ? "Shared" : "Private",
 							es);
@@ -307,6 +358,7 @@ const NodeMethods hash_join_methods = {
 	.explain = explain_join,
 	.pass_demand = pass_join_demand,
 	.push_filter = push_filter_through,
+	.select_group = select_join_group,
 	.shared_size = shared_join_size,
 	.shared_start = shared_join_start,
 	.shared_restart = shared_join_restart,

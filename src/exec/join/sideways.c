@@ -87,7 +87,7 @@ publish_runtime_filters(HashJoinNode *join)
 	const JoinTable *table = join->table;
 	StoreScan scan = store_scan(table->index.store);
 	uint32 nrows = table->index.store->nrows;
-	double probe_rows = probe_side(join)->input.child->plan->plan_rows;
+	double probe_rows = probe_side(join)->input.expected_rows;
 
 	if (!join->filters_taken)
 		return;

@@ -1,0 +1,268 @@
+/*
+ * bucketing.c
+ *	  Which paths can return their rows bucket by bucket, and by what key.
+ *
+ * An Append of a table's partitions can.  Under hash partitioning a row's
+ * bucket is its hash modulo the table's smallest modulus, which divides all the
+ * others.  Under range and list partitioning it is the number of its partition.
+ * Sub-partitions are in their parent's bucket.  A join of ours may keep the
+ * buckets of its inputs, see distribution.c.
+ *
+ * The invariant: a row whose keys are not null is in the bucket that a table
+ * row with those keys would be in.  So is a row with null keys, unless an outer
+ * join made them null.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/pathnode.h"
+#include "partitioning/partbounds.h"
+#include "utils/lsyscache.h"
+
+#include "plan/partition/bucketing.h"
+#include "plan/partition/foreign.h"
+
+/* The datums of a hash partition's bound; the bounds are sorted by them. */
+#define HASH_MODULUS 0
+#define HASH_REMAINDER 1
+
+bool
+has_partitioned_table(PlannerInfo *root, const RelOptInfo *rel)
+{
+	for (int i = -1; (i = bms_next_member(rel->relids, i)) >= 0;)
+	{
+		if (root->simple_rel_array[i] != NULL &&
+			root->simple_rel_array[i]->part_scheme != NULL)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_hashed(const RelOptInfo *table)
+{
+	return table->part_scheme->strategy == PARTITION_STRATEGY_HASH;
+}
+
+static Expr *
+without_relabeling(Expr *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((RelabelType *) expr)->arg;
+	return expr;
+}
+
+static double
+spread_of_table(const RelOptInfo *table)
+{
+	double total = 0;
+	double largest = 1;
+
+	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
+	{
+		total += table->part_rels[i]->rows;
+		largest = Max(largest, table->part_rels[i]->rows);
+	}
+	return Max(1, total / largest);
+}
+
+static const Bucketing *
+bucketing_of_table(RelOptInfo *table)
+{
+	Bucketing *bucketing = palloc0(sizeof(Bucketing));
+
+	bucketing->table = table;
+	bucketing->nbuckets = is_hashed(table)
+							  ? DatumGetInt32(table->boundinfo->datums[0][HASH_MODULUS])
+							  : table->nparts;
+	bucketing->spread = Min(spread_of_table(table), bucketing->nbuckets);
+	for (int column = 0; column < table->part_scheme->partnatts; column++)
+	{
+		BucketKey *key = palloc(sizeof(BucketKey));
+
+		*key = (BucketKey){column, linitial(table->partexprs[column])};
+		bucketing->keys = lappend(bucketing->keys, key);
+	}
+	return bucketing;
+}
+
+/* An ordered Append may get a projection on top, which would hide it from us. */
+static Path *
+without_order(AppendPath *path)
+{
+	AppendPath *copy;
+
+	if (path->path.pathkeys == NIL)
+		return &path->path;
+	copy = palloc(sizeof(AppendPath));
+	*copy = *path;
+	copy->path.pathkeys = NIL;
+	return &copy->path;
+}
+
+BucketedPath
+bucketed_input(PlannerInfo *root, RelOptInfo *rel, bool parallel_safe)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		Path *path = lfirst(cell);
+		AccelPath *ours = as_accel_path(path);
+
+		if (path->param_info != NULL || (parallel_safe && !path->parallel_safe))
+			continue;
+		if (ours != NULL && ours->bucketing != NULL)
+			return (BucketedPath){path, ours->bucketing};
+		if (IsA(path, AppendPath) && IS_SIMPLE_REL(rel) && IS_PARTITIONED_REL(rel) &&
+			!has_foreign_partition(root, rel))
+			return (BucketedPath){without_order((AppendPath *) path),
+								  bucketing_of_table(rel)};
+	}
+	return (BucketedPath){0};
+}
+
+/* From PostgreSQL 16 a Var is marked with the outer joins below it; ignore that. */
+static bool
+same_value(Expr *a, Expr *b)
+{
+	if (IsA(a, Var) && IsA(b, Var))
+		return ((Var *) a)->varno == ((Var *) b)->varno &&
+			   ((Var *) a)->varattno == ((Var *) b)->varattno;
+	return equal(a, b);
+}
+
+bool
+is_bucket_key(const Bucketing *bucketing, int column, Expr *expr,
+			  bool may_be_null_extended)
+{
+	ListCell *cell;
+
+	expr = without_relabeling(expr);
+	foreach(cell, bucketing->keys)
+	{
+		BucketKey *key = lfirst(cell);
+		Expr *value = without_relabeling(key->expr);
+
+		/* An expression need not be null where its columns are. */
+		if (key->null_extended && !(may_be_null_extended && IsA(value, Var)))
+			continue;
+		if (key->column == column && same_value(value, expr))
+			return true;
+	}
+
+	/* This is what FULL JOIN ... USING makes of the two keys. */
+	if (!IsA(expr, CoalesceExpr) || !may_be_null_extended)
+		return false;
+	foreach(cell, ((CoalesceExpr *) expr)->args)
+	{
+		if (!is_bucket_key(bucketing, column, lfirst(cell), true))
+			return false;
+	}
+	return true;
+}
+
+bool
+is_bucket_equality(const Bucketing *bucketing, int column, Oid operator)
+{
+	Oid family = bucketing->table->part_scheme->partopfamily[column];
+
+	return get_op_opfamily_strategy(operator, family) == (is_hashed(bucketing->table)
+															  ? HTEqualStrategyNumber
+															  : BTEqualStrategyNumber);
+}
+
+static bool
+groups_by_column(const Bucketing *bucketing, int column, List *keys, List *operators)
+{
+	Oid collation = bucketing->table->part_scheme->partcollation[column];
+	ListCell *key;
+	ListCell *operator;
+
+	forboth(key, keys, operator, operators)
+	{
+		if (is_bucket_key(bucketing, column, lfirst(key), false) &&
+			exprCollation(lfirst(key)) == collation &&
+			is_bucket_equality(bucketing, column, lfirst_oid(operator)))
+			return true;
+	}
+	return false;
+}
+
+bool
+groups_within_buckets(const Bucketing *bucketing, List *keys, List *operators)
+{
+	for (int column = 0; column < bucketing->table->part_scheme->partnatts; column++)
+	{
+		if (!groups_by_column(bucketing, column, keys, operators))
+			return false;
+	}
+	return true;
+}
+
+/* NIL for a join. */
+static List *
+partition_buckets(PlannerInfo *root, Path *path)
+{
+	RelOptInfo *table = path->parent;
+	List *buckets = NIL;
+	int *bucket_of_rel;
+	ListCell *cell;
+
+	if (!IsA(path, AppendPath))
+		return NIL;
+
+	bucket_of_rel = palloc(sizeof(int) * root->simple_rel_array_size);
+	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
+		bucket_of_rel[table->part_rels[i]->relid] =
+			is_hashed(table)
+				? DatumGetInt32(table->boundinfo->datums[i][HASH_REMAINDER])
+				: i;
+	foreach(cell, ((AppendPath *) path)->subpaths)
+	{
+		Index relid = ((Path *) lfirst(cell))->parent->relid;
+
+		while (root->append_rel_array[relid]->parent_relid != table->relid)
+			relid = root->append_rel_array[relid]->parent_relid;
+		buckets = lappend_int(buckets, bucket_of_rel[relid]);
+	}
+	pfree(bucket_of_rel);
+	return buckets;
+}
+
+/* A broadcast join selects groups only in its first child. */
+static int
+count_bucketed_children(const NodeSpec *spec, List *children)
+{
+	return spec->bucket_groups > 0 ? list_length(children) : 1;
+}
+
+/* Only parallel-aware nodes can pass their workers' figures to EXPLAIN. */
+static void
+make_joins_parallel_aware(const NodeSpec *spec, List *children)
+{
+	for (int i = 0; i < count_bucketed_children(spec, children); i++)
+	{
+		CustomScan *join = list_nth(children, i);
+		NodeSpec join_spec;
+
+		if (spec->partition_buckets[i] != NIL)
+			continue;
+		join->scan.plan.parallel_aware = true;
+		join_spec = spec_decode(join->custom_private, join->custom_exprs);
+		make_joins_parallel_aware(&join_spec, join->custom_plans);
+	}
+}
+
+void
+plan_buckets(PlannerInfo *root, const AccelPath *path, List *children, NodeSpec *spec)
+{
+	if (spec->bucket_groups == 0 && path->bucketing == NULL)
+		return;
+	for (int i = 0; i < count_bucketed_children(spec, children); i++)
+		spec->partition_buckets[i] =
+			partition_buckets(root, list_nth(path->custom.custom_paths, i));
+	if (spec->claims_groups)
+		make_joins_parallel_aware(spec, children);
+}
