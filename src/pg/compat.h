@@ -10,7 +10,7 @@
 #endif
 
 #include "access/heapam.h"
-#include "access/syncscan.h"
+
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
 #include "executor/execPartition.h"
@@ -63,44 +63,29 @@ find_setting(const char *name)
 
 /* Heap scans */
 
-/* How far a scan has come, where its descriptor does not keep that for us. */
-typedef struct BlockSource
-{
-	BlockNumber nread;
-} BlockSource;
-
-/* Pin the scan's next block.  From 17 a read stream does, and reads ahead. */
-static inline Buffer
-heap_scan_next_buffer(HeapScanDesc scan, BlockSource *source)
-{
-#if PG_VERSION_NUM >= 170000
-	return read_stream_next_buffer(scan->rs_read_stream, NULL);
+/* Read streams, which combine and overlap reads, exist from 17. */
+#if PG_VERSION_NUM >= 180000
+#define begin_page_stream(scan, next_block, state)                                     \
+	read_stream_begin_relation(READ_STREAM_SEQUENTIAL | READ_STREAM_USE_BATCHING,      \
+							   (scan)->rs_strategy, (scan)->rs_base.rs_rd,             \
+							   MAIN_FORKNUM, next_block, state, 0)
+#elif PG_VERSION_NUM >= 170000
+#define begin_page_stream(scan, next_block, state)                                     \
+	read_stream_begin_relation(READ_STREAM_SEQUENTIAL, (scan)->rs_strategy,            \
+							   (scan)->rs_base.rs_rd, MAIN_FORKNUM, next_block, state, \
+							   0)
 #else
-	Relation relation = scan->rs_base.rs_rd;
-	ParallelBlockTableScanDesc parallel = (void *) scan->rs_base.rs_parallel;
-	BlockNumber block = InvalidBlockNumber;
-
-	if (parallel != NULL)
-	{
-		if (source->nread == 0)
-			table_block_parallelscan_startblock_init(
-				relation, scan->rs_parallelworkerdata, parallel);
-		block = table_block_parallelscan_nextpage(relation, scan->rs_parallelworkerdata,
-												  parallel);
-	}
-	else if (source->nread < scan->rs_nblocks)
-	{
-		block = ((uint64) scan->rs_startblock + source->nread) % scan->rs_nblocks;
-		if (scan->rs_base.rs_flags & SO_ALLOW_SYNC)
-			ss_report_location(relation, (block + 1) % scan->rs_nblocks);
-	}
-	if (block == InvalidBlockNumber)
-		return InvalidBuffer;
-	source->nread++;
-	return ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL,
-							  scan->rs_strategy);
+typedef struct ReadStream ReadStream;
+#define begin_page_stream(scan, next_block, state) NULL
+#define read_stream_next_buffer(stream, data) InvalidBuffer
+#define read_stream_end(stream) ((void) 0)
 #endif
-}
+
+#if PG_VERSION_NUM >= 160000
+#define relation_locator(relation) ((relation)->rd_locator)
+#else
+#define relation_locator(relation) ((relation)->rd_node)
+#endif
 
 static inline void
 check_snapshot_age(Snapshot snapshot, Relation relation, Page page)

@@ -4,8 +4,10 @@
  *
  * Nothing is deformed until a column is fetched, and then only for the rows
  * asked for.  A column that no NULL or variable-width value precedes lies at a
- * fixed offset.  For the others we walk the tuple, and remember each offset
- * passed on the way, so that no tuple is walked twice.
+ * fixed offset.  To reach the others we step over the columns before them, one
+ * column of many tuples at a time: those steps are independent and overlap,
+ * where the steps within a tuple must wait for each other.  Every position
+ * passed is remembered for later fetches.
  */
 #include "postgres.h"
 
@@ -15,9 +17,8 @@
 
 #include "pg/deform.h"
 
-/* In place of an offset. */
-#define IS_NULL PG_UINT16_MAX
-#define IS_MISSING (PG_UINT16_MAX - 1)
+/* So many tuples stay in the first-level cache from one column to the next. */
+#define TILE_ROWS 128
 
 typedef struct Column
 {
@@ -26,13 +27,6 @@ typedef struct Column
 	uint16 fixed_offset; /* if all columns before are fixed-width and present */
 	const char *missing; /* the value in tuples older than the column, or NULL */
 } Column;
-
-/* How far a tuple has been walked. */
-typedef struct Progress
-{
-	uint16 ncolumns;
-	uint16 offset;
-} Progress;
 
 struct Deformer
 {
@@ -46,112 +40,201 @@ struct Deformer
 	int npresent;	   /* leading columns that no tuple lacks or has a NULL in */
 	int ndirect;	   /* leading columns that lie at their fixed_offset */
 
-	bool walked; /* progress is set up for this batch */
-	Progress *progress;
-	uint16 *offsets; /* ncolumns for each tuple */
+	/* For each column and tuple, where the column before it ends. */
+	uint16 *positions;
+	int capacity;
+	int known_for_all; /* the last column whose positions are set, or -1 */
+	uint16 *known;	   /* the same for each tuple, if "some_ahead" */
+	bool some_ahead;
 };
 
 /* What a NULL points to: safe to read as any type, and as a numeric it is 0. */
 static const char null_value[sizeof(Cell)] = {0x07, 0x00, (char) 0x80};
 
-/* Record where a value lies, and return where it ends. */
-static pg_attribute_always_inline uint32
-step_over(const Column *column, const char *data, uint32 offset, uint16 *recorded)
+static inline uint32
+aligned(const Column *column, uint32 position)
 {
-	uint8 header;
-
-	if (column->type.length > 0)
-	{
-		offset = (offset + column->align_mask) & ~(uint32) column->align_mask;
-		*recorded = offset;
-		return offset + column->type.length;
-	}
-
-	header = (uint8) data[offset];
-	if (likely((header & 1) && header != 1 && column->type.length == -1))
-	{
-		*recorded = offset;
-		return offset + (header >> 1);
-	}
-
-	/* Padding is zeros, and a one-byte header never is. */
-	if (header == 0)
-		offset = (offset + column->align_mask) & ~(uint32) column->align_mask;
-	*recorded = offset;
-	return att_addlength_pointer(offset, column->type.length, data + offset);
+	return (position + column->align_mask) & ~(uint32) column->align_mask;
 }
 
-static pg_attribute_always_inline uint16
-walk_to(Deformer *deformer, RowId row, int target, bool regular)
+/* Padding is zeros, and the header of a value that needs none never is. */
+static inline uint32
+value_start(const Column *column, const char *data, uint32 position)
 {
-	uint16 *offsets = deformer->offsets + (Size) row * deformer->ncolumns;
-	Progress progress = deformer->progress[row];
-	HeapTupleHeader tuple = deformer->tuples[row];
-	const char *data = deformer->data[row];
-	uint32 offset = progress.offset;
+	return column->type.length == -1 && data[position] != 0 ? position
+															: aligned(column, position);
+}
 
-	if (progress.ncolumns > target)
-		return offsets[target];
+static uint32
+value_end(const Column *column, const char *data, uint32 position)
+{
+	position = value_start(column, data, position);
+	return att_addlength_pointer(position, column->type.length, data + position);
+}
 
-	for (int i = progress.ncolumns; i <= target; i++)
+static inline bool
+is_stored(HeapTupleHeader tuple, int number)
+{
+	return number < HeapTupleHeaderGetNatts(tuple) &&
+		   !((tuple->t_infomask & HEAP_HASNULL) && att_isnull(number, tuple->t_bits));
+}
+
+static inline uint16 *
+positions_of(const Deformer *deformer, int number)
+{
+	return deformer->positions + (Size) number * deformer->capacity;
+}
+
+/* Step over one column in the rows from "first" up to "end" of a list. */
+static pg_attribute_always_inline void
+step_over(const Deformer *deformer, int number, const RowId *ids, int first, int end)
+{
+	const Column column = deformer->columns[number];
+	const char *const *data = deformer->data;
+	const uint16 *from = positions_of(deformer, number);
+	uint16 *to = positions_of(deformer, number + 1);
+	bool all_stored = number < deformer->npresent;
+
+	if (all_stored && column.type.length > 0)
 	{
-		if (!regular && i >= HeapTupleHeaderGetNatts(tuple))
-			offsets[i] = deformer->columns[i].missing ? IS_MISSING : IS_NULL;
-		else if (!regular && (tuple->t_infomask & HEAP_HASNULL) &&
-				 att_isnull(i, tuple->t_bits))
-			offsets[i] = IS_NULL;
-		else
-			offset = step_over(&deformer->columns[i], data, offset, &offsets[i]);
+		for (Size i = first; i < (Size) end; i++)
+		{
+			Size row = ids ? ids[i] : i;
+
+			to[row] = aligned(&column, from[row]) + column.type.length;
+		}
 	}
-	deformer->progress[row] = (Progress){target + 1, offset};
-	return offsets[target];
+	else if (all_stored && column.type.length == -1)
+	{
+		for (Size i = first; i < (Size) end; i++)
+		{
+			Size row = ids ? ids[i] : i;
+			uint32 header = (uint8) data[row][from[row]];
+
+			to[row] = likely((header & 1) && header != 1)
+						  ? from[row] + (header >> 1)
+						  : value_end(&deformer->columns[number], data[row], from[row]);
+		}
+	}
+	else
+	{
+		for (Size i = first; i < (Size) end; i++)
+		{
+			Size row = ids ? ids[i] : i;
+
+			if (!is_stored(deformer->tuples[row], number))
+				to[row] = from[row];
+			else if (column.type.length > 0)
+				to[row] = aligned(&column, from[row]) + column.type.length;
+			else
+				to[row] = value_end(&deformer->columns[number], data[row], from[row]);
+		}
+	}
+}
+
+/* Set the positions of the first column that lies at no fixed offset. */
+static void
+start_walking(Deformer *deformer)
+{
+	uint16 *positions = positions_of(deformer, deformer->ndirect);
+	uint16 position = 0;
+
+	if (deformer->ndirect > 0)
+		position = deformer->columns[deformer->ndirect - 1].fixed_offset +
+				   deformer->columns[deformer->ndirect - 1].type.length;
+	for (int i = 0; i < deformer->batch.nrows; i += 8)
+	{
+		for (int j = 0; j < 8; j++)
+			positions[i + j] = position;
+	}
+	deformer->known_for_all = deformer->ndirect;
+}
+
+/* Note that the rows will reach "target", and return the column to start from. */
+static int
+advance_known(Deformer *deformer, int target, Rows rows)
+{
+	int start = deformer->known_for_all;
+	int least = target;
+
+	if (start >= target || (rows.ids == NULL && rows.count == deformer->batch.nrows))
+	{
+		deformer->known_for_all = Max(start, target);
+		return start;
+	}
+
+	if (!deformer->some_ahead)
+		memset(deformer->known, 0, sizeof(uint16) * deformer->batch.nrows);
+	deformer->some_ahead = true;
+	for (int i = 0; i < rows.count; i++)
+	{
+		uint16 *known = &deformer->known[row_at(rows, i)];
+
+		least = Min(least, *known);
+		*known = Max(*known, target);
+	}
+	return Max(start, least);
 }
 
 static void
-start_walks(Deformer *deformer)
+walk_to(Deformer *deformer, int target, Rows rows)
 {
-	Progress start = {0, 0};
+	int start;
 
-	if (deformer->ndirect > 0)
+	if (deformer->known_for_all < 0)
+		start_walking(deformer);
+	start = advance_known(deformer, target, rows);
+
+	for (int first = 0; start < target && first < rows.count; first += TILE_ROWS)
 	{
-		const Column *last = &deformer->columns[deformer->ndirect - 1];
+		int end = Min(rows.count, first + TILE_ROWS);
 
-		start = (Progress){deformer->ndirect, last->fixed_offset + last->type.length};
+		for (int number = start; number < target; number++)
+		{
+			if (rows.ids == NULL)
+				step_over(deformer, number, NULL, first, end);
+			else
+				step_over(deformer, number, rows.ids, first, end);
+		}
 	}
-	for (int i = 0; i < deformer->batch.nrows; i++)
-		deformer->progress[i] = start;
-	deformer->walked = true;
 }
 
 /* Set each cell to the address of the value; returns whether any is null. */
 static bool
-locate_by_walking(Deformer *deformer, int target, Rows rows, VectorBuffer *out)
+locate(Deformer *deformer, int number, Rows rows, VectorBuffer *out)
 {
+	const Column column = deformer->columns[number];
+	const uint16 *positions = positions_of(deformer, number);
+	const char *const *data = deformer->data;
 	Cell *cells = out->cells;
-	bool regular = target < deformer->npresent;
 	bool any_null = false;
 
-	if (!deformer->walked)
-		start_walks(deformer);
-
-	for (int i = 0; regular && i < rows.count; i++)
+	walk_to(deformer, number, rows);
+	if (number < deformer->npresent)
 	{
-		RowId row = row_at(rows, i);
+		for (int i = 0; i < rows.count; i++)
+		{
+			RowId row = row_at(rows, i);
 
-		cells[i] = cell_from_pointer(deformer->data[row] +
-									 walk_to(deformer, row, target, true));
+			cells[i] = cell_from_pointer(
+				data[row] + value_start(&column, data[row], positions[row]));
+		}
+		return false;
 	}
-	for (int i = 0; !regular && i < rows.count; i++)
+
+	for (int i = 0; i < rows.count; i++)
 	{
 		RowId row = row_at(rows, i);
-		uint16 offset = walk_to(deformer, row, target, false);
-		const char *value = deformer->data[row] + offset;
+		HeapTupleHeader tuple = deformer->tuples[row];
+		const char *value = NULL;
 
-		if (offset >= IS_MISSING)
-			value = offset == IS_NULL ? null_value : deformer->columns[target].missing;
-		cells[i] = cell_from_pointer(value);
-		out->nulls[i] = offset == IS_NULL;
-		any_null |= offset == IS_NULL;
+		if (is_stored(tuple, number))
+			value = data[row] + value_start(&column, data[row], positions[row]);
+		else if (number >= HeapTupleHeaderGetNatts(tuple))
+			value = column.missing;
+		cells[i] = cell_from_pointer(value ? value : null_value);
+		out->nulls[i] = value == NULL;
+		any_null |= value == NULL;
 	}
 	return any_null;
 }
@@ -204,7 +287,7 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 
 	if (number >= deformer->ndirect)
 	{
-		any_null = locate_by_walking(deformer, number, rows, out);
+		any_null = locate(deformer, number, rows, out);
 		read_values(column->type, out->cells, rows.count);
 	}
 	else if (column->type.form != FORM_WORD)
@@ -262,7 +345,8 @@ deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 
 	deformer->batch.nrows = count;
 	deformer->tuples = tuples;
-	deformer->walked = false;
+	deformer->known_for_all = -1;
+	deformer->some_ahead = false;
 	deformer->npresent = npresent;
 	deformer->ndirect = Min(deformer->nfixed, npresent);
 	return &deformer->batch;
@@ -293,8 +377,9 @@ deformer_create(TupleDesc descriptor, int ncolumns, int capacity)
 	deformer->ncolumns = ncolumns;
 	deformer->columns = palloc(sizeof(Column) * ncolumns);
 	deformer->data = palloc(sizeof(char *) * capacity);
-	deformer->progress = palloc(sizeof(Progress) * capacity);
-	deformer->offsets = palloc(sizeof(uint16) * capacity * ncolumns);
+	deformer->capacity = capacity + KERNEL_PADDING;
+	deformer->known = palloc(sizeof(uint16) * capacity);
+	deformer->positions = palloc(sizeof(uint16) * deformer->capacity * ncolumns);
 
 	for (int i = 0; i < ncolumns; i++)
 	{
@@ -309,7 +394,8 @@ deformer_create(TupleDesc descriptor, int ncolumns, int capacity)
 
 		if (deformer->nfixed == i && attribute->attlen > 0 && offset < BLCKSZ)
 		{
-			offset = step_over(column, NULL, offset, &column->fixed_offset);
+			column->fixed_offset = aligned(column, offset);
+			offset = column->fixed_offset + attribute->attlen;
 			deformer->nfixed++;
 		}
 	}

@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/syncscan.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -33,6 +32,7 @@ heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
 			(HeapScanDesc) (parallel ? table_beginscan_parallel(relation, parallel)
 									 : table_beginscan(relation, snapshot, 0, NULL)),
 		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN))};
+	reader->source.scan = reader->scan;
 }
 
 static int
@@ -138,18 +138,14 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 	int on_page = 0;
 
 	release_pages(reader);
-	while (!reader->exhausted && reader->npages < reader->max_pages &&
-		   count + on_page <= wanted)
+	while (reader->npages < reader->max_pages && count + on_page <= wanted)
 	{
 		Buffer buffer;
 
 		CHECK_FOR_INTERRUPTS();
-		buffer = heap_scan_next_buffer(reader->scan, &reader->blocks);
+		buffer = page_source_next(&reader->source);
 		if (!BufferIsValid(buffer))
-		{
-			reader->exhausted = true;
 			break;
-		}
 		on_page = collect_page(&reader->scan->rs_base, buffer, tuples + count);
 		count += on_page;
 		if (on_page > 0)
@@ -191,15 +187,15 @@ void
 heap_reader_rewind(HeapReader *reader)
 {
 	release_pages(reader);
+	page_source_stop(&reader->source);
 	table_rescan(&reader->scan->rs_base, NULL);
-	reader->blocks = (BlockSource){0};
-	reader->exhausted = false;
 }
 
 void
 heap_reader_end(HeapReader *reader)
 {
 	release_pages(reader);
+	page_source_stop(&reader->source);
 	table_endscan(&reader->scan->rs_base);
 	reader->scan = NULL;
 }

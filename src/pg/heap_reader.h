@@ -5,9 +5,7 @@
 #ifndef PG_HEAP_READER_H
 #define PG_HEAP_READER_H
 
-#include "access/heapam.h"
-
-#include "pg/compat.h"
+#include "pg/page_source.h"
 
 /* More pages than this would not stay in cache while the batch is in use. */
 #define HEAP_READER_MAX_PAGES 16
@@ -15,11 +13,11 @@
 typedef struct HeapReader
 {
 	HeapScanDesc scan;
-	BlockSource blocks;
+	PageSource source;
 	int max_pages;
 	int npages;
 	Buffer pages[HEAP_READER_MAX_PAGES]; /* pinned */
-	bool exhausted;
+
 } HeapReader;
 
 extern void heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,

@@ -1,0 +1,121 @@
+/*
+ * page_source.c
+ *	  The pages of a heap scan, pinned, in its order.
+ *
+ * A scan of cached pages waits mostly for memory: for the buffer mapping table,
+ * and for the page itself.  Pages that were read in order usually lie in
+ * consecutive buffers, so we first try the buffer after the last one.  And we
+ * stay one page ahead of the caller, and prefetch it.
+ */
+#include "postgres.h"
+
+#include "access/syncscan.h"
+#include "executor/instrument.h"
+#include "storage/buf_internals.h"
+
+#include "pg/page_source.h"
+
+#define PREFETCH_STEP 64
+
+/* Has the signature of a read stream's callback. */
+static BlockNumber
+next_block(ReadStream *stream, void *state, void *buffer_data)
+{
+	PageSource *source = state;
+	HeapScanDesc scan = source->scan;
+	Relation relation = scan->rs_base.rs_rd;
+	ParallelBlockTableScanDesc parallel = (void *) scan->rs_base.rs_parallel;
+	uint64 number = source->nblocks_taken++;
+	BlockNumber block;
+
+	if (parallel != NULL)
+	{
+		if (number == 0)
+			table_block_parallelscan_startblock_init(
+				relation, scan->rs_parallelworkerdata, parallel);
+		return table_block_parallelscan_nextpage(relation, scan->rs_parallelworkerdata,
+												 parallel);
+	}
+	if (number >= scan->rs_nblocks)
+		return InvalidBlockNumber;
+	block = (scan->rs_startblock + number) % scan->rs_nblocks;
+	if (scan->rs_base.rs_flags & SO_ALLOW_SYNC)
+		ss_report_location(relation, (block + 1) % scan->rs_nblocks);
+	return block;
+}
+
+/* This does not raise the usage count, so a buffer that needs that goes the usual way.
+ */
+static bool
+pin_if_in(Relation relation, BlockNumber block, Buffer buffer)
+{
+	if (buffer <= 1 || buffer > NBuffers ||
+		BUF_STATE_GET_USAGECOUNT(
+			pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state)) == 0 ||
+		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block, buffer))
+		return false;
+	pgstat_count_buffer_read(relation);
+	pgstat_count_buffer_hit(relation);
+	return true;
+}
+
+static Buffer
+pin_next(PageSource *source)
+{
+	Relation relation = source->scan->rs_base.rs_rd;
+	int64 nreads = pgBufferUsage.shared_blks_read;
+	BlockNumber block;
+	Buffer buffer;
+
+	if (source->stream != NULL)
+		return read_stream_next_buffer(source->stream, NULL);
+
+	block = next_block(NULL, source, NULL);
+	if (block == InvalidBlockNumber)
+		return InvalidBuffer;
+	if (pin_if_in(relation, block, source->last + 1))
+		return source->last + 1;
+
+	buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL,
+								source->scan->rs_strategy);
+	if (pgBufferUsage.shared_blks_read > nreads)
+		source->stream = begin_page_stream(source->scan, next_block, source);
+	return buffer;
+}
+
+static void
+advance(PageSource *source)
+{
+	source->last = source->exhausted ? InvalidBuffer : pin_next(source);
+	source->exhausted = !BufferIsValid(source->last);
+	if (!source->exhausted)
+	{
+		const char *page = BufferGetPage(source->last);
+
+#pragma GCC unroll 8
+		for (int at = 0; at < BLCKSZ; at += PREFETCH_STEP)
+			__builtin_prefetch(page + at);
+	}
+}
+
+Buffer
+page_source_next(PageSource *source)
+{
+	Buffer buffer;
+
+	if (!BufferIsValid(source->last))
+		advance(source);
+	buffer = source->last;
+	advance(source);
+	return buffer;
+}
+
+void
+page_source_stop(PageSource *source)
+{
+	if (BufferIsValid(source->last))
+		ReleaseBuffer(source->last);
+	if (source->stream != NULL)
+		read_stream_end(source->stream);
+	*source = (PageSource){source->scan};
+}

@@ -1,0 +1,26 @@
+/*
+ * page_source.h
+ *	  The pages of a heap scan, pinned, in its order.
+ */
+#ifndef PG_PAGE_SOURCE_H
+#define PG_PAGE_SOURCE_H
+
+#include "access/heapam.h"
+
+#include "pg/compat.h"
+
+/* Starts as zeros, but for the scan. */
+typedef struct PageSource
+{
+	HeapScanDesc scan;
+	BlockNumber nblocks_taken;
+	bool exhausted;
+	Buffer last;		/* pinned by us, and not yet handed out */
+	ReadStream *stream; /* once a page had to be read */
+} PageSource;
+
+/* The caller releases the pin.  InvalidBuffer at the end. */
+extern Buffer page_source_next(PageSource *source);
+extern void page_source_stop(PageSource *source);
+
+#endif
