@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "jit/jit.h"
 #include "miscadmin.h"
 
@@ -121,6 +122,23 @@ survey_plan(Plan **place, Consumer consumer, Survey *survey)
 		survey->stock_cost += Max(own_cost, 0);
 }
 
+/*
+ * A SCROLL cursor got a Material because our scans cannot move backward.  That
+ * would hide the current row from WHERE CURRENT OF, so take it off if we can.
+ */
+static void
+survey_scrolled_plan(Plan **place, Survey *survey)
+{
+	Plan *material = *place;
+
+	survey_plan(&material->lefttree, CURSOR, survey);
+	if (ExecSupportsBackwardScan(material->lefttree))
+	{
+		*place = material->lefttree;
+		(*place)->initPlan = material->initPlan;
+	}
+}
+
 void
 finish_statement(PlannedStmt *statement, int cursor_options)
 {
@@ -130,7 +148,10 @@ finish_statement(PlannedStmt *statement, int cursor_options)
 	Survey survey = {0};
 	ListCell *cell;
 
-	survey_plan(&statement->planTree, may_be_cursor ? CURSOR : STOCK_NODE, &survey);
+	if ((cursor_options & CURSOR_OPT_SCROLL) && IsA(statement->planTree, Material))
+		survey_scrolled_plan(&statement->planTree, &survey);
+	else
+		survey_plan(&statement->planTree, may_be_cursor ? CURSOR : STOCK_NODE, &survey);
 	foreach(cell, statement->subplans)
 	{
 		if (lfirst(cell) != NULL)
