@@ -41,6 +41,7 @@ typedef struct SharedJoin
 {
 	Barrier barrier;
 	SharedFileSet files;
+	dsm_handle segment;
 	int nshares;
 	int npartitions;
 
@@ -108,6 +109,7 @@ shared_join_start(AccelNode *node, ParallelContext *pcxt)
 	if (!node->spec.shares_build)
 		return;
 	SharedFileSetInit(&shared->files, pcxt->seg);
+	shared->segment = dsm_segment_handle(pcxt->seg);
 	shared->nshares = pcxt->nworkers + 1;
 	shared->npartitions = spill_partition_count(
 		Max(expected_build_size(join), 4.0 * (double) join->memory_limit) *
@@ -284,6 +286,10 @@ build_shared_table(HashJoinNode *join)
 	RowStore *own = NULL;
 	bool elected = false;
 	int phase;
+
+	/* After an error a worker may outlast the leader; the last removes the files. */
+	if (IsParallelWorker())
+		SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
 
 	for (phase = BarrierAttach(barrier); phase < SHARED_PROBING; phase++)
 	{
