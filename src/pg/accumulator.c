@@ -12,6 +12,7 @@
 #include "catalog/pg_type.h"
 #include "utils/float.h"
 #include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
 #include "utils/numeric.h"
 #include "utils/syscache.h"
 
@@ -238,6 +239,7 @@ accumulator_add(Accumulator *accumulator, Vector values, const RowId *groups, in
 							  cell_float8(values.cells[i]));
 		else
 			add_slowly(accumulator, group, values.cells[i]);
+		MemoryContextReset(CurrentMemoryContext);
 	}
 	buffer_let_go(pool, &present);
 }

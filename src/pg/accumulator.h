@@ -50,7 +50,7 @@ extern void accumulator_reserve(Accumulator *accumulator, MemoryContext memory,
 extern void accumulator_start_groups(Accumulator *accumulator, RowId first,
 									 uint32 count);
 
-/* "groups" is NULL for a single group.  Leaves garbage in the current context. */
+/* "groups" is NULL for a single group.  Uses the current context, and resets it. */
 extern void accumulator_add(Accumulator *accumulator, Vector values,
 							const RowId *groups, int count, BufferPool *pool);
 

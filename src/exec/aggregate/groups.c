@@ -160,7 +160,6 @@ fold_rows(Groups *groups, Batch *batch, Rows rows, const RowId *numbers)
 						groups->pool);
 		MemoryContextSwitchTo(previous);
 	}
-	MemoryContextReset(groups->scratch);
 	buffer_return(groups->pool, buffer);
 }
 
