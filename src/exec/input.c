@@ -123,6 +123,19 @@ input_init(Input *input, AccelNode *owner, int child_number, List *exprs)
 	find_producers(input, input->child, NIL);
 }
 
+/* Gathered rows and a scan's pages are few enough already. */
+void
+input_expect_copying(Input *input)
+{
+	ListCell *cell;
+
+	foreach(cell, input->producers)
+	{
+		if (((AccelNode *) lfirst(cell))->spec.kind != NODE_SCAN)
+			stage_expect_copying(&input->stage, input->type);
+	}
+}
+
 /* Returns the size of the values that it copied. */
 static Size
 gather_row(RowGatherer *gatherer, TupleTableSlot *slot)

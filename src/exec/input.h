@@ -42,6 +42,9 @@ extern void input_init(Input *input, AccelNode *owner, int child_number, List *e
 extern int input_column_for(List **exprs, Expr *expr);
 extern Expr *scan_tuple_var(AccelNode *owner, int column);
 
+/* The owner copies the values of the rows. */
+extern void input_expect_copying(Input *input);
+
 extern Batch *input_next(Input *input);
 
 /* Whether there is a next batch. */
@@ -58,6 +61,14 @@ extern bool input_is_pruned(Input *input);
 
 extern void input_rescan(Input *input);
 extern void input_pass_demand(Input *input, bool drained);
+
+/* For an owner that learns only as it runs that it will read all rows. */
+static inline void
+input_drain(Input *input)
+{
+	if (!input->stage.drained)
+		input_pass_demand(input, true);
+}
 
 /* Offer a filter on one of the input's columns; false if no scan took it. */
 extern bool input_push_filter(Input *input, int column, const RuntimeFilter *filter);

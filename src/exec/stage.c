@@ -10,7 +10,7 @@
  * Unless the stage is drained, its consumer may stop at any row, and the rows
  * after that one must not raise.  A window is then evaluated speculatively.  If
  * a step gives up, the rows that reached it go on one at a time, each only when
- * the consumer asks for more.
+ * the consumer asks for more.  So do rows whose values turn out too large.
  */
 #include "postgres.h"
 
@@ -156,6 +156,21 @@ stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 		add_output(stage, foreach_current_index(cell), lfirst(cell));
 }
 
+void
+stage_expect_copying(Stage *stage, RowType type)
+{
+	for (int i = 0; i < type.ncolumns; i++)
+	{
+		StageColumn *column = &stage->columns[stage->outputs[i]];
+
+		if (type.types[i].length == -1 && type.types[i].form != FORM_DECIMAL)
+		{
+			column->copied = type.types[i];
+			column->reused = true;
+		}
+	}
+}
+
 static void
 select_source_rows(Stage *stage, Rows rows)
 {
@@ -186,6 +201,30 @@ defer(Stage *stage, Rows rows, int step)
 	stage->deferred_step = step;
 	stage->context.gave_up = false;
 	return false;
+}
+
+/* A join may repeat one large value in every row, which costs nothing until copied. */
+static bool
+too_large_to_copy(Stage *stage)
+{
+	Rows all = first_rows(stage->selected.count);
+	Size size = 0;
+
+	for (int i = 0; i < stage->nsources; i++)
+	{
+		StageColumn *column = &stage->columns[i];
+		Vector vector;
+
+		if (column->copied.length != -1)
+			continue;
+		vector = fetch_column(stage, column, all, NULL);
+		for (int row = 0; row < all.count; row++)
+		{
+			if (!vector_is_null(vector, row) && !cell_is_inline(vector.cells[row]))
+				size += value_size(column->copied, vector.cells[row]);
+		}
+	}
+	return size > MAX_BATCH_VALUES;
 }
 
 /* Take some rows from one step, a conjunct or the outputs, to the end. */
@@ -231,6 +270,8 @@ run_steps(Stage *stage, Rows rows, int step)
 		if (stage->context.gave_up)
 			return defer(stage, rows, step);
 	}
+	if (rows.count > 1 && too_large_to_copy(stage))
+		return defer(stage, rows, step);
 	return true;
 }
 
@@ -243,6 +284,7 @@ run_window(Stage *stage)
 
 	if (evaluates)
 		count = Min(count, stage->window_size);
+	stage->context.divisible = count > 1;
 	stage->context.speculative = !stage->drained && count > 1;
 	any = run_steps(stage,
 					stage->position == 0
@@ -263,7 +305,7 @@ run_deferred_row(Stage *stage)
 	Rows row = {stage->deferred.ids++, 1};
 
 	stage->deferred.count--;
-	stage->context.speculative = false;
+	stage->context.speculative = stage->context.divisible = false;
 	return run_steps(stage, row, stage->deferred_step);
 }
 

@@ -7,6 +7,7 @@
 
 #include "exec/runtime_filter.h"
 #include "pg/expr/expr.h"
+#include "pg/row_store.h"
 
 /* A column that is computed, or read, once for all rows of a window. */
 typedef struct StageColumn
@@ -17,6 +18,7 @@ typedef struct StageColumn
 	uint64 window; /* for which "vector" holds */
 	Vector vector;
 	VectorBuffer *buffer;
+	ValueType copied; /* see stage_expect_copying; else of length 0 */
 } StageColumn;
 
 typedef struct Stage
@@ -55,6 +57,10 @@ typedef struct Stage
 
 extern void stage_init(Stage *stage, PlanState *parent, BufferPool *pool,
 					   List *conjuncts, List *outputs, int first_column);
+
+/* The consumer copies the outputs, of this type: keep them to MAX_BATCH_VALUES. */
+extern void stage_expect_copying(Stage *stage, RowType type);
+
 extern void stage_feed(Stage *stage, Batch *source);
 
 /* The next output from the source that was fed last, or NULL. */

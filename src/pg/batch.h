@@ -67,6 +67,9 @@ buffer_let_go(BufferPool *pool, VectorBuffer **held)
 	*held = NULL;
 }
 
+/* Rows whose values take more than this are not computed, or copied, together. */
+#define MAX_BATCH_VALUES ((Size) 4 * 1024 * 1024)
+
 typedef struct Batch Batch;
 
 /*

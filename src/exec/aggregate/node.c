@@ -153,7 +153,9 @@ begin_aggregate(AccelNode *node)
 		ResultColumn *column = &agg->columns[first_result + i];
 		Expr *counts = list_nth(spec->agg_counts, i);
 
-		check_permission(aggref);
+		/* The query did not call the aggregates of a first step. */
+		if (aggref->aggsplit == AGGSPLIT_SIMPLE)
+			check_permission(aggref);
 		*column = (ResultColumn){-1, list_nth_int(spec->agg_kinds, i), aggref->aggtype};
 		column->values =
 			find_accumulator(groups, &inputs, counts ? AGG_SUM : column->kind,
@@ -163,6 +165,8 @@ begin_aggregate(AccelNode *node)
 	}
 
 	input_init(&agg->input, node, 0, inputs);
+	if (groups->keys != NULL)
+		input_expect_copying(&agg->input);
 	agg->input_done = spec->bucket_groups > 0;
 	agg->output.fetch = fetch_result;
 	agg->memory_limit = get_hash_memory_limit();

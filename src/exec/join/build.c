@@ -133,6 +133,8 @@ spill_probe_rows(HashJoinNode *join, SpillWriter *writer)
 {
 	Batch *batch;
 
+	if (join->round == NULL)
+		input_drain(&probe_side(join)->input);
 	while ((batch = side_next(join, probe_side(join))) != NULL)
 		spill_batch(join, 1 - join->build, batch, writer);
 	columns_release(&probe_side(join)->columns);

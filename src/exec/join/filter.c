@@ -156,6 +156,7 @@ filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept)
 		return true;
 
 	filter->context.speculative = speculative;
+	filter->context.divisible = npairs > 1;
 	filter->context.gave_up = false;
 	for (; nrun < filter->nconjuncts && rows->count > 0 && !filter->context.gave_up;
 		 nrun++)

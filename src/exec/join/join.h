@@ -101,6 +101,7 @@ typedef struct HashJoinNode
 	JoinSide sides[2];
 	KeySet *keys;
 	Size memory_limit;
+	bool peeks; /* looks for a first probe row before it builds */
 	int ncolumns;
 	PairColumn *columns;
 	struct JoinFilter *filter; /* or NULL */

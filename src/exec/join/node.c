@@ -79,11 +79,17 @@ begin_join(AccelNode *node)
 		side->columns = columns_create(node->pool, list_length(exprs));
 	}
 
+	input_expect_copying(&join->sides[BUILD_SIDE].input);
 	join->keys =
 		keys_create(spec->key_operators, spec->key_collations, spec->keys[PROBE_SIDE],
 					spec->keys[BUILD_SIDE], node->pool);
 	join->memory_limit = get_hash_memory_limit();
 	join->build = BUILD_SIDE;
+
+	/* Stock does not run the build side for an empty probe side: it must not raise. */
+	join->peeks = spec->side_rows[BUILD_SIDE] != SIDE_UNMATCHED_ROWS &&
+				  (plan_can_raise(node_child(node, BUILD_SIDE)->plan) ||
+				   expr_can_raise((Node *) spec->keys[BUILD_SIDE]));
 	pairs_init(join);
 	filter_init(join);
 	offer_runtime_filters(join);
@@ -106,16 +112,20 @@ shares_build(const HashJoinNode *join)
 	return join->node.spec.shares_build && join->node.shared != NULL;
 }
 
-/* Stock does not run the build side for an empty probe side, so it must not raise. */
 static bool
 can_skip_build(HashJoinNode *join)
 {
-	Input *build = &build_side(join)->input;
+	return join->peeks && !shares_build(join) && !input_peek(&probe_side(join)->input);
+}
 
-	return build_side(join)->rows != SIDE_UNMATCHED_ROWS && !shares_build(join) &&
-		   (plan_can_raise(build->child->plan) ||
-			expr_can_raise((Node *) join->node.spec.keys[BUILD_SIDE])) &&
-		   !input_peek(&probe_side(join)->input);
+/* A peek is all that the probe side gets if the table then turns out empty. */
+static bool
+drains_probe_side(HashJoinNode *join)
+{
+	return join->node.stage.drained &&
+		   (!join->peeks || join->node.spec.shares_build ||
+			join->sides[PROBE_SIDE].rows == SIDE_UNMATCHED_ROWS ||
+			(join->table != NULL && join->table->index.store->nrows > 0));
 }
 
 static JoinPhase
@@ -140,6 +150,8 @@ start_join(HashJoinNode *join)
 		build_shared_table(join);
 	else if (join->table == NULL && !can_skip_build(join))
 		build_table(join);
+	if (drains_probe_side(join))
+		input_drain(&probe_side(join)->input);
 	return first_phase(join);
 }
 
@@ -265,7 +277,7 @@ pass_join_demand(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
 
-	input_pass_demand(&join->sides[PROBE_SIDE].input, node->stage.drained);
+	input_pass_demand(&join->sides[PROBE_SIDE].input, drains_probe_side(join));
 	input_pass_demand(&join->sides[BUILD_SIDE].input, true);
 }
 

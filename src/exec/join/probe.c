@@ -117,6 +117,7 @@ match_some(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
 
 	while (done && cursor.run < nruns)
 	{
+		RunCursor start = cursor;
 		Rows rows;
 
 		CHECK_FOR_INTERRUPTS();
@@ -125,6 +126,13 @@ match_some(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
 		done = filter_pairs(join, &rows, speculative, buffer->ids);
 		for (int i = 0; done && i < rows.count; i++)
 			join->probe.states[join->pairs.probe.ids[row_at(rows, i)]] = MATCHED;
+
+		/* Its values were too large, and the window is smaller now. */
+		if (!done && !speculative)
+		{
+			cursor = start;
+			done = true;
+		}
 	}
 	buffer_return(join->node.pool, buffer);
 	return done;

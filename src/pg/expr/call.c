@@ -157,7 +157,7 @@ call_function(CallStep *step, Rows positions, int count, VectorBuffer *out)
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	bool any_null = false;
 
-	for (int k = 0; k < positions.count; k++)
+	for (int k = 0; k < positions.count && !step->base.context->gave_up; k++)
 	{
 		int i = (int) row_at(positions, k);
 		Datum result;

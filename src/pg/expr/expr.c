@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/expandeddatum.h"
+#include "utils/memutils.h"
 
 #include "kernel/gather.h"
 #include "kernel/select.h"
@@ -187,9 +188,13 @@ step_keep_datum(VecExpr *step, Datum datum)
 
 	if (cell_is_reference(step->type, cell))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(step->context->values);
+		VecContext *context = step->context;
+		MemoryContext caller = MemoryContextSwitchTo(context->values);
 
 		cell = cell_copy(step->type, cell);
+		if (context->divisible &&
+			MemoryContextMemAllocated(context->values, false) > MAX_BATCH_VALUES)
+			context->gave_up = true;
 		MemoryContextSwitchTo(caller);
 	}
 	return cell;

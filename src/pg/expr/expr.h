@@ -33,6 +33,9 @@ typedef struct VecContext
 	bool speculative;
 	bool gave_up;
 
+	/* If the owner can retry with fewer rows, it also gives up at MAX_BATCH_VALUES. */
+	bool divisible;
+
 	/* The owner advances this at each rescan, when parameters may have changed. */
 	uint64 generation;
 
