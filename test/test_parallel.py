@@ -1,0 +1,102 @@
+"""Joins under a Gather, however many processes take part."""
+
+import pytest
+
+from test.joins import JOINS, assert_join, claim_rows, create_sides, digest, numbered
+from test.oracle import FORCED, PARALLEL, SMALL_MEMORY, assert_same, plan_nodes
+
+TEAMS = {
+    "everyone": PARALLEL,
+    "workers_only": PARALLEL | {"parallel_leader_participation": "off"},
+    "leader_only": PARALLEL | {"max_parallel_workers": 0},
+}
+RETURNS_BUILD_ROWS = ["Right", "Full", "Right Semi", "Right Anti"]
+RETURNS_NO_BUILD_ROWS = [name for name in JOINS if name not in RETURNS_BUILD_ROWS]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tables(cluster, database):
+    key = "case when id % 9 > 0 then (random() * 12000)::int end"
+    side = numbered(12_000, f"{key} k, {key} || ' is a long key' t")
+    with cluster.connect(database) as connection:
+        create_sides(connection, side, side)
+
+
+@pytest.fixture(params=TEAMS)
+def team(request):
+    return TEAMS[request.param]
+
+
+@pytest.fixture(params=[False, True], ids=["in_memory", "spilling"])
+def memory(request):
+    return SMALL_MEMORY if request.param else {}
+
+
+def test_private_build(connection, team, memory):
+    settings = team | memory | {"enable_parallel_hash": "off"}
+    for join_type in RETURNS_NO_BUILD_ROWS:
+        node = assert_join(connection, join_type, settings=settings)
+        assert (node["Build"], node["Spilled"] > 0) == ("Private", bool(memory))
+
+
+def test_shared_build(connection, team, memory):
+    conditions = ["p.k = b.k", "p.t = b.t and p.id > b.id"] * 2
+    for join_type, condition in zip(RETURNS_BUILD_ROWS, conditions, strict=True):
+        node = assert_join(connection, join_type, condition, team | memory)
+        assert (node["Build"], node["Spilled"] > 0) == ("Shared", bool(memory))
+
+
+def test_large_build_side_is_shared(connection, memory):
+    with connection.transaction(force_rollback=True):
+        claim_rows(connection, "probe", 1_000_000)
+        claim_rows(connection, "build", 900_000)
+        for join_type in RETURNS_NO_BUILD_ROWS:
+            node = assert_join(connection, join_type, "p.id = b.id", PARALLEL | memory)
+            assert (node["Build"], node["Spilled"] > 0) == ("Shared", bool(memory))
+
+
+def test_empty_shared_build(connection, team):
+    node = assert_join(connection, "Right Semi", "p.k = b.k and b.id < 0", team)
+    assert (node["Build"], node["Actual Rows"]) == ("Shared", 0)
+
+
+def test_stacked_shared_builds(connection, team, memory):
+    query = digest(
+        "select p.id, b.id, c.payload from probe p full join build b on p.k = b.k"
+        " full join build c on p.t = c.t"
+    )
+    nodes = assert_same(connection, query, "AccelHashJoin", team | memory)
+    assert [node["Build"] for node in nodes] == ["Shared"] * 2
+
+
+@pytest.mark.parametrize("join", ["left", "full"])
+def test_rescan_of_a_gather(connection, team, memory, join):
+    query = (
+        "select * from (values (1), (2), (3)) v left join"
+        f" (select count(*), sum(p.id + b.id) from probe p {join}"
+        f" join build b using (k)) j"
+        " on true"
+    )
+    settings = (
+        team | memory | {"enable_material": "off", "join_accel.enable_aggregate": "off"}
+    )
+    assert_same(connection, query, "AccelHashJoin", settings)
+    nodes = plan_nodes(connection, query, FORCED | settings)
+    assert [n["Actual Loops"] for n in nodes if n["Node Type"] == "Gather"] == [3]
+
+
+def test_limit_leaves_workers_in_the_middle(connection, team, memory):
+    join = JOINS["Full"].format("p.k = b.k")
+    query = f"select count(*) from ({join} limit (select 5)) j"
+    (node,) = assert_same(connection, query, "AccelHashJoin", team | memory)
+    assert node["Build"] == "Shared"
+
+
+def test_parallel_append_on_both_sides(connection, memory):
+    both = "(select id, k from {0} union all select -id, k + 1 from {0} where id > 99)"
+    query = digest(
+        f"select * from {both.format('probe')} p"
+        f" full join {both.format('build')} b using (k)"
+    )
+    (node,) = assert_same(connection, query, "AccelHashJoin", PARALLEL | memory)
+    assert node["Build"] == "Shared"
