@@ -1,0 +1,173 @@
+"""Batches read ahead, but a row that stock never reaches raises no error."""
+
+import pytest
+
+from test.joins import JOINS, claim_rows, create_sides, numbered
+from test.oracle import FORCED, OFF, applied, assert_ran, assert_same, outcome
+
+BAD_TEXT = "22P02"
+
+# Stock's order of rows, and its choice of the side to build, are then ours.
+HASH_JOINS = {"enable_mergejoin": "off", "enable_nestloop": "off"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tables(cluster, database):
+    """Row 20 of each side has digits that are none; build row 20 has no pair."""
+    digits = "case when id = 20 then 'x' else '7' end digits"
+    with cluster.connect(database) as connection:
+        create_sides(
+            connection,
+            numbered(3000, f"id % 10 k, {digits}"),
+            numbered(40, f"case when id <> 20 then id % 10 end k, {digits}"),
+        )
+        connection.execute("""
+            create table good as select generate_series(0, 9) k;
+            create table emptied as select * from good;
+            analyze good, emptied;
+            delete from emptied""")
+
+
+# Each yields a row for every probe row, in order, and fails at the 20th.
+STREAMS = {
+    "scan_filter": "select id from probe where digits::int > 0",
+    "scan_output": "select digits::int from probe where id > 0",
+    "overflow": "select id from probe where id + 2147483628 > 0",
+    "probe_filter": "select id from probe join good using (k) where digits::int > 0",
+    "key": "select id from probe join good g on digits::int = g.k",
+    "join_filter": "select id from probe p join good g on p.k = g.k"
+    " and digits::int > -g.k",
+    "left_filter": "select id from probe p left join good g on p.k = g.k"
+    " and digits::int > g.k",
+    "left_qual": "select id from probe p left join good g using (k)"
+    " where coalesce(g.k, 0) + digits::int > 0",
+    "join_output": "select digits::int + g.k from probe join good g using (k)",
+    "semi": "select id from probe p where exists"
+    " (select from good g where p.k = g.k and digits::int > -g.k)",
+    "anti": "select id from probe p where not exists"
+    " (select from good g where p.k = g.k and digits::int < -g.k)",
+    "two_joins": "select id from probe p join good g using (k)"
+    " join good h on h.k = g.k + 0 * digits::int",
+    "stock_below": "select 1 from (select k, digits::int, row_number() over ()"
+    " from probe"
+    " where ctid > '(0,0)' offset 0) p left join good g on g.k = p.digits"
+    " where g.k is distinct from -1",
+    "append_below": "select id from (select * from probe where digits::int > 0"
+    " union all select * from probe) p join good using (k)",
+}
+
+# Each reads the first {n} rows of a stream.
+CONSUMERS = {
+    "limit": "{stream} limit {n}",
+    "limit_over_append": "({stream}) union all select 1 limit {n}",
+    "exists": "select exists (select from ({stream}) s(x)"
+    " where x is not null offset {n} - 1)",
+    "run_condition": "select * from (select *, row_number() over () n"
+    " from ({stream}) s) w"
+    " where n < {n}",
+    "cte": "with s as materialized ({stream}) select count(*)"
+    " from (table s limit {n}) l",
+    "any": "select -1 < any ({stream} offset {n} - 1)",
+}
+
+
+def our_node(stream):
+    return "AccelHashJoin" if "good" in stream else "AccelScan"
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_consumer_stops_early(connection, name):
+    stream = STREAMS[name]
+    sqlstate = "22003" if name == "overflow" else BAD_TEXT
+    for consumer in CONSUMERS.values():
+        for count, error in ((19, None), (20, sqlstate)):
+            query = consumer.format(stream=stream, n=count)
+            assert_same(connection, query, our_node(stream), HASH_JOINS, sqlstate=error)
+
+
+@pytest.mark.parametrize("name", [name for name in STREAMS if "good" in STREAMS[name]])
+def test_cursor_stops_early(connection, name):
+    assert_ran(connection, STREAMS[name], "AccelHashJoin", analyze=False)
+    for mode in (OFF, FORCED):
+        with applied(connection, HASH_JOINS | mode), connection.transaction():
+            connection.execute(f"declare c cursor for {STREAMS[name]}")
+            counts = [connection.execute(f"fetch {n} c").rowcount for n in (1, 18)]
+            assert counts == [1, 18]
+            assert outcome(connection, "fetch c").sqlstate == BAD_TEXT
+
+
+@pytest.mark.parametrize("join_type", JOINS)
+def test_cast_on_a_build_row(connection, join_type):
+    unpaired = JOINS[join_type].format("p.k = b.k and b.digits::int > p.id")
+    assert_same(connection, unpaired, "AccelHashJoin", HASH_JOINS)
+    paired = JOINS[join_type].format("p.k = b.id % 10 and b.digits::int > p.id")
+    assert_same(connection, paired, "AccelHashJoin", HASH_JOINS, sqlstate=BAD_TEXT)
+
+
+@pytest.mark.parametrize("join_type", ["Semi", "Anti"])
+def test_pairs_after_the_first_match(connection, join_type):
+    """Build row 20 is the second of its key."""
+    query = JOINS[join_type].format("p.k = b.id % 10 and b.digits::int > -p.id")
+    nested_loop = {"enable_hashjoin": "off", "enable_mergejoin": "off"}
+    stock = outcome(connection, query, OFF | nested_loop)
+    assert stock.sqlstate is None
+    assert outcome(connection, query, FORCED) == stock
+    assert_ran(connection, query, "AccelHashJoin")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select from probe p join emptied e using (k) where digits::int > 0",
+        "select from probe p join emptied e on p.k = e.k where digits::int > 0"
+        " and 1 / e.k > 0",
+        "select from (select * from probe where digits::int > 0 and id > 16) p"
+        " join (select k from emptied group by rollup (k)"
+        " having count(*) > 0) e using (k)",
+        "select from emptied e left join probe p on p.k = e.k and digits::int > 0",
+        "select from emptied e join (select * from build where digits::int > 0"
+        " limit 30) b using (k)",
+        "select from emptied e where exists"
+        " (select from probe p where p.k = e.k and digits::int > 0)",
+    ],
+)
+def test_other_side_is_empty(connection, query):
+    assert_same(connection, query, "AccelHashJoin")
+
+
+def test_key_after_a_null_key(connection):
+    query = "select from build b join good g on b.k = g.k and b.digits::int = g.k + 0"
+    assert_same(connection, query, "AccelHashJoin", HASH_JOINS)
+
+
+def test_having_beyond_a_limit(connection):
+    query = "select from probe group by k having 1 / count(nullif(k, 5)) >= 0 limit 1"
+    assert_same(connection, query, "AccelAggregate")
+
+
+@pytest.mark.parametrize("table", ["secured", "barrier"])
+def test_hidden_rows_reach_no_function(connection, table):
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create table secured as select * from build;
+            alter table secured enable row level security;
+            create policy visible on secured using (length(digits || id) > 0
+                and id <> 20);
+            create view barrier with (security_barrier) as
+                select * from build where length(digits || id) > 0 and id <> 20;
+            create function leak(text) returns int language plpgsql stable cost 0.0001
+                as 'begin return $1::int; end';
+            create role reader;
+            grant select on secured, barrier, probe to reader""")
+        claim_rows(connection, "secured", 40)
+        connection.execute("set local role reader")
+        for condition in (
+            "p.k = s.id and leak(s.digits) > 0",
+            "p.k = s.id % 10 and leak(s.digits) > p.id",
+            "p.k = leak(s.digits)",
+        ):
+            for join in ("inner", "full"):
+                query = (
+                    f"select count(*) from probe p {join} join {table} s on {condition}"
+                )
+                assert_same(connection, query, "AccelHashJoin")
