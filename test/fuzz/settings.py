@@ -44,7 +44,7 @@ class SettingsChooser:
         sometimes(0.6, "join_accel.batch_size", 1, 2, 3, 7, 16, 64, 65, 8192)
         sometimes(0.5, "join_accel.simd", *self.simd_levels)
         sometimes(0.15, "join_accel.broadcast_threshold", 0, 1)
-        sometimes(0.5, "work_mem", "64kB", "64kB", "128kB")
+        sometimes(0.7, "work_mem", "64kB", "64kB", "64kB", "256kB")
         sometimes(0.7, "hash_mem_multiplier", 1)
         sometimes(0.7, "plan_cache_mode", "force_generic_plan")
         sometimes(0.2, "join_collapse_limit", 1)
