@@ -14,7 +14,8 @@
 
 #define SIMD_AUTO (-1)
 
-AccelSettings accel_settings;
+/* With assertions on, PostgreSQL wants an enum to start at its default. */
+AccelSettings accel_settings = {.simd = SIMD_AUTO};
 
 /* A cached plan was chosen under the old value. */
 static void
