@@ -86,3 +86,17 @@ def test_counters_include_workers(connection):
     assert parallel["Parallel Aware"]
     assert parallel["Pairs per Conjunct"] == serial["Pairs per Conjunct"] == ["2500"]
     assert parallel["Peak Memory"] > 0
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select (r).column2 from w join pg_am on amname = (r).column1::text",
+        "select sum((r).column2) from w",
+    ],
+)
+def test_fields_of_records_keep_their_names(connection, query):
+    records = "with w as materialized (select r from (values (1, 2), (3, 4)) r)"
+    with applied(connection, FORCED):
+        plan = connection.execute(f"explain verbose {records} {query}").fetchall()
+    assert "(w.r).column2" in str(plan)

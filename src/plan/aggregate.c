@@ -274,6 +274,7 @@ offer_steps(const Step *step, RelOptInfo *input)
 static Refusal
 add_keys(Step *step, List *clauses, List *tlist)
 {
+	Refusal refusal;
 	ListCell *cell;
 
 	if (!accel_settings.enable_aggregate)
@@ -290,8 +291,10 @@ add_keys(Step *step, List *clauses, List *tlist)
 		step->keys = lappend(step->keys, get_sortgroupclause_expr(clause, tlist));
 		step->operators = lappend_oid(step->operators, clause->eqop);
 	}
-	if (refuse_query_level(step->root) != NULL)
-		return refuse_query_level(step->root);
+	if ((refusal = refuse_query_level(step->root)) != NULL ||
+		(refusal = refuse_anonymous_records(
+			 list_make2(tlist, step->root->parse->havingQual))) != NULL)
+		return refusal;
 	return refuse_volatile(step->root, (Node *) step->keys);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
@@ -66,4 +67,24 @@ refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel)
 	if (rel->subroot != NULL && query_is_volatile(rel->subroot))
 		return VOLATILE_REFUSAL;
 	return refuse_volatile(root, (Node *) rel->baserestrictinfo);
+}
+
+static bool
+reads_anonymous_record(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Var))
+		return ((Var *) node)->vartype == RECORDOID && ((Var *) node)->varattno > 0;
+	return expression_tree_walker(node, reads_anonymous_record, context);
+}
+
+/*
+ * EXPLAIN finds the names of such a column's fields by following it down the
+ * plan, and cannot follow it through a custom scan.
+ */
+Refusal
+refuse_anonymous_records(List *exprs)
+{
+	if (reads_anonymous_record((Node *) exprs, NULL))
+		return "it reads a column of type record";
+	return NULL;
 }

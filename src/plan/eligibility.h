@@ -18,4 +18,7 @@ extern Refusal refuse_volatile(PlannerInfo *root, Node *expr);
 /* For a relation whose rows we would read more often, or less, than stock. */
 extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 
+/* For expressions that a join or an aggregate takes from its input. */
+extern Refusal refuse_anonymous_records(List *exprs);
+
 #endif

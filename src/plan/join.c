@@ -86,6 +86,10 @@ refuse_join(JoinRequest *request)
 		(refusal = refuse_volatile_input(root, request->outer)) != NULL ||
 		(refusal = refuse_volatile_input(root, request->inner)) != NULL)
 		return refusal;
+	if ((refusal = refuse_anonymous_records(request->outer->reltarget->exprs)) !=
+			NULL ||
+		(refusal = refuse_anonymous_records(request->inner->reltarget->exprs)) != NULL)
+		return refusal;
 	if (!target_can_be_planned(request))
 		return "its output has a form that only stock joins can compute";
 	return NULL;
