@@ -15,6 +15,7 @@
 #define TRIAL_ROWS 4096
 #define REST_ROWS (INT64CONST(64) * TRIAL_ROWS)
 #define MIN_DROPPED_SHARE 0.4
+#define MIN_SHARE_TO_GO_FIRST 0.7
 
 RuntimeFilterUse *
 runtime_filter_use(const RuntimeFilter *filter, int column)
@@ -72,9 +73,36 @@ runtime_filter_apply(RuntimeFilterUse *use, Batch *batch, Rows rows, RowId *kept
 	{
 		if ((double) use->ndropped < MIN_DROPPED_SHARE * (double) use->nseen)
 			use->nresting = REST_ROWS;
+		use->dropped_share = (double) use->ndropped / (double) use->nseen;
 		use->nseen = use->ndropped = 0;
 	}
 	return nkept < rows.count ? (Rows){kept, nkept} : rows;
+}
+
+/* One pass of a bubble sort: the shares change slowly. */
+void
+runtime_filters_reorder(List *uses)
+{
+	for (int i = list_length(uses) - 1; i > 0; i--)
+	{
+		RuntimeFilterUse *earlier = list_nth(uses, i - 1);
+		RuntimeFilterUse *later = list_nth(uses, i);
+
+		if (later->dropped_share > earlier->dropped_share)
+		{
+			lfirst(list_nth_cell(uses, i - 1)) = later;
+			lfirst(list_nth_cell(uses, i)) = earlier;
+		}
+	}
+}
+
+bool
+runtime_filters_are_cheap(List *uses)
+{
+	const RuntimeFilterUse *best = uses ? linitial(uses) : NULL;
+
+	return best != NULL && best->filter->key.keys->kind == KEY_WORD &&
+		   best->dropped_share >= MIN_SHARE_TO_GO_FIRST;
 }
 
 void

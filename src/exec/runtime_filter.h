@@ -29,7 +29,8 @@ typedef struct RuntimeFilterUse
 	uint64 edition;
 	int64 nseen; /* in this trial */
 	int64 ndropped;
-	int64 nresting; /* rows to let pass before the next trial */
+	double dropped_share; /* in the last trial */
+	int64 nresting;		  /* rows to let pass before the next trial */
 } RuntimeFilterUse;
 
 extern RuntimeFilterUse *runtime_filter_use(const RuntimeFilter *filter, int column);
@@ -37,6 +38,12 @@ extern RuntimeFilterUse *runtime_filter_use(const RuntimeFilter *filter, int col
 /* The rows that may have a match; "kept" is room for their list. */
 extern Rows runtime_filter_apply(RuntimeFilterUse *use, Batch *batch, Rows rows,
 								 RowId *kept);
+
+/* For a scan's list of uses: move those that drop most to the front. */
+extern void runtime_filters_reorder(List *uses);
+
+/* Whether they are a better first test than the scan's own conditions. */
+extern bool runtime_filters_are_cheap(List *uses);
 
 /* Add build keys to the Bloom filter. */
 extern void runtime_filter_add(RuntimeFilter *filter, Vector keys, int count);

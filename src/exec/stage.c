@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
@@ -121,6 +122,21 @@ add_output(Stage *stage, int number, Expr *expr)
 	}
 }
 
+/* Leading conjuncts that cannot raise need no steps of their own, and fuse as one. */
+static List *
+merge_safe_conjuncts(List *conjuncts)
+{
+	int nsafe = 0;
+
+	while (nsafe < list_length(conjuncts) &&
+		   !expr_can_raise(list_nth(conjuncts, nsafe)))
+		nsafe++;
+	if (nsafe < 2)
+		return conjuncts;
+	return lcons(make_andclause(list_truncate(list_copy(conjuncts), nsafe)),
+				 list_copy_tail(conjuncts, nsafe));
+}
+
 void
 stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 		   List *outputs, int first_column)
@@ -129,11 +145,13 @@ stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 	ColumnUses uses = {0};
 	ListCell *cell;
 
+	conjuncts = merge_safe_conjuncts(conjuncts);
 	*stage = (Stage){.output.fetch = fetch_output,
 					 .view.fetch = fetch_view,
 					 .context = {parent, pool, create_context("join_accel values")},
 					 .nconjuncts = list_length(conjuncts),
 					 .conjuncts = palloc(sizeof(VecExpr *) * list_length(conjuncts)),
+					 .conjuncts_can_raise = expr_can_raise((Node *) conjuncts),
 					 .first_column = first_column,
 					 .nsources = bms_is_empty(read)
 									 ? 0
@@ -227,13 +245,34 @@ too_large_to_copy(Stage *stage)
 	return size > MAX_BATCH_VALUES;
 }
 
+/* False if no row is left. */
+static bool
+apply_runtime_filters(Stage *stage, Rows *rows)
+{
+	int before = rows->count;
+	ListCell *cell;
+
+	runtime_filters_reorder(stage->runtime_filters);
+	foreach(cell, stage->runtime_filters)
+	{
+		if (rows->count > 0)
+			*rows = runtime_filter_apply(lfirst(cell), stage->source, *rows,
+										 spare_selection(stage, *rows));
+	}
+	stage->ndropped += before - rows->count;
+	return rows->count > 0;
+}
+
 /* Take some rows from one step, a conjunct or the outputs, to the end. */
 static bool
 run_steps(Stage *stage, Rows rows, int step)
 {
-	ListCell *cell;
+	bool filters_go_first = !stage->conjuncts_can_raise &&
+							runtime_filters_are_cheap(stage->runtime_filters);
 
 	select_source_rows(stage, first_rows(stage->source->nrows));
+	if (filters_go_first && !apply_runtime_filters(stage, &rows))
+		return false;
 	for (; step < stage->nconjuncts; step++)
 	{
 		RowId *kept = spare_selection(stage, rows);
@@ -248,16 +287,8 @@ run_steps(Stage *stage, Rows rows, int step)
 			rows = (Rows){kept, nkept};
 	}
 
-	foreach(cell, stage->runtime_filters)
-	{
-		int before = rows.count;
-
-		rows = runtime_filter_apply(lfirst(cell), stage->source, rows,
-									spare_selection(stage, rows));
-		stage->ndropped += before - rows.count;
-		if (rows.count == 0)
-			return false;
-	}
+	if (!filters_go_first && !apply_runtime_filters(stage, &rows))
+		return false;
 
 	select_source_rows(stage, rows);
 	for (int i = stage->nsources; i < stage->ncolumns; i++)

@@ -29,9 +29,10 @@ typedef struct Stage
 
 	int nconjuncts;
 	VecExpr **conjuncts;
-	List *runtime_filters; /* of RuntimeFilterUse */
-	int first_column;	   /* what the Vars call the source's first column */
-	int nsources;		   /* the columns read; computed ones follow in "columns" */
+	bool conjuncts_can_raise; /* then they must see every row, as in stock */
+	List *runtime_filters;	  /* of RuntimeFilterUse */
+	int first_column;		  /* what the Vars call the source's first column */
+	int nsources;			  /* the columns read; computed ones follow in "columns" */
 	int ncolumns;
 	StageColumn *columns;
 	int *outputs; /* a place in "columns" for each */

@@ -26,6 +26,7 @@
 
 #define SCAN_ROW_NS 4.0
 #define SCAN_COLUMN_NS 1.0
+#define FILTER_COLUMN_NS 3.0
 #define HANDOVER_ROW_NS 10.0
 #define HANDOVER_COLUMN_NS 1.0
 #define GATHER_ROW_NS 4.0
@@ -44,6 +45,10 @@
 /* A random access costs this much more each time that a table doubles beyond cache. */
 #define CACHE_SIZE (512.0 * 1024)
 #define CACHE_MISS_NS 1.2
+
+/* Descending a cached index, and fetching a row, in pages that we scan meanwhile. */
+#define LOOKUP_PAGES 1.5
+#define FETCH_PAGES 0.25
 
 /* Beside the row: see TABLE_BYTES_PER_ROW, and a group's totals and slots. */
 #define JOIN_ROW_OVERHEAD 24
@@ -129,6 +134,25 @@ cost_of_scan(PlannerInfo *root, RelOptInfo *rel, double divisor)
 						  (rel->tuples * (nanoseconds(SCAN_ROW_NS) + filter.per_tuple) +
 						   rel->rows * nanoseconds(deform_ns)) /
 							  divisor};
+}
+
+Cost
+cost_of_fetching(int ncolumns)
+{
+	return nanoseconds(FILTER_COLUMN_NS * ncolumns);
+}
+
+WorkCost
+cost_of_cached_lookup(const IndexPath *path)
+{
+	const RelOptInfo *rel = path->path.parent;
+	double nfetched = clamp_row_est(path->indexselectivity * rel->tuples);
+	double page_cost;
+
+	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
+	if (path->path.pathtype == T_IndexOnlyScan)
+		nfetched *= 1 - rel->allvisfrac;
+	return (WorkCost){LOOKUP_PAGES * page_cost, FETCH_PAGES * page_cost * nfetched};
 }
 
 double

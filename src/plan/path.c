@@ -21,6 +21,13 @@
 /* join_accel.force scales our costs, so that they keep their order among themselves. */
 #define FORCED_COST_SCALE 1e-6
 
+/*
+ * add_path calls costs within 1% of each other equal, and above a large scan
+ * that is more than a whole join.  We settle such ties in our favour: ours is
+ * the node that suffers least if the rows were underestimated.
+ */
+#define TIE_BREAKER 0.985
+
 AccelPath *
 as_accel_path(Path *path)
 {
@@ -142,6 +149,12 @@ make_path(PlannerInfo *root, const PathRequest *request)
 		path->total_cost += child_scale * total;
 		path->parallel_safe &= child->parallel_safe;
 		inherit_disabled_nodes(path, child);
+	}
+	if (request->children != NIL)
+	{
+		path->startup_cost *= TIE_BREAKER;
+		path->total_cost *= TIE_BREAKER;
+		result->handover *= TIE_BREAKER;
 	}
 	return result;
 }

@@ -14,8 +14,10 @@
 #include "optimizer/restrictinfo.h"
 
 #include "pg/settings.h"
+#include "plan/conjunct_order.h"
 #include "plan/cost.h"
 #include "plan/eligibility.h"
+#include "plan/estimates.h"
 #include "plan/path.h"
 #include "plan/scan.h"
 
@@ -72,7 +74,7 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		  List *clauses, List *children)
 {
 	CustomScan *plan = make_plan(&(NodeSpec){.kind = NODE_SCAN}, tlist,
-								 extract_actual_clauses(clauses, false), NIL, NIL);
+								 order_scan_conjuncts(root, rel, clauses), NIL, NIL);
 
 	plan->scan.scanrelid = rel->relid;
 	return &plan->scan.plan;
@@ -105,6 +107,8 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 		!can_scan(root, rel, entry))
 		return;
 
+	if (accel_settings.enable_hash_join && enable_hashjoin)
+		correct_estimates(root, rel);
 	offer_scan(root, rel, 0);
 	if (rel->consider_parallel)
 		workers = compute_parallel_worker(rel, rel->pages, -1,
