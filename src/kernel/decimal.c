@@ -9,6 +9,7 @@
  */
 #include "kernel/decimal.h"
 
+#include "kernel/simd.h"
 #include "kernel/text.h"
 
 #define BASE 10000
@@ -170,11 +171,92 @@ decimal_cell(const char *varlena)
 	return decode(varlena);
 }
 
+ALWAYS_INLINE void
+decode_from(Cell *cells, int start, int end)
+{
+	for (int i = start; i < end; i++)
+		cells[i] = decode(varlena_after_padding(cell_pointer(cells[i])));
+}
+
+#ifdef HAVE_X86_SIMD
+/* The header word and up to three digits, from the lowest bits; else 0. */
+TARGET_AVX2 ALWAYS_INLINE int64_t
+load_short(Cell cell)
+{
+	const char *varlena = cell_pointer(cell);
+	uint64_t digits_size = (uint64_t) ((uint8_t) varlena[0] - 7);
+
+	if (__builtin_expect((digits_size & ~UINT64_C(12)) != 0, 0))
+		return 0;
+	return (int64_t) ((uint64_t) cell_load(varlena + digits_size / 2 - 5, 8) >>
+					  (48 - digits_size * 4));
+}
+
+/* Four values at a time, while they have the scale of the first and lie below 10^12. */
+TARGET_AVX2 static void
+decode_avx2(Cell *cells, int count)
+{
+	int64_t scale = load_short(cells[0]) >> SHORT_SCALE_SHIFT & SHORT_SCALE_MASK;
+	int64_t places = scale <= BASE_DIGITS ? scale : 0;
+	__m256i form = _mm256_set1_epi64x(FORM_SHORT | places << SHORT_SCALE_SHIFT);
+	__m256i one = _mm256_set1_epi64x(powers_of_ten[places]);
+	__m256i base = _mm256_set1_epi64x(powers_of_ten[places] * BASE);
+	__m256i fraction =
+		_mm256_set1_epi64x((1 << 20) / powers_of_ten[BASE_DIGITS - places] + 1);
+	__m256i tag = _mm256_set1_epi64x(decimal_make(0, (int) places));
+	int i = 0;
+
+	for (; i + 4 <= count; i += 4)
+	{
+		__m256i raw =
+			_mm256_set_epi64x(load_short(cells[i + 3]), load_short(cells[i + 2]),
+							  load_short(cells[i + 1]), load_short(cells[i]));
+		__m256i lead = _mm256_sub_epi64(_mm256_set1_epi64x(2), raw) &
+					   _mm256_set1_epi64x(SHORT_WEIGHT_MASK);
+		__m256i usual = _mm256_cmpeq_epi64(
+			(raw & _mm256_set1_epi64x(0xFFFF & ~SHORT_NEGATIVE & ~SHORT_WEIGHT_MASK)) |
+				(lead & _mm256_set1_epi64x(~3)),
+			form);
+		__m256i negative = _mm256_cmpgt_epi64(raw & _mm256_set1_epi64x(SHORT_NEGATIVE),
+											  _mm256_setzero_si256());
+		__m256i digits;
+		__m256i units;
+
+		if (_mm256_movemask_epi8(usual) != -1)
+		{
+			decode_from(cells, i, i + 4);
+			continue;
+		}
+
+		/* Line the digits up by weight: 2, 1, 0 and the fraction. */
+		digits =
+			_mm256_sllv_epi64(_mm256_srli_epi64(raw, 16), _mm256_slli_epi64(lead, 4));
+		units =
+			_mm256_mul_epu32(
+				_mm256_madd_epi16(digits, _mm256_set1_epi64x(1 << 16 | BASE)), base) +
+			_mm256_mul_epu32(_mm256_srli_epi64(digits, 32) & _mm256_set1_epi64x(0xFFFF),
+							 one) +
+			_mm256_srli_epi64(_mm256_mul_epu32(_mm256_srli_epi64(digits, 48), fraction),
+							  20);
+		units = (units ^ negative) - negative;
+		_mm256_storeu_si256((void *) (cells + i),
+							_mm256_slli_epi64(units, DECIMAL_TAG_BITS) | tag);
+	}
+	decode_from(cells, i, count);
+}
+#endif
+
 void
 decimal_decode(Cell *cells, int count)
 {
-	for (int i = 0; i < count; i++)
-		cells[i] = decode(cell_pointer(cells[i]));
+#ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX2)
+	{
+		decode_avx2(cells, count);
+		return;
+	}
+#endif
+	decode_from(cells, 0, count);
 }
 
 Cell

@@ -64,7 +64,12 @@ decimal_canonical(Cell cell)
 /* The cell of a numeric varlena: inline if it fits, else a pointer to it. */
 extern Cell decimal_cell(const char *varlena);
 
-/* The same for a column, in place: each cell comes in as a pointer. */
+/*
+ * The same for one or more values in tuples, in place.  Each cell comes in
+ * pointing to its value or to the padding before it, and the DECIMAL_LEAD bytes
+ * before that must be readable.
+ */
+#define DECIMAL_LEAD 8
 extern void decimal_decode(Cell *cells, int count);
 
 /* The canonical cell of a plain varlena that equals an inline value, else 0. */

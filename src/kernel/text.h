@@ -29,6 +29,13 @@ varlena_is_toasted(const char *varlena)
 	return header == 1 || (header & 3) == 2;
 }
 
+/* In a tuple, a varlena with a long header follows zeros up to a multiple of four. */
+static inline const char *
+varlena_after_padding(const char *at)
+{
+	return __builtin_expect(at[0] != 0, 1) ? at : at + (-(uintptr_t) at & 3);
+}
+
 /* The contents of a varlena that is not toasted. */
 static inline Text
 varlena_text(const char *varlena)
@@ -76,6 +83,10 @@ text_inline(Text text)
 static inline Cell
 text_cell(const char *varlena)
 {
+	uint8_t header = (uint8_t) varlena[0];
+
+	if ((header & 1) && header >> 1 > TEXT_INLINE_MAX + 1)
+		return cell_from_pointer(varlena);
 	if (!varlena_is_toasted(varlena))
 	{
 		Text text = varlena_text(varlena);

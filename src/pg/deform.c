@@ -14,6 +14,7 @@
 #include "access/tupdesc_details.h"
 #include "access/tupmacs.h"
 #include "port/pg_bitutils.h"
+#include "utils/datum.h"
 
 #include "pg/deform.h"
 
@@ -49,7 +50,8 @@ struct Deformer
 };
 
 /* What a NULL points to: safe to read as any type, and as a numeric it is 0. */
-static const char null_value[sizeof(Cell)] = {0x07, 0x00, (char) 0x80};
+static const char null_space[DECIMAL_LEAD + sizeof(Cell)] = {
+	[DECIMAL_LEAD] = 0x07, 0x00, (char) 0x80};
 
 static inline uint32
 aligned(const Column *column, uint32 position)
@@ -209,19 +211,6 @@ locate(Deformer *deformer, int number, Rows rows, VectorBuffer *out)
 	Cell *cells = out->cells;
 	bool any_null = false;
 
-	walk_to(deformer, number, rows);
-	if (number < deformer->npresent)
-	{
-		for (int i = 0; i < rows.count; i++)
-		{
-			RowId row = row_at(rows, i);
-
-			cells[i] = cell_from_pointer(
-				data[row] + value_start(&column, data[row], positions[row]));
-		}
-		return false;
-	}
-
 	for (int i = 0; i < rows.count; i++)
 	{
 		RowId row = row_at(rows, i);
@@ -232,7 +221,7 @@ locate(Deformer *deformer, int number, Rows rows, VectorBuffer *out)
 			value = data[row] + value_start(&column, data[row], positions[row]);
 		else if (number >= HeapTupleHeaderGetNatts(tuple))
 			value = column.missing;
-		cells[i] = cell_from_pointer(value ? value : null_value);
+		cells[i] = cell_from_pointer(value ? value : null_space + DECIMAL_LEAD);
 		out->nulls[i] = value == NULL;
 		any_null |= value == NULL;
 	}
@@ -278,6 +267,51 @@ read_values(ValueType type, Cell *cells, int count)
 		load_at_addresses(cells, count, type.length);
 }
 
+/* Locate and read in one pass.  A decimal is left for decimal_decode. */
+static pg_attribute_always_inline void
+load_walked(const Deformer *deformer, int number, CellForm form, int width, Rows rows,
+			Cell *restrict cells)
+{
+	const Column column = deformer->columns[number];
+	const uint16 *positions = positions_of(deformer, number);
+	const char *const *data = deformer->data;
+
+	for (Size i = 0; i < (Size) rows.count; i++)
+	{
+		Size row = rows.ids ? rows.ids[i] : i;
+
+		if (form == FORM_WORD)
+			cells[i] = cell_load(data[row] + aligned(&column, positions[row]), width);
+		else if (form == FORM_TEXT)
+			cells[i] = text_cell(varlena_after_padding(data[row] + positions[row]));
+		else if (form == FORM_DECIMAL)
+			cells[i] = cell_from_pointer(data[row] + positions[row]);
+		else
+			cells[i] = cell_from_pointer(
+				data[row] + value_start(&column, data[row], positions[row]));
+	}
+}
+
+static void
+load_present(const Deformer *deformer, int number, Rows rows, Cell *cells)
+{
+	ValueType type = deformer->columns[number].type;
+
+	if (type.form == FORM_DECIMAL)
+	{
+		load_walked(deformer, number, FORM_DECIMAL, 0, rows, cells);
+		decimal_decode(cells, rows.count);
+	}
+	else if (type.form == FORM_TEXT)
+		load_walked(deformer, number, FORM_TEXT, 0, rows, cells);
+	else if (type.form == FORM_POINTER)
+		load_walked(deformer, number, FORM_POINTER, 0, rows, cells);
+	else if (type.length == 4)
+		load_walked(deformer, number, FORM_WORD, 4, rows, cells);
+	else
+		load_walked(deformer, number, FORM_WORD, type.length, rows, cells);
+}
+
 static Vector
 fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 {
@@ -286,10 +320,15 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	bool any_null = false;
 
 	if (number >= deformer->ndirect)
+		walk_to(deformer, number, rows);
+
+	if (number >= deformer->npresent)
 	{
 		any_null = locate(deformer, number, rows, out);
 		read_values(column->type, out->cells, rows.count);
 	}
+	else if (number >= deformer->ndirect)
+		load_present(deformer, number, rows, out->cells);
 	else if (column->type.form != FORM_WORD)
 	{
 		for (int i = 0; i < rows.count; i++)
@@ -357,14 +396,18 @@ missing_value(TupleDesc descriptor, int number)
 {
 	Form_pg_attribute attribute = TupleDescAttr(descriptor, number);
 	const AttrMissing *missing;
+	Size size;
 
 	if (!attribute->atthasmissing)
 		return NULL;
 	missing = &descriptor->constr->missing[number];
 	if (!missing->am_present)
 		return NULL;
-	return attribute->attbyval ? (const char *) &missing->am_value
-							   : DatumGetPointer(missing->am_value);
+	if (attribute->attbyval)
+		return (const char *) &missing->am_value;
+	size = datumGetSize(missing->am_value, false, attribute->attlen);
+	return memcpy((char *) palloc0(DECIMAL_LEAD + size) + DECIMAL_LEAD,
+				  DatumGetPointer(missing->am_value), size);
 }
 
 Deformer *

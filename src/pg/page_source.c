@@ -94,7 +94,7 @@ advance(PageSource *source)
 
 #pragma GCC unroll 8
 		for (int at = 0; at < BLCKSZ; at += PREFETCH_STEP)
-			__builtin_prefetch(page + at);
+			(void) *(const volatile char *) (page + at);
 	}
 }
 

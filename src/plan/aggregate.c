@@ -10,7 +10,7 @@
  */
 #include "postgres.h"
 
-#include "executor/nodeHash.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"

@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-#include "executor/nodeHash.h"
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/spccache.h"

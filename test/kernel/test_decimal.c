@@ -21,7 +21,8 @@ typedef enum Spelling
 static const char *
 spell(int64_t units, int exponent, int scale, Spelling spelling)
 {
-	static char varlena[8 + 2 * NGROUPS];
+	static _Alignas(4) char space[DECIMAL_LEAD + 8 + 2 * NGROUPS];
+	char *varlena = space + DECIMAL_LEAD;
 	uint16_t groups[NGROUPS] = {0};
 	uint16_t words[2 + NGROUPS];
 	uint32_t header_size = spelling == IN_MEMORY ? 4 : 1;
@@ -75,8 +76,15 @@ check_inline(int64_t units, int scale)
 
 		CHECK_THAT(decimal_cell(cell_pointer(column)) == cell,
 				   "%lld, scale %d, spelling %d", (long long) units, scale, spelling);
-		decimal_decode(&column, 1);
-		CHECK(column == cell);
+
+		FOR_EACH_SIMD_LEVEL
+		{
+			Cell five[5] = {column, column, column, column, column};
+
+			decimal_decode(five, 5);
+			for (int i = 0; i < 5; i++)
+				CHECK(five[i] == cell);
+		}
 	}
 
 	/* Too many places to be inline, yet equal to an inline value. */

@@ -13,7 +13,7 @@
 
 #include "catalog/objectaccess.h"
 #include "catalog/pg_type.h"
-#include "executor/nodeHash.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"

@@ -19,7 +19,7 @@
  */
 #include "postgres.h"
 
-#include "executor/nodeHash.h"
+#include "miscadmin.h"
 #include "optimizer/pathnode.h"
 #include "partitioning/partbounds.h"
 
