@@ -69,6 +69,16 @@ def test_serializable_write_skew(connection, other, read_first):
             other.execute(step)
 
 
+def test_serializable_lookup_locks_no_table(connection):
+    connection.execute("create table keyed (id int primary key)")
+    set_all(connection, FORCED)
+    connection.execute("begin isolation level serializable")
+    connection.execute("select * from keyed where id = 1")
+    assert not connection.execute(
+        "select from pg_locks where mode ~ 'SIRead' and relation = 'keyed'::regclass"
+    ).rowcount
+
+
 def test_statistics_counters(connection):
     connection.execute("delete from t where id % 10 = 0")
     query = "select (select count(*) from t where id > o) from generate_series(1, 3) o"

@@ -7,6 +7,7 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -48,6 +49,17 @@ reads_special_column(RelOptInfo *rel, List *clauses)
 		   bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber <= 0;
 }
 
+/*
+ * A serializable transaction locks all of a table that it scans, but only what
+ * it finds through an index.  The wider lock would make more transactions fail.
+ */
+static bool
+would_widen_locks(RelOptInfo *rel)
+{
+	return IsolationIsSerializable() &&
+		   cheapest_input(rel->pathlist, false)->pathtype != T_SeqScan;
+}
+
 static bool
 can_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
@@ -55,7 +67,7 @@ can_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 	ListCell *cell;
 
 	if (!is_plain_heap(rel, entry) || !bms_is_empty(rel->lateral_relids) ||
-		refuse_query_level(root) != NULL)
+		refuse_query_level(root) != NULL || would_widen_locks(rel))
 		return false;
 
 	clauses = extract_actual_clauses(rel->baserestrictinfo, false);
