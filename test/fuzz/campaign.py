@@ -6,11 +6,11 @@ from random import Random
 
 from test.fuzz.features import REQUIRED, features_of
 from test.fuzz.judge import COMPARED, FAULTS, Judge, Verdict
-from test.fuzz.queries import random_statement
+from test.fuzz.queries import QueryBuilder
 from test.fuzz.schema import random_schema
 from test.fuzz.settings import SettingsChooser
 from test.fuzz.shrink import Failure
-from test.oracle import PlanNode
+from test.oracle import PARALLEL, PlanNode
 
 QUERIES_PER_ROUND = 400
 QUERIES_PER_SETTINGS = 5
@@ -35,7 +35,9 @@ class Campaign:
             if number % QUERIES_PER_SETTINGS == 0:
                 settings = self.chooser.choose(random)
                 self.judge.configure(settings)
-            statement = random_statement(random, schema.tables)
+                # Workers share little unless a table has many pages.
+                large_share = 0.6 if settings.keys() >= PARALLEL.keys() else 0.05
+            statement = QueryBuilder(random, schema.tables, large_share).statement()
             plan: list[PlanNode] = []
             explained = number % EXPLAIN_EVERY == 0 or bool(self.unreached())
             judgment = self.judge.judge(statement, plan if explained else None)

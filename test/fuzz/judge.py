@@ -15,7 +15,7 @@ from test.oracle import OFF, Outcome, PlanNode
 STOCK: Settings = {
     **OFF,
     "max_parallel_workers_per_gather": 0,
-    "statement_timeout": "1s",
+    "statement_timeout": "500ms",
 }
 OURS: Settings = {"statement_timeout": "60s"}
 

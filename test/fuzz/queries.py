@@ -70,22 +70,22 @@ class Relation:
 Output = tuple[DataType, Fragment]
 
 
-def random_statement(random: Random, tables: list[Table]) -> Statement:
-    return QueryBuilder(random, tables).statement()
-
-
 class QueryBuilder:
-    def __init__(self, random: Random, tables: list[Table]) -> None:
+    """Makes one statement, which with the odds given reads large tables."""
+
+    def __init__(self, random: Random, tables: list[Table], large_share: float) -> None:
         self.random = random
         self.expressions = Expressions(random, self.sublink)
         self.chance = self.expressions.chance
         self.aliases = (f"r{number}" for number in itertools.count())
         self.risk = random.choices(list(Risk), RISK_WEIGHTS)[0]
         self.is_ordered = False
-        self.is_large = self.chance(0.06)
-        self.tables = [t for t in tables if (t.rows in LARGE_SIZES) == self.is_large]
+        self.tables = tables
+        self.large_odds = 0.7 if self.chance(large_share) else 0
+        # From then on, it avoids what would take quadratic time.
+        self.is_large = False
         # How many more tables it may read, which bounds its running time.
-        self.room = 2 if self.is_large else random.choice([2, 3, 3, 4, 4, 5, 6])
+        self.room = random.choice([2, 3] if self.large_odds else [2, 3, 3, 4, 4, 5, 6])
         if self.risk is Risk.SINGLE_SCAN:
             unindexed = [table for table in self.tables if not table.indexed]
             self.risk = self.risk if unindexed else Risk.ANYWHERE
@@ -102,7 +102,10 @@ class QueryBuilder:
 
     def table(self) -> Relation:
         self.room -= 1
-        table, alias = self.random.choice(self.tables), next(self.aliases)
+        large = self.chance(self.large_odds)
+        fitting = [t for t in self.tables if (t.rows in LARGE_SIZES) == large]
+        table, alias = self.random.choice(fitting or self.tables), next(self.aliases)
+        self.is_large |= table.rows in LARGE_SIZES
         return Relation(
             Fragment(f"{table.name} {alias}"), aliased(alias, table.columns)
         )
@@ -139,7 +142,7 @@ class QueryBuilder:
         left = self.from_item(left_size)
         self.room += 1
         join = self.random.choice(JOINS)
-        if self.chance(0.1) and not self.is_large:
+        if self.chance(0.3 if self.large_odds else 0.1) and not self.is_large:
             right = self.derived_table(left.columns)
             join = self.random.choice(["join lateral", "left join lateral"])
         else:
