@@ -208,6 +208,15 @@ exprs_can_raise(List *exprs)
 	return expr_can_raise((Node *) exprs) || contain_volatile_functions((Node *) exprs);
 }
 
+static List *
+join_clauses(Plan *plan)
+{
+	return list_concat_copy(((Join *) plan)->joinqual,
+							IsA(plan, HashJoin)	   ? ((HashJoin *) plan)->hashclauses
+							: IsA(plan, MergeJoin) ? ((MergeJoin *) plan)->mergeclauses
+												   : NIL);
+}
+
 /* "running" leaves out what has all happened by the time of the first row. */
 static bool
 can_raise(Plan *plan, bool running)
@@ -225,22 +234,37 @@ can_raise(Plan *plan, bool running)
 			break;
 		case T_Sort:
 			return !running && can_raise(plan->lefttree, running);
+		case T_Agg:
+			if (!running || ((Agg *) plan)->aggstrategy != AGG_HASHED)
+				return true;
+			break;
+		case T_Hash:
+		case T_Material:
+		case T_Memoize:
+		case T_Gather:
+		case T_Unique:
+			children = list_make1(plan->lefttree);
+			break;
 		case T_Append:
 			children = ((Append *) plan)->appendplans;
 			break;
 		case T_SubqueryScan:
 			children = list_make1(((SubqueryScan *) plan)->subplan);
 			break;
+		case T_HashJoin:
+		case T_MergeJoin:
 		case T_NestLoop:
-			if (exprs_can_raise(((Join *) plan)->joinqual))
+			if (exprs_can_raise(join_clauses(plan)))
 				return true;
 			children = list_make2(plan->lefttree, plan->righttree);
 			break;
 		default:
 			if (!plan_is_accelerated(plan) ||
-				exprs_can_raise(((CustomScan *) plan)->custom_exprs))
+				exprs_can_raise(((CustomScan *) plan)->custom_exprs) ||
+				plan_spec(plan).subquery_can_raise)
 				return true;
-			children = ((CustomScan *) plan)->custom_plans;
+			children = plan->lefttree ? list_make1(plan->lefttree)
+									  : ((CustomScan *) plan)->custom_plans;
 			break;
 	}
 

@@ -17,10 +17,4 @@ extern BufferPool *query_buffer_pool(EState *estate);
 /* Tell our nodes at and below "state" whether it will be read to its end. */
 extern void pass_demand(PlanState *state, bool drained);
 
-/* False only if no expression in the plan can raise an error or be volatile. */
-extern bool plan_can_raise(Plan *plan);
-
-/* Whether reading more than its first row can go unnoticed. */
-extern bool plan_allows_read_ahead(Plan *plan);
-
 #endif

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/ruleutils.h"
@@ -26,6 +27,20 @@ explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 							explain_deparse((Node *) make_ands_explicit(conjuncts),
 											deparse_context, es),
 							es);
+}
+
+void
+explain_hash_conditions(const NodeSpec *spec, List *deparse_context, ExplainState *es)
+{
+	List *conditions = NIL;
+
+	for (int i = 0; i < list_length(spec->key_operators); i++)
+		conditions = lappend(
+			conditions, make_opclause(list_nth_oid(spec->key_operators, i), BOOLOID,
+									  false, list_nth(spec->keys[PROBE_SIDE], i),
+									  list_nth(spec->keys[BUILD_SIDE], i), InvalidOid,
+									  list_nth_oid(spec->key_collations, i)));
+	explain_conjuncts("Hash Cond", conditions, deparse_context, es);
 }
 
 void

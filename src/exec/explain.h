@@ -13,6 +13,8 @@ extern void explain_node(CustomScanState *state, List *ancestors, ExplainState *
 extern char *explain_deparse(Node *expr, List *deparse_context, ExplainState *es);
 extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 							  ExplainState *es);
+extern void explain_hash_conditions(const NodeSpec *spec, List *deparse_context,
+									ExplainState *es);
 
 /* A count of rows, for each loop as in stock; text leaves out a zero. */
 extern void explain_distribution(AccelNode *node, ExplainState *es);

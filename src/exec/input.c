@@ -112,11 +112,16 @@ input_init(Input *input, AccelNode *owner, int child_number, List *exprs)
 
 	for (int i = 0; i < child_number; i++)
 		first_column += list_length(node_child(owner, i)->plan->targetlist);
-
-	*input =
-		(Input){.child = node_child(owner, child_number), .type = row_type_of(exprs)};
+	input_init_over(input, owner, node_child(owner, child_number), first_column, exprs);
 	input->partition_buckets = owner->spec.partition_buckets[child_number];
-	input->expected_rows = input->child->plan->plan_rows;
+}
+
+void
+input_init_over(Input *input, AccelNode *owner, PlanState *child, int first_column,
+				List *exprs)
+{
+	*input = (Input){.child = child, .type = row_type_of(exprs)};
+	input->expected_rows = child->plan->plan_rows;
 	input->reads_parameters = reads_parameters((Node *) exprs, NULL);
 	stage_init(&input->stage, &owner->css.ss.ps, owner->pool, NIL, exprs, first_column);
 	init_gatherer(input, exprs);

@@ -38,6 +38,10 @@ typedef struct Input
 /* The batches have a column for each of "exprs", whose Vars are the owner's. */
 extern void input_init(Input *input, AccelNode *owner, int child_number, List *exprs);
 
+/* The same for any plan, whose columns the Vars number from "first_column". */
+extern void input_init_over(Input *input, AccelNode *owner, PlanState *child,
+							int first_column, List *exprs);
+
 /* For making that list: the place of an expression in it, which is added if new. */
 extern int input_column_for(List **exprs, Expr *expr);
 extern Expr *scan_tuple_var(AccelNode *owner, int column);

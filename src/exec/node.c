@@ -20,6 +20,8 @@ static const NodeMethods *const node_kinds[NODE_KINDS] = {
 	[NODE_SCAN] = &scan_methods,
 	[NODE_HASH_JOIN] = &hash_join_methods,
 	[NODE_AGGREGATE] = &aggregate_methods,
+	[NODE_MARK_JOIN] = &mark_join_methods,
+	[NODE_NULL_AWARE_ANTI] = &null_aware_anti_methods,
 };
 
 static CustomScanMethods plan_methods[NODE_KINDS];
@@ -37,6 +39,7 @@ begin_node(CustomScanState *state, EState *estate, int eflags)
 	ListCell *cell;
 
 	eflags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
+	outerPlanState(state) = ExecInitNode(outerPlan(plan), estate, eflags);
 	foreach(cell, plan->custom_plans)
 		state->custom_ps =
 			lappend(state->custom_ps, ExecInitNode(lfirst(cell), estate, eflags));
@@ -147,6 +150,7 @@ end_node(CustomScanState *state)
 		node->methods->end(node);
 	foreach(cell, state->custom_ps)
 		ExecEndNode(lfirst(cell));
+	ExecEndNode(outerPlanState(state));
 }
 
 static Node *
@@ -182,7 +186,8 @@ register_nodes(void)
 			.ShutdownCustomScan = shut_down_node,
 			.ExplainCustomScan = explain_node,
 		};
-		RegisterCustomScanMethods(&plan_methods[kind]);
+		if (!node_kinds[kind]->shares_name)
+			RegisterCustomScanMethods(&plan_methods[kind]);
 	}
 }
 

@@ -24,6 +24,7 @@ typedef struct BucketGroup
 typedef struct NodeMethods
 {
 	const char *name;
+	bool shares_name; /* with another kind; the spec tells them apart */
 	Size size;
 
 	/* The next rows of the scan tuple type, or NULL; then not called until a rescan. */
@@ -58,6 +59,8 @@ typedef struct NodeMethods
 extern const NodeMethods scan_methods;
 extern const NodeMethods hash_join_methods;
 extern const NodeMethods aggregate_methods;
+extern const NodeMethods mark_join_methods;
+extern const NodeMethods null_aware_anti_methods;
 
 /* The figures of EXPLAIN ANALYZE.  All but the first add up over workers. */
 typedef enum NodeCounter

@@ -12,11 +12,21 @@
 #define FIELD(name) offsetof(NodeSpec, name)
 
 static const Size number_fields[] = {
-	FIELD(kind),		  FIELD(bucket_groups),
-	FIELD(claims_groups), FIELD(distribution),
-	FIELD(returns_pairs), FIELD(side_rows[0]),
-	FIELD(side_rows[1]),  FIELD(shares_build),
-	FIELD(is_partial),	  FIELD(expected_groups),
+	FIELD(kind),
+	FIELD(bucket_groups),
+	FIELD(claims_groups),
+	FIELD(distribution),
+	FIELD(returns_pairs),
+	FIELD(side_rows[0]),
+	FIELD(side_rows[1]),
+	FIELD(shares_build),
+	FIELD(is_partial),
+	FIELD(expected_groups),
+	FIELD(subplan_id),
+	FIELD(ncompared),
+	FIELD(builds_outer),
+	FIELD(subquery_can_raise),
+	FIELD(reads_sparingly),
 };
 
 static const Size list_fields[] = {
@@ -26,7 +36,7 @@ static const Size list_fields[] = {
 
 static const Size expression_fields[] = {
 	FIELD(keys[0]),	   FIELD(keys[1]),	  FIELD(join_filter),
-	FIELD(agg_values), FIELD(agg_counts),
+	FIELD(agg_values), FIELD(agg_counts), FIELD(reached_if),
 };
 
 void

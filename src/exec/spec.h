@@ -5,7 +5,8 @@
  * A node first produces rows of its scan tuple type; its qual and target list
  * are then applied to those.  A scan's scan tuple is the table's row.  That of
  * any other node is the output of its children, one after the other, and for an
- * aggregate then its results.
+ * aggregate then its results.  A mark or null-aware anti join reads its outer
+ * plan and a subplan, whose columns are followed by the mark.
  */
 #ifndef EXEC_SPEC_H
 #define EXEC_SPEC_H
@@ -18,6 +19,8 @@ typedef enum NodeKind
 	NODE_SCAN,
 	NODE_HASH_JOIN,
 	NODE_AGGREGATE,
+	NODE_MARK_JOIN,
+	NODE_NULL_AWARE_ANTI,
 	NODE_KINDS
 } NodeKind;
 
@@ -41,6 +44,8 @@ typedef enum Distribution
 #define PROBE_SIDE 0
 #define BUILD_SIDE 1
 
+#define MAX_COMPARED_COLUMNS 8
+
 /* Each field is an int or a list, and is named in a table in spec.c. */
 typedef struct NodeSpec
 {
@@ -63,6 +68,14 @@ typedef struct NodeSpec
 	int shares_build; /* parallel workers build one table together */
 	List *join_filter;
 
+	/* Mark and null-aware anti join; these have a join filter too. */
+	int subplan_id;
+	int ncompared; /* the last keys, for which a NULL gives unknown and not false */
+	int builds_outer;
+	int subquery_can_raise;
+	int reads_sparingly; /* no further into the subquery than some outer row needs */
+	List *reached_if;	 /* conjuncts, never null; else the mark is not read */
+
 	/* Aggregate: one entry for each result. */
 	int is_partial; /* a group may come out more than once */
 	int expected_groups;
@@ -75,10 +88,23 @@ typedef struct NodeSpec
 extern void spec_encode(const NodeSpec *spec, List **private, List **exprs);
 extern NodeSpec spec_decode(List *private, List *exprs);
 
+static inline NodeSpec
+plan_spec(const Plan *plan)
+{
+	return spec_decode(((const CustomScan *) plan)->custom_private,
+					   ((const CustomScan *) plan)->custom_exprs);
+}
+
 /* CASE WHEN condition THEN value END, for expressions that only some rows may reach. */
 extern Expr *expr_if(Expr *condition, Expr *value);
 
 extern const CustomScanMethods *node_plan_methods(NodeKind kind);
 extern bool plan_is_accelerated(const Plan *plan);
+
+/* False only if no expression in the plan can raise an error or be volatile. */
+extern bool plan_can_raise(Plan *plan);
+
+/* Whether reading more than its first row can go unnoticed. */
+extern bool plan_allows_read_ahead(Plan *plan);
 
 #endif

@@ -58,6 +58,10 @@ child_places(Plan *plan)
 			return list_places(places, ((Append *) plan)->appendplans);
 		case T_MergeAppend:
 			return list_places(places, ((MergeAppend *) plan)->mergeplans);
+		case T_BitmapAnd:
+			return list_places(places, ((BitmapAnd *) plan)->bitmapplans);
+		case T_BitmapOr:
+			return list_places(places, ((BitmapOr *) plan)->bitmapplans);
 		case T_CustomScan:
 			return list_places(places, ((CustomScan *) plan)->custom_plans);
 		case T_SubqueryScan:
@@ -140,7 +144,7 @@ survey_scrolled_plan(Plan **place, Survey *survey)
 }
 
 void
-finish_statement(PlannedStmt *statement, int cursor_options)
+finish_statement(PlannedStmt *statement, int cursor_options, Bitmapset *joined)
 {
 	/* Only a statement that runs to its end at once may be parallel. */
 	bool may_be_cursor = !(cursor_options & CURSOR_OPT_PARALLEL_OK) ||
@@ -155,7 +159,11 @@ finish_statement(PlannedStmt *statement, int cursor_options)
 	foreach(cell, statement->subplans)
 	{
 		if (lfirst(cell) != NULL)
-			survey_plan((Plan **) &lfirst(cell), STOCK_NODE, &survey);
+			survey_plan((Plan **) &lfirst(cell),
+						bms_is_member(foreach_current_index(cell) + 1, joined)
+							? ACCELERATED_NODE
+							: STOCK_NODE,
+						&survey);
 	}
 
 	if (!survey.any_accelerated)

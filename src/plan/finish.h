@@ -7,7 +7,9 @@
 
 #include "nodes/plannodes.h"
 
-extern void finish_statement(PlannedStmt *statement, int cursor_options);
+/* "joined" has the ids of the subplans that nodes of ours read. */
+extern void finish_statement(PlannedStmt *statement, int cursor_options,
+							 Bitmapset *joined);
 
 /* The places, each a Plan **, that hold a plan's children. */
 extern List *child_places(Plan *plan);

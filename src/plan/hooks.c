@@ -17,6 +17,7 @@
 #include "plan/hooks.h"
 #include "plan/join.h"
 #include "plan/scan.h"
+#include "plan/subquery/statement.h"
 
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_rel_hook;
@@ -26,11 +27,16 @@ static create_upper_paths_hook_type next_upper_hook;
 static PlannedStmt *
 plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo params)
 {
-	PlannedStmt *statement = (next_planner ? next_planner : standard_planner)(
-		query, text, cursor_options, params);
+	planner_hook_type planner = next_planner ? next_planner : standard_planner;
+	PlannedStmt *statement;
+	Bitmapset *joined;
 
-	if (accel_settings.enabled)
-		finish_statement(statement, cursor_options);
+	if (!accel_settings.enabled)
+		return planner(query, text, cursor_options, params);
+
+	statement = plan_with_subquery_joins(
+		&(PlanRequest){planner, query, text, cursor_options, params}, &joined);
+	finish_statement(statement, cursor_options, joined);
 	return statement;
 }
 
@@ -66,8 +72,12 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		add_aggregate_paths(root, input, output, extra);
 	else if (stage == UPPERREL_DISTINCT)
 		add_distinct_paths(root, input, output);
-	else if (stage == UPPERREL_FINAL && accel_settings.log_declined)
-		report_declined(root, output);
+	else if (stage == UPPERREL_FINAL)
+	{
+		if (accel_settings.log_declined)
+			report_declined(root, output);
+		price_subquery(root, output);
+	}
 }
 
 void

@@ -307,20 +307,6 @@ join_type_name(const NodeSpec *spec)
 	return build == SIDE_MATCHED_ROWS ? "Right Semi" : "Right Anti";
 }
 
-static List *
-hash_conditions(const NodeSpec *spec)
-{
-	List *conditions = NIL;
-
-	for (int i = 0; i < list_length(spec->key_operators); i++)
-		conditions = lappend(
-			conditions, make_opclause(list_nth_oid(spec->key_operators, i), BOOLOID,
-									  false, list_nth(spec->keys[PROBE_SIDE], i),
-									  list_nth(spec->keys[BUILD_SIDE], i), InvalidOid,
-									  list_nth_oid(spec->key_collations, i)));
-	return conditions;
-}
-
 static void
 explain_join_run(AccelNode *node, ExplainState *es)
 {
@@ -350,7 +336,7 @@ static void
 explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
 {
 	ExplainPropertyText("Join Type", join_type_name(&node->spec), es);
-	explain_conjuncts("Hash Cond", hash_conditions(&node->spec), deparse_context, es);
+	explain_hash_conditions(&node->spec, deparse_context, es);
 	explain_conjuncts("Join Filter", node->spec.join_filter, deparse_context, es);
 	explain_distribution(node, es);
 	if (node->css.ss.ps.plan->parallel_aware)

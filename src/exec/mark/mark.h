@@ -1,0 +1,183 @@
+/*
+ * mark.h
+ *	  The state of the null-aware anti join and the mark join, shared by their files.
+ *
+ * Both find the three-valued result of IN for each outer row: its mark.  One
+ * returns the rows whose mark is false, the other all rows with their marks.
+ * They are put into a finished plan, so they keep the order of the outer rows.
+ *
+ * If the subquery fits in memory, outer batches are marked as they come.  Else,
+ * or if the outer side is the smaller, outer rows are held back in a block,
+ * which is marked as a whole and then replayed.
+ *
+ *	node.c		the outer rows on their way through, and the node's methods
+ *	subquery.c	reading the subquery
+ *	block.c		holding outer rows back
+ *	rounds.c	marking a block when neither side fits
+ *	match.c		from lookups to marks, and the join filter
+ *	patterns.c	the table
+ *	pile.c		rows in memory or in a file
+ */
+#ifndef EXEC_MARK_MARK_H
+#define EXEC_MARK_MARK_H
+
+#include "exec/input.h"
+#include "exec/mark/patterns.h"
+#include "exec/mark/pile.h"
+#include "kernel/runs.h"
+
+/*
+ * The outer rows, or the subquery's, as they are matched: the keys, then the
+ * columns that the join filter reads, and for an outer row its number in the block.
+ */
+typedef struct MarkSide
+{
+	Input input;
+	RowType type;
+	Columns columns;
+	Pile pile;
+	Pattern nullable; /* in the rows seen, or in the pile */
+	PileReader reader;
+} MarkSide;
+
+typedef enum SubqueryState
+{
+	SUBQUERY_UNREACHED, /* no row has needed it yet */
+	SUBQUERY_EMPTY,
+	SUBQUERY_STREAMED, /* it is run past each block, for as long as that needs it */
+	SUBQUERY_WANTED,   /* it is to be read whole for the next row */
+	SUBQUERY_INDEXED,
+	SUBQUERY_PILED,
+} SubqueryState;
+
+typedef struct OuterBlock
+{
+	Pile rows; /* the columns that are passed on */
+	PileReader reader;
+	PatternTable *table; /* the keys, if the subquery is streamed */
+	uint8 *marks;		 /* two bits for each row */
+	Size marks_size;
+	int64 nopen; /* rows whose mark is wanted and not yet true */
+	int64 nreplayed;
+} OuterBlock;
+
+/* Pairs of a row that is sought and a stored row, as the join filter sees them. */
+typedef struct MarkFilter
+{
+	Batch pairs;
+	List *conjuncts;
+	VecContext context;
+	bool can_raise;
+	int ncolumns[2]; /* read from each side; the outer side's are numbered first */
+	int window_size;
+
+	const Vector *outer;
+	const RowStore *store;
+	const RowId *pair_rows[2];
+	Run *runs;
+} MarkFilter;
+
+/* Consecutive rows of a batch. */
+typedef struct Window
+{
+	Batch *batch;
+	int first;
+	int count;
+} Window;
+
+typedef struct MarkNode
+{
+	AccelNode node;
+	MarkSide sides[2]; /* PROBE_SIDE is the outer one */
+	MarkKeys keys;
+	MarkFilter filter;
+	Size memory_limit;
+
+	/*
+	 * The outer input's batches start with the columns that are passed on.
+	 * "keying" makes matched rows of them, followed by those same columns and by
+	 * the flag that tells whether the row reaches the subquery, if not all do.
+	 */
+	Stage keying;
+	int *passed_places; /* for each outer column of the scan tuple */
+	int npassed;
+	int reach_column; /* of the input, or -1 */
+	Window unkeyed;	  /* what is left of the current batches */
+	Window keyed;
+
+	SubqueryState state;
+	PatternTable *table;
+	OuterBlock block;
+
+	Batch output;
+	Batch *source;
+	int first_passed; /* the source's column */
+	Rows rows;		  /* of the source */
+	Mark *marks;	  /* of the window */
+	RowId *row_ids;
+} MarkNode;
+
+static inline MarkSide *
+outer_side(MarkNode *join)
+{
+	return &join->sides[PROBE_SIDE];
+}
+
+static inline MarkSide *
+subquery_side(MarkNode *join)
+{
+	return &join->sides[BUILD_SIDE];
+}
+
+/* node.c */
+extern bool next_keyed_rows(MarkNode *join, Window *window);
+extern const Vector *fetch_keyed_rows(MarkNode *join, Window window, int ncolumns);
+extern void start_marks(MarkNode *join, Window window);
+extern bool may_hold_rows(MarkNode *join);
+extern void note_memory(MarkNode *join, const PatternTable *table);
+
+/* subquery.c */
+extern void subquery_init(MarkNode *join, List *exprs);
+extern void reach_subquery(MarkNode *join);
+extern void read_subquery(MarkNode *join);
+extern void pile_subquery(MarkNode *join);
+extern void stream_subquery(MarkNode *join);
+extern void forget_subquery(MarkNode *join);
+
+/* block.c */
+extern void mark_block(MarkNode *join, Window first);
+extern bool replay_block(MarkNode *join, Window *window);
+extern void clear_block(MarkNode *join);
+
+static inline Mark
+block_mark(const OuterBlock *block, Cell row)
+{
+	return block->marks[row / 4] >> (row % 4 * 2) & 3;
+}
+
+static inline void
+raise_block_mark(OuterBlock *block, Cell row, Mark mark)
+{
+	Mark old = block_mark(block, row);
+
+	if (mark <= old)
+		return;
+	block->marks[row / 4] += (mark - old) << (row % 4 * 2);
+	block->nopen -= mark == MARK_TRUE;
+}
+
+/* rounds.c */
+extern void match_piles(MarkNode *join);
+
+/* match.c */
+extern void mark_filter_init(MarkNode *join, List *conjuncts);
+
+/* Raise join->marks for outer rows, given a table of the subquery's. */
+extern void match_outer_rows(MarkNode *join, PatternTable *table, const Vector *columns,
+							 int count);
+
+/* Raise the block's marks for a table of its rows, given some of the subquery's. */
+extern void match_subquery_rows(MarkNode *join, PatternTable *table,
+								const Vector *columns, int count);
+
+#endif

@@ -1,0 +1,181 @@
+/*
+ * subquery.c
+ *	  Reading the subquery of a mark join.
+ *
+ * The subquery stays one of the statement's subplans, which other nodes may run
+ * too: copies of the same condition for other partitions, say.  So each reading
+ * starts with a rescan and ends before we return, and only meanwhile does the
+ * subplan hand out batches.
+ *
+ * Without a hash table PostgreSQL reads no further than the first match of each
+ * outer row.  If later rows can raise an error we do the same: the subquery is
+ * streamed past blocks of outer rows until one of them has needed all of it.
+ */
+#include "postgres.h"
+
+#include "exec/mark/mark.h"
+
+static void
+ask_for_batches(Input *input, bool wanted)
+{
+	ListCell *cell;
+
+	foreach(cell, input->producers)
+		((AccelNode *) lfirst(cell))->hands_batches = wanted;
+}
+
+void
+subquery_init(MarkNode *join, List *exprs)
+{
+	CustomScanState *state = &join->node.css;
+	MarkSide *side = subquery_side(join);
+	PlanState *subplan =
+		list_nth(state->ss.ps.state->es_subplanstates, join->node.spec.subplan_id - 1);
+
+	state->custom_ps = list_make1(subplan);
+	input_init_over(&side->input, &join->node, subplan,
+					list_length(outerPlan(node_plan(&join->node))->targetlist), exprs);
+	input_expect_copying(&side->input);
+	ask_for_batches(&side->input, false);
+	side->type = side->input.type;
+	side->columns = columns_create(join->node.pool, side->type.ncolumns);
+	side->pile = pile_create(&join->node, side->type, join->memory_limit / 8);
+}
+
+static void
+start_reading(MarkSide *side, bool to_the_end)
+{
+	input_rescan(&side->input);
+	ask_for_batches(&side->input, true);
+	side->input.stage.drained = to_the_end;
+}
+
+static void
+stop_reading(MarkSide *side)
+{
+	ask_for_batches(&side->input, false);
+	columns_release(&side->columns);
+}
+
+/* Returns the number of rows, now in side->columns. */
+static int
+read_rows(MarkSide *side)
+{
+	Batch *batch = input_next(&side->input);
+
+	if (batch == NULL)
+		return 0;
+	columns_fetch(&side->columns, batch, side->columns.count, first_rows(batch->nrows));
+	return batch->nrows;
+}
+
+static bool
+has_rows(MarkSide *side)
+{
+	bool found;
+
+	start_reading(side, false);
+	found = input_peek(&side->input);
+	stop_reading(side);
+	return found;
+}
+
+/* PostgreSQL evaluates no outer key for an empty subquery, so that must be known. */
+void
+reach_subquery(MarkNode *join)
+{
+	const NodeSpec *spec = &join->node.spec;
+
+	if (!spec->reads_sparingly && !(spec->builds_outer && may_hold_rows(join)))
+		read_subquery(join);
+	else if (expr_can_raise((Node *) spec->keys[PROBE_SIDE]) &&
+			 !has_rows(subquery_side(join)))
+		join->state = SUBQUERY_EMPTY;
+	else
+		join->state = SUBQUERY_STREAMED;
+}
+
+static void
+add_to_pile(void *pile, const Vector *columns, Rows rows)
+{
+	pile_add(pile, columns, rows);
+}
+
+void
+pile_subquery(MarkNode *join)
+{
+	note_memory(join, join->table);
+	patterns_visit_rows(join->table, add_to_pile, &subquery_side(join)->pile);
+	patterns_free(join->table);
+	join->table = NULL;
+	join->state = SUBQUERY_PILED;
+}
+
+void
+read_subquery(MarkNode *join)
+{
+	MarkSide *side = subquery_side(join);
+	const Vector *columns = side->columns.vectors;
+	bool first_reached = join->state == SUBQUERY_UNREACHED;
+	bool any = false;
+	int count;
+
+	join->table =
+		patterns_create(&join->keys, BUILD_SIDE, side->type, join->memory_limit);
+	join->state = SUBQUERY_INDEXED;
+	side->nullable = 0;
+
+	start_reading(side, true);
+	for (; (count = read_rows(side)) > 0; any = true)
+	{
+		side->nullable |= nullable_columns(&join->keys, columns);
+		if (join->table == NULL)
+			pile_add(&side->pile, columns, first_rows(count));
+		else
+		{
+			patterns_add(join->table, columns, count, first_rows(count));
+			if (!patterns_fit(join->table, outer_side(join)->nullable))
+				pile_subquery(join);
+		}
+	}
+	stop_reading(side);
+
+	/* Rows that have their keys already go on to the empty table. */
+	if (!any && first_reached)
+		join->state = SUBQUERY_EMPTY;
+}
+
+/* A second block shows that the outer side was not so small after all. */
+void
+stream_subquery(MarkNode *join)
+{
+	MarkSide *side = subquery_side(join);
+	bool sparingly = join->node.spec.reads_sparingly;
+
+	if (join->block.nopen == 0)
+		return;
+
+	start_reading(side, !sparingly);
+	while (join->block.nopen > 0)
+	{
+		int count = read_rows(side);
+
+		if (count == 0)
+			break;
+		match_subquery_rows(join, join->block.table, side->columns.vectors, count);
+	}
+	stop_reading(side);
+
+	if (!sparingly || join->block.nopen > 0)
+		join->state = SUBQUERY_WANTED;
+}
+
+void
+forget_subquery(MarkNode *join)
+{
+	if (join->table != NULL)
+		patterns_free(join->table);
+	join->table = NULL;
+	pile_clear(&subquery_side(join)->pile);
+	join->state = SUBQUERY_UNREACHED;
+}

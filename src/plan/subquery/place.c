@@ -1,0 +1,272 @@
+/*
+ * place.c
+ *	  Which SubPlans of a finished plan become joins.
+ *
+ * By now each condition sits where PostgreSQL evaluates it, whatever clause,
+ * view or inlined function it came from.  An uncorrelated ANY or ALL SubPlan in
+ * a qual, a target list or an aggregate's argument becomes a join at that very
+ * place, if admit.c lets it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "plan/finish.h"
+#include "plan/subquery/subquery.h"
+
+/* The planner expects a SubPlan to keep half of the rows. */
+#define SUBPLAN_SELECTIVITY 0.5
+
+#define BUCKETS_REFUSAL "it is between nodes that go bucket by bucket"
+
+static bool
+is_stock_join(Plan *plan)
+{
+	return IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin);
+}
+
+static Surroundings
+surroundings_below(Plan *plan, Plan **child, Surroundings around)
+{
+	if (IsA(plan, MergeJoin) && child == &plan->righttree)
+		around.pinned = "a merge join reads its input more than once";
+	else if (IsA(plan, CustomScan) && !plan_is_accelerated(plan))
+		around.pinned = "it is below another extension's node";
+	else if (!IsA(plan, Append) && !IsA(plan, Limit) && !IsA(plan, LockRows) &&
+			 !IsA(plan, Result) && !IsA(plan, SubqueryScan))
+		around.pinned = NULL;
+
+	around.in_buckets = plan_is_accelerated(plan) && !is_subquery_join(plan) &&
+						(around.in_buckets || plan_spec(plan).bucket_groups > 0);
+	around.in_parallel |= IsA(plan, Gather) || IsA(plan, GatherMerge);
+	if (IsA(plan, Limit) || is_stock_join(plan))
+		around.may_stop_early = true;
+	else if (IsA(plan, Sort) || IsA(plan, Hash) || IsA(plan, ModifyTable) ||
+			 plan_is_of_kind(plan, NODE_AGGREGATE) ||
+			 (IsA(plan, Agg) && ((Agg *) plan)->aggstrategy != AGG_SORTED))
+		around.may_stop_early = false;
+	return around;
+}
+
+/* Whether the node's qual and target list may be done by a node above it. */
+static bool
+can_be_split(Plan *plan)
+{
+	switch (nodeTag(plan))
+	{
+		case T_CustomScan:
+			return plan_is_accelerated(plan);
+		case T_ForeignScan:
+			return !plan->async_capable &&
+				   ((ForeignScan *) plan)->operation == CMD_SELECT;
+		case T_Agg:
+		case T_BitmapHeapScan:
+		case T_CteScan:
+		case T_FunctionScan:
+		case T_Gather:
+		case T_GatherMerge:
+		case T_Group:
+		case T_IndexOnlyScan:
+		case T_IndexScan:
+		case T_NamedTuplestoreScan:
+		case T_Result:
+		case T_SampleScan:
+		case T_SeqScan:
+		case T_SubqueryScan:
+		case T_TableFuncScan:
+		case T_TidRangeScan:
+		case T_TidScan:
+		case T_ValuesScan:
+		case T_WorkTableScan:
+			return true;
+		default:
+			return is_stock_join(plan);
+	}
+}
+
+static bool
+has_worthwhile_subplan(Placement *placement, Node *expr, double outer_rows)
+{
+	ListCell *cell;
+
+	foreach(cell, subplans_outside_aggregates(expr))
+	{
+		if (is_worth_joining(placement, lfirst(cell), outer_rows))
+			return true;
+	}
+	return false;
+}
+
+/* An inner join's filter may as well be its qual, from the first SubPlan on. */
+static List *
+filter_before_subplans(Placement *placement, Plan *plan, List *filter)
+{
+	ListCell *cell;
+
+	foreach(cell, filter)
+	{
+		int position = foreach_current_index(cell);
+
+		if (has_worthwhile_subplan(placement, lfirst(cell),
+								   plan->plan_rows / SUBPLAN_SELECTIVITY))
+		{
+			plan->qual = list_concat(list_copy_tail(filter, position), plan->qual);
+			return list_truncate(list_copy(filter), position);
+		}
+	}
+	return filter;
+}
+
+static void
+expose_join_filter(Placement *placement, Plan *plan)
+{
+	if (is_stock_join(plan) && ((Join *) plan)->jointype == JOIN_INNER)
+	{
+		Join *join = (Join *) plan;
+		List *filter = filter_before_subplans(placement, plan, join->joinqual);
+
+		/* A moved condition may be the one that made the match unique. */
+		join->inner_unique &= filter == join->joinqual;
+		join->joinqual = filter;
+	}
+	else if (plan_is_of_kind(plan, NODE_HASH_JOIN))
+	{
+		CustomScan *join = (CustomScan *) plan;
+		NodeSpec spec = plan_spec(plan);
+
+		if (spec.side_rows[0] != SIDE_NO_ROWS || spec.side_rows[1] != SIDE_NO_ROWS)
+			return;
+		spec.join_filter = filter_before_subplans(placement, plan, spec.join_filter);
+		spec_encode(&spec, &join->custom_private, &join->custom_exprs);
+	}
+}
+
+/* The join for the first SubPlan, in the order of evaluation, that can have one. */
+static Plan *
+join_above(Placement *placement, Plan *plan, Surroundings around)
+{
+	int nconjuncts = list_length(plan->qual);
+	Graft graft;
+	ListCell *cell;
+
+	for (int i = 0; i <= nconjuncts; i++)
+	{
+		Site site = {plan, NULL, (Node *) plan->targetlist, plan->plan_rows, i};
+
+		if (i < nconjuncts)
+		{
+			site.expr = list_nth(plan->qual, i);
+			site.outer_rows /= SUBPLAN_SELECTIVITY;
+		}
+		foreach(cell, subplans_outside_aggregates(site.expr))
+		{
+			site.subplan = lfirst(cell);
+			if (prepare_graft(placement, &site, around, &graft))
+				return graft_above(plan, i, &graft);
+		}
+	}
+	return NULL;
+}
+
+static bool
+join_below(Placement *placement, Plan *plan, Surroundings around)
+{
+	bool is_ours = IsA(plan, CustomScan);
+	Plan *child = *(Plan **) linitial(child_places(plan));
+	Site site = {plan, NULL,
+				 is_ours ? (Node *) ((CustomScan *) plan)->custom_exprs
+						 : (Node *) list_make2(plan->targetlist, plan->qual),
+				 child->plan_rows, -1};
+	Graft graft;
+	ListCell *cell;
+
+	around = surroundings_below(plan, NULL, around);
+	if (around.in_buckets)
+		around.pinned = BUCKETS_REFUSAL;
+	foreach(cell, is_ours ? subplans_outside_aggregates(site.expr)
+						  : subplans_in_aggregates(site.expr))
+	{
+		site.subplan = lfirst(cell);
+		if (prepare_graft(placement, &site, around, &graft))
+		{
+			graft_below(plan, &graft);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void
+place_in_node(Placement *placement, Plan **place, Surroundings around)
+{
+	Plan *plan = *place;
+	bool aggregates = IsA(plan, Agg) || plan_is_of_kind(plan, NODE_AGGREGATE);
+	Plan *join;
+
+	/* A SubPlan is told by its address, which setrefs may have left in two places. */
+	plan->qual = copyObject(plan->qual);
+	plan->targetlist = copyObject(plan->targetlist);
+	expose_join_filter(placement, plan);
+
+	while (aggregates && join_below(placement, plan, around))
+		;
+
+	/* No cursor moves backward over these. */
+	if (aggregates || is_stock_join(plan) || plan_is_of_kind(plan, NODE_HASH_JOIN))
+		around.pinned = around.in_buckets ? BUCKETS_REFUSAL : NULL;
+	while ((join = join_above(placement, *place, around)) != NULL)
+		*place = join;
+}
+
+static void
+place_in_tree(Placement *placement, Plan **place, Surroundings around)
+{
+	Plan *plan = *place;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, child_places(plan))
+		place_in_tree(placement, lfirst(cell),
+					  surroundings_below(plan, lfirst(cell), around));
+
+	if (IsA(plan, Append) && !around.in_buckets)
+	{
+		Plan *join;
+
+		for (; (join = hoist_join((Append *) plan, placement->statement)) != NULL;
+			 place = &join->lefttree)
+			*place = join;
+	}
+	else if (can_be_split(plan) && all_subplans((Node *) plan_expressions(plan)) != NIL)
+		place_in_node(placement, place, around);
+}
+
+/* Without NO SCROLL a cursor may move backward, and DECLARE's serve CURRENT OF. */
+static Surroundings
+surroundings_of_top(int cursor_options)
+{
+	Surroundings around = {.may_stop_early =
+							   !(cursor_options & CURSOR_OPT_PARALLEL_OK)};
+
+	if ((cursor_options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN)) ||
+		!(cursor_options & (CURSOR_OPT_NO_SCROLL | CURSOR_OPT_PARALLEL_OK)))
+		around.pinned = "a cursor may need its scan's position";
+	return around;
+}
+
+void
+place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates)
+{
+	Placement placement = {statement, fates, -1};
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+	{
+		if (lfirst(cell) != NULL)
+			place_in_tree(&placement, (Plan **) &lfirst(cell),
+						  (Surroundings){.may_stop_early = true});
+	}
+	place_in_tree(&placement, &statement->planTree,
+				  surroundings_of_top(cursor_options));
+}

@@ -1,0 +1,257 @@
+/*
+ * plan_tree.c
+ *	  Questions about finished plans.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "plan/finish.h"
+#include "plan/subquery/subquery.h"
+
+static List *
+expressions_of_kind(Plan *plan)
+{
+	switch (nodeTag(plan))
+	{
+		case T_BitmapHeapScan:
+			return ((BitmapHeapScan *) plan)->bitmapqualorig;
+		case T_CustomScan:
+			return ((CustomScan *) plan)->custom_exprs;
+		case T_ForeignScan:
+			return ((ForeignScan *) plan)->fdw_exprs;
+		case T_FunctionScan:
+			return ((FunctionScan *) plan)->functions;
+		case T_HashJoin:
+			return list_make2(((Join *) plan)->joinqual,
+							  ((HashJoin *) plan)->hashclauses);
+		case T_IndexOnlyScan:
+			return ((IndexOnlyScan *) plan)->indexqual;
+		case T_IndexScan:
+			return ((IndexScan *) plan)->indexqual;
+		case T_Limit:
+			return list_make2(((Limit *) plan)->limitOffset,
+							  ((Limit *) plan)->limitCount);
+		case T_MergeJoin:
+			return list_make2(((Join *) plan)->joinqual,
+							  ((MergeJoin *) plan)->mergeclauses);
+		case T_ModifyTable:
+			return list_make5(((ModifyTable *) plan)->returningLists,
+							  ((ModifyTable *) plan)->withCheckOptionLists,
+							  ((ModifyTable *) plan)->onConflictSet,
+							  ((ModifyTable *) plan)->onConflictWhere,
+							  ((ModifyTable *) plan)->mergeActionLists);
+		case T_NestLoop:
+			return ((Join *) plan)->joinqual;
+		case T_Result:
+			return list_make1(((Result *) plan)->resconstantqual);
+		case T_SampleScan:
+			return list_make1(((SampleScan *) plan)->tablesample);
+		case T_TableFuncScan:
+			return list_make1(((TableFuncScan *) plan)->tablefunc);
+		case T_ValuesScan:
+			return ((ValuesScan *) plan)->values_lists;
+		default:
+			return NIL;
+	}
+}
+
+List *
+plan_expressions(Plan *plan)
+{
+	return list_make3(plan->targetlist, plan->qual, expressions_of_kind(plan));
+}
+
+static bool
+collect_all(Node *node, List **found)
+{
+	if (node != NULL && IsA(node, SubPlan))
+		*found = lappend(*found, node);
+	return expression_tree_walker(node, collect_all, found);
+}
+
+static bool
+collect_outside_aggregates(Node *node, List **found)
+{
+	if (node == NULL || IsA(node, Aggref) || IsA(node, GroupingFunc))
+		return false;
+	if (!IsA(node, SubPlan))
+		return expression_tree_walker(node, collect_outside_aggregates, found);
+	*found = lappend(*found, node);
+	return false;
+}
+
+/* An aggregate's filter is evaluated before its arguments. */
+static bool
+collect_in_aggregates(Node *node, List **found)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, collect_in_aggregates, found);
+	return collect_outside_aggregates(
+		(Node *) list_make2(((Aggref *) node)->aggfilter, ((Aggref *) node)->args),
+		found);
+}
+
+List *
+all_subplans(Node *expr)
+{
+	List *found = NIL;
+
+	collect_all(expr, &found);
+	return found;
+}
+
+List *
+subplans_outside_aggregates(Node *expr)
+{
+	List *found = NIL;
+
+	collect_outside_aggregates(expr, &found);
+	return found;
+}
+
+List *
+subplans_in_aggregates(Node *expr)
+{
+	List *found = NIL;
+
+	collect_in_aggregates(expr, &found);
+	return found;
+}
+
+static void
+collect_in_tree(Plan *plan, List **found)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	collect_all((Node *) plan_expressions(plan), found);
+	foreach(cell, child_places(plan))
+		collect_in_tree(*(Plan **) lfirst(cell), found);
+}
+
+List *
+statement_subplans(PlannedStmt *statement)
+{
+	List *found = NIL;
+	ListCell *cell;
+
+	collect_in_tree(statement->planTree, &found);
+	foreach(cell, statement->subplans)
+	{
+		if (lfirst(cell) != NULL)
+			collect_in_tree(lfirst(cell), &found);
+	}
+	return found;
+}
+
+bool
+expr_has_effects(PlannedStmt *statement, Node *expr)
+{
+	ListCell *cell;
+
+	foreach(cell, all_subplans(expr))
+	{
+		if (plan_has_effects(
+				statement,
+				subplan_plan(statement, lfirst_node(SubPlan, cell)->plan_id)))
+			return true;
+	}
+	return contain_volatile_functions(expr);
+}
+
+/* All of a node but its target list. */
+bool
+inputs_have_effects(PlannedStmt *statement, Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(plan, LockRows) || IsA(plan, ModifyTable))
+		return true;
+
+	/* A CTE runs once, but only as far as it is read. */
+	if (IsA(plan, CteScan))
+	{
+		Plan *cte = subplan_plan(statement, ((CteScan *) plan)->ctePlanId);
+
+		if (!IsA(cte, ModifyTable) && plan_has_effects(statement, cte))
+			return true;
+	}
+	foreach(cell, child_places(plan))
+	{
+		if (plan_has_effects(statement, *(Plan **) lfirst(cell)))
+			return true;
+	}
+	return expr_has_effects(statement,
+							(Node *) list_make2(plan->qual, expressions_of_kind(plan)));
+}
+
+bool
+plan_has_effects(PlannedStmt *statement, Plan *plan)
+{
+	return inputs_have_effects(statement, plan) ||
+		   expr_has_effects(statement, (Node *) plan->targetlist);
+}
+
+static int
+last_id_in(Plan *plan)
+{
+	int last = plan->plan_node_id;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, child_places(plan))
+	{
+		int below = last_id_in(*(Plan **) lfirst(cell));
+
+		last = Max(last, below);
+	}
+	return last;
+}
+
+int
+last_plan_node_id(PlannedStmt *statement)
+{
+	int last = last_id_in(statement->planTree);
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+	{
+		int within = lfirst(cell) != NULL ? last_id_in(lfirst(cell)) : 0;
+
+		last = Max(last, within);
+	}
+	return last;
+}
+
+static Var *
+origin_in(Plan *plan, List *tlist, AttrNumber column)
+{
+	Var *var = (Var *) list_nth_node(TargetEntry, tlist, column - 1)->expr;
+
+	check_stack_depth();
+	if (!IsA(var, Var))
+		return NULL;
+	if (!IS_SPECIAL_VARNO(var->varno))
+		return var;
+	if (var->varno == INNER_VAR && plan->righttree != NULL)
+		return column_origin(plan->righttree, var->varattno);
+	if (var->varno == OUTER_VAR && plan->lefttree != NULL)
+		return column_origin(plan->lefttree, var->varattno);
+	if (var->varno == OUTER_VAR && IsA(plan, Append))
+		return column_origin(linitial(((Append *) plan)->appendplans), var->varattno);
+	if (var->varno == INDEX_VAR && IsA(plan, IndexOnlyScan))
+		return origin_in(plan, ((IndexOnlyScan *) plan)->indextlist, var->varattno);
+	if (var->varno == INDEX_VAR && IsA(plan, CustomScan))
+		return origin_in(plan, ((CustomScan *) plan)->custom_scan_tlist, var->varattno);
+	return NULL;
+}
+
+Var *
+column_origin(Plan *plan, AttrNumber column)
+{
+	return origin_in(plan, plan->targetlist, column);
+}

@@ -1,0 +1,27 @@
+/*
+ * statement.h
+ *	  Planning a statement so that its IN, NOT IN and EXISTS subqueries become joins.
+ */
+#ifndef PLAN_SUBQUERY_STATEMENT_H
+#define PLAN_SUBQUERY_STATEMENT_H
+
+#include "optimizer/planner.h"
+
+/* What a planner hook is given, and the planner to hand it to. */
+typedef struct PlanRequest
+{
+	planner_hook_type planner;
+	Query *query;
+	const char *text;
+	int cursor_options;
+	ParamListInfo params;
+} PlanRequest;
+
+/* Sets "joined" to the ids of the subplans that nodes of ours read directly. */
+extern PlannedStmt *plan_with_subquery_joins(const PlanRequest *request,
+											 Bitmapset **joined);
+
+/* For the final relation of each query level. */
+extern void price_subquery(PlannerInfo *root, RelOptInfo *final_rel);
+
+#endif

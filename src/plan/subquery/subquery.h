@@ -1,0 +1,160 @@
+/*
+ * subquery.h
+ *	  What the files that turn subqueries into joins share.
+ *
+ *	statement.c		the attempts at planning, and the price of a subquery
+ *	sublinks.c		finding sublinks, and moving their correlation into their test
+ *	place.c			which SubPlans of a finished plan become joins
+ *	admit.c			whether one may, and what guards it
+ *	test.c			from a SubPlan's test to keys and a join filter
+ *	reach.c			the condition under which a SubPlan is evaluated
+ *	graft.c			putting the node into the plan
+ *	plan_tree.c		questions about finished plans
+ */
+#ifndef PLAN_SUBQUERY_SUBQUERY_H
+#define PLAN_SUBQUERY_SUBQUERY_H
+
+#include "exec/spec.h"
+#include "plan/eligibility.h"
+
+/* sublinks.c */
+
+/* Those that PostgreSQL leaves as SubPlans, inner ones first, in a fixed order. */
+extern List *find_sublinks(Query *query);
+extern bool sublink_is_correlated(SubLink *sublink);
+extern Refusal refuse_decorrelation(SubLink *sublink);
+
+/* Returns whether an equality was among the conditions that it moved. */
+extern bool decorrelate(SubLink *sublink);
+
+/* place.c */
+
+/* What is known of a subplan, and what became of it. */
+typedef struct SubplanFate
+{
+	bool priced;	   /* as a join, see price_subquery */
+	bool decorrelated; /* so it now makes rows that stock might not */
+	bool joined;
+	bool joined_sparingly;
+	SubPlan *stock_call; /* one that is left in the plan */
+	Refusal refusal;
+} SubplanFate;
+
+/* "fates" has an entry for each subplan. */
+extern void place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates);
+
+/* test.c */
+
+/* Until a node is made, the varno of the subquery's columns. */
+#define SUBQUERY_VAR ROWID_VAR
+
+/* Fills in the keys and the filter. */
+extern Refusal describe_test(SubPlan *subplan, NodeSpec *spec);
+
+/* reach.c */
+
+/* The conjuncts under which "expr" evaluates the SubPlan; false if they are unknown. */
+extern bool find_reach(Node *expr, SubPlan *subplan, List **conjuncts);
+
+/* graft.c */
+
+typedef struct Graft
+{
+	SubPlan *subplan;
+	Plan *subquery;
+	NodeSpec spec;
+	double outer_rows;
+	int plan_node_id;
+	bool in_parallel;
+} Graft;
+
+/* The SubPlan is in the target list, or in the qual's conjunct of that number. */
+extern Plan *graft_above(Plan *plan, int conjunct, Graft *graft);
+
+/* The SubPlan is in an aggregate's argument. */
+extern void graft_below(Plan *aggregate, Graft *graft);
+
+/* If all children end in the same join, do it once above; else returns NULL. */
+extern Plan *hoist_join(Append *append, PlannedStmt *statement);
+
+/* Far fewer outer rows than the subquery has are the better side to build on. */
+extern bool outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery);
+
+/* admit.c */
+
+typedef struct Placement
+{
+	PlannedStmt *statement;
+	SubplanFate *fates;
+	int last_node_id; /* -1 until it is needed */
+} Placement;
+
+/* What the nodes above expect of a node. */
+typedef struct Surroundings
+{
+	Refusal pinned;	 /* why a scan must stay their direct input */
+	bool in_buckets; /* they run it one group of buckets at a time */
+	bool in_parallel;
+	bool may_stop_early;
+} Surroundings;
+
+/* A SubPlan, and where it is. */
+typedef struct Site
+{
+	Plan *plan;
+	SubPlan *subplan;
+	Node *expr; /* evaluated for each outer row */
+	double outer_rows;
+	int conjunct; /* as for graft_above; -1 in an aggregate */
+} Site;
+
+extern bool is_worth_joining(Placement *placement, SubPlan *subplan, double outer_rows);
+
+/* False, with the reason noted in its fate, if the SubPlan stays. */
+extern bool prepare_graft(Placement *placement, const Site *site, Surroundings around,
+						  Graft *graft);
+
+/* plan_tree.c */
+
+/* The SubPlans in all plans of the statement. */
+extern List *statement_subplans(PlannedStmt *statement);
+
+/* The expressions of a node in which a SubPlan may be. */
+extern List *plan_expressions(Plan *plan);
+
+/* The first two do not look into SubPlans. */
+extern List *subplans_outside_aggregates(Node *expr);
+extern List *subplans_in_aggregates(Node *expr);
+extern List *all_subplans(Node *expr);
+
+/* Whether running it more often, less often or sooner could be noticed. */
+extern bool expr_has_effects(PlannedStmt *statement, Node *expr);
+extern bool inputs_have_effects(PlannedStmt *statement, Plan *plan);
+extern bool plan_has_effects(PlannedStmt *statement, Plan *plan);
+
+extern int last_plan_node_id(PlannedStmt *statement);
+
+/* The table's column that an output column passes on, or NULL. */
+extern Var *column_origin(Plan *plan, AttrNumber column);
+
+static inline Plan *
+subplan_plan(PlannedStmt *statement, int plan_id)
+{
+	return list_nth(statement->subplans, plan_id - 1);
+}
+
+static inline bool
+plan_is_of_kind(const Plan *plan, NodeKind kind)
+{
+	return IsA(plan, CustomScan) &&
+		   ((const CustomScan *) plan)->methods == node_plan_methods(kind);
+}
+
+static inline bool
+is_subquery_join(const Plan *plan)
+{
+	return plan_is_of_kind(plan, NODE_MARK_JOIN) ||
+		   plan_is_of_kind(plan, NODE_NULL_AWARE_ANTI);
+}
+
+#endif

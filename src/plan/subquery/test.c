@@ -1,0 +1,134 @@
+/*
+ * test.c
+ *	  From a SubPlan's test to keys and a join filter.
+ *
+ * The test is a conjunction.  Its bare equalities are the compared columns.  A
+ * term under IS TRUE is never unknown: it is a strict key if it is an equality
+ * that can be computed for all rows of each side, and else part of the filter.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "pg/expr/expr.h"
+#include "plan/subquery/subquery.h"
+
+/* The subquery's columns as Vars that no other expression of a plan has. */
+static Node *
+name_subquery_columns(Node *node, SubPlan *subplan)
+{
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Param) || ((Param *) node)->paramkind != PARAM_EXEC)
+		return expression_tree_mutator(node, name_subquery_columns, subplan);
+
+	foreach(cell, subplan->paramIds)
+	{
+		if (lfirst_int(cell) == ((Param *) node)->paramid)
+			return (Node *) makeVar(
+				SUBQUERY_VAR, (AttrNumber) (foreach_current_index(cell) + 1),
+				exprType(node), exprTypmod(node), exprCollation(node), 0);
+	}
+	return node;
+}
+
+/* Sets reads[side] for each side whose rows, or rescans, change the expression. */
+static bool
+find_sides(Node *node, bool *reads)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var) && ((Var *) node)->varno == SUBQUERY_VAR)
+		reads[BUILD_SIDE] = true;
+	else if (IsA(node, Var) || IsA(node, Aggref) || IsA(node, GroupingFunc) ||
+			 IsA(node, SubPlan) ||
+			 (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC))
+		reads[PROBE_SIDE] = true;
+	return expression_tree_walker(node, find_sides, reads);
+}
+
+/* The one side that an operand is computed from, or -1. */
+static int
+side_of(Node *operand)
+{
+	bool reads[2] = {false, false};
+
+	find_sides(operand, reads);
+	return !reads[BUILD_SIDE] ? PROBE_SIDE : !reads[PROBE_SIDE] ? BUILD_SIDE : -1;
+}
+
+static bool
+add_key(NodeSpec *spec, Node *term)
+{
+	OpExpr *op = (OpExpr *) term;
+	int left;
+	Oid opno;
+
+	if (!is_opclause(term) || list_length(op->args) != 2)
+		return false;
+	left = side_of(linitial(op->args));
+	if (left < 0 || side_of(lsecond(op->args)) != 1 - left)
+		return false;
+	opno = left == PROBE_SIDE ? op->opno : get_commutator(op->opno);
+	if (!OidIsValid(opno) || !op_hashjoinable(opno, exprType(linitial(op->args))) ||
+		!op_strict(opno))
+		return false;
+
+	spec->keys[left] = lappend(spec->keys[left], linitial(op->args));
+	spec->keys[1 - left] = lappend(spec->keys[1 - left], lsecond(op->args));
+	spec->key_operators = lappend_oid(spec->key_operators, opno);
+	spec->key_collations = lappend_oid(spec->key_collations, op->inputcollid);
+	return true;
+}
+
+static void
+add_conditions(NodeSpec *spec, Expr *condition)
+{
+	ListCell *cell;
+
+	foreach(cell, make_ands_implicit(condition))
+	{
+		Node *term = lfirst(cell);
+
+		if ((is_opclause(term) && expr_can_raise((Node *) ((OpExpr *) term)->args)) ||
+			!add_key(spec, term))
+			spec->join_filter = lappend(spec->join_filter, term);
+	}
+}
+
+Refusal
+describe_test(SubPlan *subplan, NodeSpec *spec)
+{
+	bool is_all = subplan->subLinkType == ALL_SUBLINK;
+	Node *test = name_subquery_columns(subplan->testexpr, subplan);
+	List *comparisons = NIL;
+	ListCell *cell;
+
+	foreach(cell, make_ands_implicit((Expr *) (is_all ? negate_clause(test) : test)))
+	{
+		BooleanTest *term = lfirst(cell);
+
+		if (IsA(term, BooleanTest) && term->booltesttype == IS_TRUE)
+			add_conditions(spec, term->arg);
+		else
+			comparisons = lappend(comparisons, term);
+	}
+	foreach(cell, comparisons)
+	{
+		if (!add_key(spec, lfirst(cell)))
+			return "its comparison is not a hashable equality";
+	}
+	if (spec->key_operators == NIL)
+		return "it has no hashable equality";
+
+	/* Where unknown may pass for false, no NULL needs a second look. */
+	spec->ncompared = subplan->unknownEqFalse && !is_all ? 0 : list_length(comparisons);
+	if (spec->ncompared > MAX_COMPARED_COLUMNS)
+		return "it compares more than " CppAsString2(MAX_COMPARED_COLUMNS) " columns";
+
+	fix_opfuncids((Node *) list_make3(spec->keys[0], spec->keys[1], spec->join_filter));
+	return NULL;
+}
