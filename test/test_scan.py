@@ -159,6 +159,8 @@ def test_portal_of_the_protocol_names_its_row(cluster, database):
         "select 1 from (select id, nextval('s') from t) a left join t b using (id)"
         " limit 5",
         "select sum(nextval('s')) from t where id % 3 > 0",
+        "select q.* from generate_series(1, 3) o, lateral"
+        " (select o, sum(n) from (select nextval('s') n from t) v) q",
     ],
 )
 def test_volatile_function_runs_as_often(connection, query):

@@ -322,7 +322,10 @@ rescan_aggregate(AccelNode *node)
 	AggNode *agg = (AggNode *) node;
 
 	agg->first_group = agg->output.nrows = 0;
-	if (agg->groups.memory != NULL && agg->complete && !input_changed(&agg->input))
+
+	/* Stock runs a plain aggregate's input again, which shows if that is volatile. */
+	if (agg->groups.keys != NULL && agg->groups.memory != NULL && agg->complete &&
+		!input_changed(&agg->input))
 		return;
 	end_aggregate(node);
 	agg->input_done = node->spec.bucket_groups > 0;
