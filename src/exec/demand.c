@@ -150,6 +150,23 @@ pass_to_child(PlanState *child, Demand *demand)
 	return false;
 }
 
+/* Of several, the one that would drain the CTE may never run. */
+static bool
+is_only_scan_of_cte(PlanState *scan)
+{
+	char *name = exec_rt_fetch(((Scan *) scan->plan)->scanrelid, scan->state)->ctename;
+	int nscans = 0;
+	ListCell *cell;
+
+	foreach(cell, scan->state->es_range_table)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		nscans += entry->rtekind == RTE_CTE && strcmp(entry->ctename, name) == 0;
+	}
+	return nscans == 1;
+}
+
 void
 pass_demand(PlanState *state, bool drained)
 {
@@ -166,14 +183,8 @@ pass_demand(PlanState *state, bool drained)
 	else if (IsA(state, SortState) && as_accel_node(outerPlanState(state)))
 		row_output_feeds_sort(as_accel_node(outerPlanState(state))->rows,
 							  (SortState *) state);
-	else if (IsA(state, CteScanState) && drained)
-	{
-		PlanState *cte = ((CteScanState *) state)->cteplanstate;
-
-		/* Once is enough, however many scans read it. */
-		if (((CteScanState *) state)->leader == (CteScanState *) state)
-			pass_demand(cte, true);
-	}
+	else if (IsA(state, CteScanState) && drained && is_only_scan_of_cte(state))
+		pass_demand(((CteScanState *) state)->cteplanstate, true);
 	planstate_tree_walker(state, pass_to_child, &demand);
 }
 
