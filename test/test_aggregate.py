@@ -119,7 +119,7 @@ def test_key_types(connection, key):
         "select few, count(distinct few), count(*) from t group by few",
         "select few, count(distinct mixed), avg(i8), min(word), count(*) from t"
         " group by few",
-        "select many, sum(distinct i8) filter (where i2 > 0), avg(f4) from t"
+        "select many, sum(distinct i8) filter (where i2 > 0), max(f4) from t"
         " group by many",
         "select distinct word, few from t",
         "select distinct few, 1, few + 1 from t",

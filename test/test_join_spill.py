@@ -60,7 +60,7 @@ def test_one_key_holds_all_rows(connection):
 
 
 def test_only_null_keys(connection):
-    create_sides(connection, *[numbered(9000, "null::int k")] * 2)
+    create_sides(connection, *[numbered(900, "null::int k", WIDE)] * 2)
     for join_type in ("Right", "Full", "Right Anti"):
         assert assert_join(connection, join_type, settings=SMALL_MEMORY)["Spilled"] > 0
 

@@ -16,8 +16,8 @@ RETURNS_NO_BUILD_ROWS = [name for name in JOINS if name not in RETURNS_BUILD_ROW
 
 @pytest.fixture(scope="module", autouse=True)
 def tables(cluster, database):
-    key = "case when id % 9 > 0 then (random() * 12000)::int end"
-    side = numbered(12_000, f"{key} k, {key} || ' is a long key' t")
+    key = "case when id % 9 > 0 then (random() * 9000)::int end"
+    side = numbered(9000, f"{key} k, {key} || ' is a long key' t")
     with cluster.connect(database) as connection:
         create_sides(connection, side, side)
 

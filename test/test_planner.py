@@ -143,6 +143,12 @@ FROM = "from facts f join dims d on f.dim = d.id"
         ("select count(*) from facts group by amount::money", None, "cannot be hashed"),
         ("select count(*) from facts group by rollup (dim)", None, "grouping sets"),
         ("select count(*), grouping(dim) from facts group by dim", None, "GROUPING"),
+        ("select count(distinct dim), avg(id::real) from facts", None, "adds floats"),
+        (
+            f"select {FROM} where 1 / f.id > 0 and 1 / d.id > 0 limit 1",
+            None,
+            "may stop",
+        ),
         ("select sum(random()) from facts", None, "volatile"),
     ],
 )

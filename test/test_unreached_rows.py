@@ -96,6 +96,25 @@ def test_cursor_stops_early(connection, name):
             assert outcome(connection, "fetch c").sqlstate == BAD_TEXT
 
 
+@pytest.mark.parametrize(
+    "rest",
+    ["b.id + 10) and digits::int > 0", "b.digits::int + 10)"],
+    ids=["filter", "key"],
+)
+def test_side_that_may_raise_is_not_built(connection, rest):
+    """PostgreSQL 15 always streams the outer side of an anti join, however small."""
+    query = (
+        f"select id from build b where not exists (select from probe p"
+        f" where p.k = {rest}"
+    )
+    for limit, join_type in (("", "Right Anti"), ("limit 19", "Anti")):
+        (node,) = assert_ran(
+            connection, f"{query} {limit}", "AccelHashJoin", analyze=False
+        )
+        assert node["Join Type"] == join_type
+    assert outcome(connection, f"{query} limit 19", FORCED).rows.total() == 19
+
+
 @pytest.mark.parametrize("join_type", JOINS)
 def test_cast_on_a_build_row(connection, join_type):
     unpaired = JOINS[join_type].format("p.k = b.k and b.digits::int > p.id")
@@ -133,6 +152,17 @@ def test_pairs_after_the_first_match(connection, join_type):
 )
 def test_other_side_is_empty(connection, query):
     assert_same(connection, query, "AccelHashJoin")
+
+
+@pytest.mark.parametrize("arms", ["{all} else {few}", "{few} else {all}"])
+def test_scan_that_would_drain_a_cte_never_runs(connection, arms):
+    taken = "k = 0" if arms.startswith("{few}") else "k > 0"
+    arms = arms.format(
+        all="(select count(*) from s)", few="(table s offset 18 limit 1)"
+    )
+    query = f"""with s as ({STREAMS["scan_filter"]})
+                select case when {taken} then {arms} end from good where k = 0"""
+    assert_same(connection, query, "AccelScan")
 
 
 def test_key_after_a_null_key(connection):

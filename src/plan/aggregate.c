@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -331,6 +332,23 @@ find_outputs(Node *node, List **found)
 	return expression_tree_walker(node, find_outputs, found);
 }
 
+/* Grouping by a DISTINCT argument first would change how they are rounded. */
+static bool
+adds_floats(List *calls)
+{
+	ListCell *cell;
+
+	foreach(cell, calls)
+	{
+		const AggCall *call = lfirst(cell);
+
+		if ((call->kind == AGG_SUM || call->kind == AGG_AVG) &&
+			(call->label->aggtype == FLOAT4OID || call->label->aggtype == FLOAT8OID))
+			return true;
+	}
+	return false;
+}
+
 static Refusal
 describe_grouping(Step *step, List *tlist)
 {
@@ -356,6 +374,8 @@ describe_grouping(Step *step, List *tlist)
 		else if ((refusal = add_call(step, lfirst(cell))) != NULL)
 			return refusal;
 	}
+	if (distinct_call(step->calls) != NULL && adds_floats(step->calls))
+		return "it adds floats beside a DISTINCT aggregate";
 	return refuse_volatile(step->root, (Node *) step->having);
 }
 

@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "pg/expr/expr.h"
 #include "plan/eligibility.h"
 
 #define VOLATILE_REFUSAL "it calls a volatile function"
@@ -87,4 +88,27 @@ refuse_anonymous_records(List *exprs)
 	if (reads_anonymous_record((Node *) exprs, NULL))
 		return "it reads a column of type record";
 	return NULL;
+}
+
+bool
+may_stop_early(PlannerInfo *root)
+{
+	Query *query = root->parse;
+
+	return root->tuple_fraction > 0 && !query->hasAggs && query->groupClause == NIL &&
+		   query->distinctClause == NIL && query->sortClause == NIL;
+}
+
+bool
+filters_can_raise(PlannerInfo *root, RelOptInfo *rel)
+{
+	for (int i = -1; (i = bms_next_member(rel->relids, i)) >= 0;)
+	{
+		RelOptInfo *table = root->simple_rel_array[i];
+
+		/* An outer join has a number too. */
+		if (table != NULL && expr_can_raise((Node *) table->baserestrictinfo))
+			return true;
+	}
+	return false;
 }

@@ -64,6 +64,26 @@ sort_restrictions(JoinRequest *request)
 	return request->hash_clauses ? NULL : "it has no equality that can be hashed";
 }
 
+/* Building reads a whole side, of which stock might stream only the first rows. */
+static bool
+is_risky_to_build(const JoinRequest *request, RelOptInfo *side)
+{
+	ListCell *cell;
+
+	if (!may_stop_early(request->root))
+		return false;
+	foreach(cell, request->hash_clauses)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (expr_can_raise(bms_is_subset(info->left_relids, side->relids)
+							   ? get_leftop(info->clause)
+							   : get_rightop(info->clause)))
+			return true;
+	}
+	return filters_can_raise(request->root, side);
+}
+
 Refusal
 refuse_join(JoinRequest *request)
 {
@@ -90,6 +110,8 @@ refuse_join(JoinRequest *request)
 			NULL ||
 		(refusal = refuse_anonymous_records(request->inner->reltarget->exprs)) != NULL)
 		return refusal;
+	if (is_risky_to_build(request, request->inner))
+		return "the query may stop before a row of the inner side that raises an error";
 	if (!target_can_be_planned(request))
 		return "its output has a form that only stock joins can compute";
 	return NULL;
@@ -339,6 +361,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 
 	/* Only a probe row's pairs can be stopped at the first match. */
 	if ((type == JOIN_SEMI || type == JOIN_ANTI) &&
+		!is_risky_to_build(&request, outer) &&
 		!expr_can_raise((Node *) extract_actual_clauses(request.filter, false)))
 		offer_joins(&request, inner_paths, SIDE_NO_ROWS, outer_paths, outer_rows);
 }
