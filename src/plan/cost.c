@@ -46,9 +46,12 @@
 #define CACHE_SIZE (512.0 * 1024)
 #define CACHE_MISS_NS 1.2
 
+/* Stock charges half of what computing a join key costs, and so must we. */
+#define KEY_CHARGE 0.5
+
 /* Descending a cached index, and fetching a row, in pages that we scan meanwhile. */
-#define LOOKUP_PAGES 1.5
-#define FETCH_PAGES 0.25
+#define LOOKUP_PAGES 3.0
+#define FETCH_PAGES 0.5
 
 /* Beside the row: see TABLE_BYTES_PER_ROW, and a group's totals and slots. */
 #define JOIN_ROW_OVERHEAD 24
@@ -184,10 +187,11 @@ cost_of_join(const JoinWork *work)
 		build_ns += nbuilt * (store + (work->nsharing - 1) * (INDEX_ROW_NS + lookup));
 
 	return (WorkCost){
-		nanoseconds(NODE_STARTUP_NS + build_ns) + nbuilt * work->key_cost[1] +
-			work->filter.startup,
+		nanoseconds(NODE_STARTUP_NS + build_ns) +
+			nbuilt * KEY_CHARGE * work->key_cost[1] + work->filter.startup,
 		nanoseconds(nprobed * lookup + work->npairs * (PAIR_NS + access)) +
-			nprobed * work->key_cost[0] + work->npairs * work->filter.per_tuple,
+			nprobed * KEY_CHARGE * work->key_cost[0] +
+			work->npairs * work->filter.per_tuple,
 		spills};
 }
 

@@ -180,6 +180,10 @@ join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *b
 	if (request->filter != NIL || request->qual != NIL)
 		work.npairs =
 			probe->rows * build->rows * work.nsharing * key_selectivity(request);
+	/* Stock charges a unique join's filter for these pairs; we run it no more often. */
+	if (request->unique_match_share > 0)
+		work.filter.per_tuple *=
+			Min(1, probe->rows * request->unique_match_share / Max(work.npairs, 1));
 	if (!spec->returns_pairs && spec->side_rows[PROBE_SIDE] != SIDE_NO_ROWS)
 		work.npairs = Min(work.npairs, PAIRS_TO_FIRST_MATCH * probe->rows);
 	cost = colocation ? cost_of_colocated_join(&work, colocation) : cost_of_join(&work);
@@ -346,6 +350,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 	if (is_beyond_reach(rel) || refuse_join(&request) != NULL)
 		return;
 
+	if (extra->inner_unique && type != JOIN_SEMI && type != JOIN_ANTI)
+		request.unique_match_share = extra->semifactors.outer_match_frac;
 	if (type == JOIN_LEFT || type == JOIN_FULL || type == JOIN_ANTI)
 		outer_rows = SIDE_UNMATCHED_ROWS;
 	else if (type == JOIN_SEMI)

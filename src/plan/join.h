@@ -22,6 +22,8 @@ typedef struct JoinRequest
 	List *hash_clauses;
 	List *filter;
 	List *qual; /* applies after null extension */
+
+	Selectivity unique_match_share; /* of outer rows, if the inner side is unique */
 } JoinRequest;
 
 typedef struct HashJoinPath
