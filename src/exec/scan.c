@@ -85,8 +85,9 @@ next_scan_batch(AccelNode *node)
 	}
 	scan->first = scan->next;
 	scan->next = Min(scan->ntuples, scan->first + batch_size);
-	return deformer_load(scan->deformer, scan->tuples + scan->first,
-						 scan->next - scan->first);
+	return deformer_load(
+		scan->deformer, scan->tuples + scan->first, scan->next - scan->first,
+		page_source_forecast(&scan->reader.source, scan->reader.npages));
 }
 
 static void

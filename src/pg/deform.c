@@ -21,6 +21,9 @@
 /* So many tuples stay in the first-level cache from one column to the next. */
 #define TILE_ROWS 128
 
+/* About what memory delivers during one pass over a tile. */
+#define LINES_PER_PASS 28
+
 typedef struct Column
 {
 	ValueType type;
@@ -36,6 +39,7 @@ struct Deformer
 	int ncolumns;
 	int nfixed; /* leading columns of fixed width */
 
+	Prefetch upcoming;
 	const HeapTupleHeader *tuples;
 	const char **data; /* where each tuple's values start */
 	int npresent;	   /* leading columns that no tuple lacks or has a NULL in */
@@ -193,6 +197,7 @@ walk_to(Deformer *deformer, int target, Rows rows)
 
 		for (int number = start; number < target; number++)
 		{
+			prefetch_lines(&deformer->upcoming, LINES_PER_PASS);
 			if (rows.ids == NULL)
 				step_over(deformer, number, NULL, first, end);
 			else
@@ -319,6 +324,7 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	const Column *column = &deformer->columns[number];
 	bool any_null = false;
 
+	prefetch_lines(&deformer->upcoming, LINES_PER_PASS);
 	if (number >= deformer->ndirect)
 		walk_to(deformer, number, rows);
 
@@ -365,7 +371,8 @@ columns_before_null(const HeapTupleHeader *tuples, int count, int ncolumns)
 }
 
 Batch *
-deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count)
+deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count,
+			  Prefetch upcoming)
 {
 	const char **data = deformer->data;
 	uint32 flags = 0;
@@ -375,6 +382,7 @@ deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 	{
 		HeapTupleHeader tuple = tuples[i];
 
+		prefetch_lines(&upcoming, 1);
 		flags |= tuple->t_infomask;
 		npresent = Min(npresent, HeapTupleHeaderGetNatts(tuple));
 		data[i] = (const char *) tuple + tuple->t_hoff;
@@ -384,6 +392,7 @@ deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 
 	deformer->batch.nrows = count;
 	deformer->tuples = tuples;
+	deformer->upcoming = upcoming;
 	deformer->known_for_all = -1;
 	deformer->some_ahead = false;
 	deformer->npresent = npresent;

@@ -7,6 +7,7 @@
 
 #include "access/htup_details.h"
 
+#include "kernel/prefetch.h"
 #include "pg/batch.h"
 
 typedef struct Deformer Deformer;
@@ -14,8 +15,11 @@ typedef struct Deformer Deformer;
 /* For up to "capacity" tuples at a time, and their first "ncolumns" columns. */
 extern Deformer *deformer_create(TupleDesc descriptor, int ncolumns, int capacity);
 
-/* The tuples must stay pinned, and the array unchanged, while the batch is used. */
+/*
+ * The tuples must stay pinned, and the array unchanged, while the batch is used.
+ * The "upcoming" pages are prefetched meanwhile.
+ */
 extern Batch *deformer_load(Deformer *deformer, const HeapTupleHeader *tuples,
-							int count);
+							int count, Prefetch upcoming);
 
 #endif

@@ -5,7 +5,8 @@
  * A scan of cached pages waits mostly for memory: for the buffer mapping table,
  * and for the page itself.  Pages that were read in order usually lie in
  * consecutive buffers, so we first try the buffer after the last one.  And we
- * stay one page ahead of the caller, and prefetch it.
+ * stay one page ahead of the caller, and read it through in ascending order, which
+ * the hardware follows best; a burst of prefetches alone is partly dropped.
  */
 #include "postgres.h"
 
@@ -14,8 +15,6 @@
 #include "storage/buf_internals.h"
 
 #include "pg/page_source.h"
-
-#define PREFETCH_STEP 64
 
 /* Has the signature of a read stream's callback. */
 static BlockNumber
@@ -93,8 +92,11 @@ advance(PageSource *source)
 		const char *page = BufferGetPage(source->last);
 
 #pragma GCC unroll 8
-		for (int at = 0; at < BLCKSZ; at += PREFETCH_STEP)
+		for (int at = 0; at < BLCKSZ; at += LINE_SIZE)
 			(void) *(const volatile char *) (page + at);
+#pragma GCC unroll 8
+		for (int at = 0; at < BLCKSZ; at += LINE_SIZE)
+			__builtin_prefetch(page + BLCKSZ + at);
 	}
 }
 
@@ -108,6 +110,15 @@ page_source_next(PageSource *source)
 	buffer = source->last;
 	advance(source);
 	return buffer;
+}
+
+Prefetch
+page_source_forecast(const PageSource *source, int npages)
+{
+	const char *next = BufferIsValid(source->last) ? BufferGetPage(source->last) : NULL;
+
+	return next ? (Prefetch){next + 2 * (Size) BLCKSZ, next + (Size) npages * BLCKSZ}
+				: (Prefetch){0};
 }
 
 void

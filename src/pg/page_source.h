@@ -7,6 +7,7 @@
 
 #include "access/heapam.h"
 
+#include "kernel/prefetch.h"
 #include "pg/compat.h"
 
 /* Starts as zeros, but for the scan. */
@@ -21,6 +22,9 @@ typedef struct PageSource
 
 /* The caller releases the pin.  InvalidBuffer at the end. */
 extern Buffer page_source_next(PageSource *source);
+/* Where the next pages probably lie. */
+extern Prefetch page_source_forecast(const PageSource *source, int npages);
+
 extern void page_source_stop(PageSource *source);
 
 #endif
