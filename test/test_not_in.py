@@ -91,6 +91,7 @@ SHAPES = {
         "select not exists (select from s where a = t.a and b < t.b limit 1) from t",
         [MARK],
     ),
+    "top_n": (f"select id, a {IN_GROUP} from t order by -id limit 9 offset 2", [MARK]),
     "whole_row": (f"select t, ctid, a {IN_S} from t", [MARK]),
     "having": (f"select k from t group by k having count(a) / 7 not {IN_S}", [ANTI]),
     "having_correlated": (

@@ -168,6 +168,9 @@ has_more_disabled_nodes(const Path *path, const Path *other)
 #endif
 }
 
+/* From 17 a correlated IN at the top of WHERE becomes a semi join. */
+#define PULLS_UP_CORRELATED_IN (PG_VERSION_NUM >= 170000)
+
 /* Before 17 the join hook is not called for a join with a gating condition. */
 #define HOOK_SEES_GATED_JOINS (PG_VERSION_NUM >= 170000)
 

@@ -20,6 +20,9 @@
 #define DIRECT_BYTES_PER_ROW 8
 #define SPARSE_DIRECT_BYTES_PER_ROW 256
 
+/* So may one with a lookup for each of its bytes, up to this size. */
+#define BUSY_DIRECT_SIZE (512 * 1024)
+
 /* Rows between two checks for interrupts. */
 #define STRIDE 65536
 
@@ -100,8 +103,9 @@ static bool
 choose_direct(JoinTable *table, Size spare)
 {
 	Size nrows = table->index.store->nrows;
-	Size affordable = Max(DIRECT_BYTES_PER_ROW * nrows,
-						  Min(SPARSE_DIRECT_BYTES_PER_ROW * (nrows + 8), spare / 2));
+	Size sparse = Max(SPARSE_DIRECT_BYTES_PER_ROW * (nrows + 8),
+					  (Size) Min(table->expected_lookups, BUSY_DIRECT_SIZE));
+	Size affordable = Max(DIRECT_BYTES_PER_ROW * nrows, Min(sparse, spare / 2));
 	Cell min = PG_INT64_MAX;
 	Cell max = PG_INT64_MIN;
 

@@ -38,7 +38,8 @@ typedef struct JoinTable
 	DirectWord *words;
 	RowId *starts;
 	bool *matched;
-	Size index_size; /* at its peak */
+	Size index_size;		 /* at its peak */
+	double expected_lookups; /* if known before it is indexed */
 } JoinTable;
 
 /* Takes over the store, which starts with the key columns of "side". */

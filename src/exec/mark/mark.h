@@ -10,12 +10,14 @@
  * or if the outer side is the smaller, outer rows are held back in a block,
  * which is marked as a whole and then replayed.
  *
- *	node.c		the outer rows on their way through, and the node's methods
+ *	node.c		the node's methods
+ *	outer.c		the outer rows on their way through
  *	subquery.c	reading the subquery
  *	block.c		holding outer rows back
  *	rounds.c	marking a block when neither side fits
  *	match.c		from lookups to marks, and the join filter
  *	patterns.c	the table
+ *	keys.c		patterns of NULLs
  *	pile.c		rows in memory or in a file
  */
 #ifndef EXEC_MARK_MARK_H
@@ -92,6 +94,8 @@ typedef struct MarkNode
 	MarkKeys keys;
 	MarkFilter filter;
 	Size memory_limit;
+	bool keys_can_raise; /* the outer ones */
+	bool reads_ahead;	 /* of the consumer, without that being noticed */
 
 	/*
 	 * The outer input's batches start with the columns that are passed on.
@@ -130,11 +134,14 @@ subquery_side(MarkNode *join)
 }
 
 /* node.c */
+extern void note_memory(MarkNode *join, const PatternTable *table);
+
+/* outer.c */
+extern Batch *next_mark_batch(AccelNode *node);
 extern bool next_keyed_rows(MarkNode *join, Window *window);
 extern const Vector *fetch_keyed_rows(MarkNode *join, Window window, int ncolumns);
 extern void start_marks(MarkNode *join, Window window);
 extern bool may_hold_rows(MarkNode *join);
-extern void note_memory(MarkNode *join, const PatternTable *table);
 
 /* subquery.c */
 extern void subquery_init(MarkNode *join, List *exprs);

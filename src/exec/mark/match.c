@@ -154,15 +154,7 @@ static void
 mark_if_found(void *context, const PatternIndex *index, Rows rows, const RowId *found,
 			  Mark mark)
 {
-	Mark *marks = ((MarkNode *) context)->marks;
-
-	for (int i = 0; i < rows.count; i++)
-	{
-		Mark earned = mark & -(found[i] != NO_ROW);
-		RowId row = row_at(rows, i);
-
-		marks[row] = Max(marks[row], earned);
-	}
+	raise_marks(found, rows, mark, ((MarkNode *) context)->marks);
 }
 
 void

@@ -29,15 +29,6 @@ typedef struct PatternGroup
 	List *indexes;
 } PatternGroup;
 
-/* Rows of a batch, to be taken pattern by pattern. */
-typedef struct PatternSplit
-{
-	Rows rest;
-	Pattern pattern; /* of those taken last */
-	Rows taken;
-	VectorBuffer *buffers[2];
-} PatternSplit;
-
 typedef struct Search
 {
 	PatternTable *table;
@@ -45,50 +36,6 @@ typedef struct Search
 	MatchVisitor visit;
 	void *context;
 } Search;
-
-static bool
-is_ignored(const MarkKeys *keys, Pattern ignored, int column)
-{
-	int compared = column - keys->nstrict;
-
-	return compared >= 0 && compared < keys->ncompared && (ignored >> compared & 1);
-}
-
-KeySet
-keys_without(const MarkKeys *keys, Pattern ignored)
-{
-	KeySet kept = *keys->all;
-
-	kept.keys = palloc(sizeof(Key) * keys->all->nkeys);
-	kept.nkeys = 0;
-	for (int i = 0; i < keys->all->nkeys; i++)
-	{
-		if (!is_ignored(keys, ignored, i))
-			kept.keys[kept.nkeys++] = keys->all->keys[i];
-	}
-	return kept;
-}
-
-void
-columns_without(const MarkKeys *keys, Pattern ignored, const Vector *columns,
-				int ncolumns, Vector *kept)
-{
-	for (int i = 0; i < ncolumns; i++)
-	{
-		if (!is_ignored(keys, ignored, i))
-			*kept++ = columns[i];
-	}
-}
-
-Pattern
-nullable_columns(const MarkKeys *keys, const Vector *columns)
-{
-	Pattern nullable = 0;
-
-	for (int i = 0; i < keys->ncompared; i++)
-		nullable |= (columns[keys->nstrict + i].nulls != NULL) << i;
-	return nullable;
-}
 
 PatternTable *
 patterns_create(const MarkKeys *keys, int side, RowType type, Size limit)
@@ -147,70 +94,6 @@ add_group(PatternTable *table, Pattern nulls)
 	table->nullable |= nulls;
 	MemoryContextSwitchTo(previous);
 	return group;
-}
-
-static inline Pattern *
-split_patterns(const PatternSplit *split)
-{
-	return (Pattern *) split->buffers[0]->cells;
-}
-
-/* Find each row's pattern.  The caller then sets split.rest. */
-static PatternSplit
-start_split(const MarkKeys *keys, const Vector *columns, int count)
-{
-	BufferPool *pool = keys->all->pool;
-	PatternSplit split = {.buffers = {buffer_borrow(pool), buffer_borrow(pool)}};
-	Pattern *patterns = memset(split_patterns(&split), 0, count);
-
-	for (int i = 0; i < keys->ncompared; i++)
-	{
-		const bool *nulls = columns[keys->nstrict + i].nulls;
-
-		for (int row = 0; nulls != NULL && row < count; row++)
-			patterns[row] |= nulls[row] << i;
-	}
-	return split;
-}
-
-/* Take the rows of the next pattern; at the end, return the buffers instead. */
-static bool
-next_pattern(const MarkKeys *keys, PatternSplit *split)
-{
-	const Pattern *patterns = split_patterns(split);
-	bool *same = split->buffers[0]->nulls;
-	RowId *rest = split->buffers[0]->ids;
-	RowId *taken = split->buffers[1]->ids;
-
-	if (split->rest.count == 0)
-	{
-		buffer_return(keys->all->pool, split->buffers[1]);
-		buffer_return(keys->all->pool, split->buffers[0]);
-		return false;
-	}
-	split->pattern = patterns[row_at(split->rest, 0)];
-	for (int i = 0; i < split->rest.count; i++)
-		same[i] = patterns[row_at(split->rest, i)] == split->pattern;
-	split->taken = (Rows){taken, select_rows(same, true, split->rest, taken)};
-	split->rest = (Rows){rest, select_rows(same, false, split->rest, rest)};
-	return true;
-}
-
-/* Those of the rows whose strict keys are not null; "buffer" gets their list. */
-static Rows
-rows_with_strict_keys(const MarkKeys *keys, const Vector *columns, Rows rows,
-					  VectorBuffer *buffer)
-{
-	for (int key = 0; key < keys->nstrict; key++)
-	{
-		if (columns[key].nulls == NULL)
-			continue;
-		for (int i = 0; i < rows.count; i++)
-			buffer->nulls[i] = columns[key].nulls[row_at(rows, i)];
-		rows =
-			(Rows){buffer->ids, select_rows(buffer->nulls, false, rows, buffer->ids)};
-	}
-	return rows;
 }
 
 static void
@@ -363,6 +246,7 @@ index_of(PatternTable *table, PatternGroup *group, Pattern ignored)
 	if (index->keys.nkeys > 0)
 	{
 		index->table = table_create(index->store, &index->keys, table->side, NULL);
+		index->table->expected_lookups = table->expected_lookups;
 		table_index(index->table, false, ignored == 0 ? spare_memory(table) : 0);
 	}
 	if (table->side == PROBE_SIDE)
@@ -404,30 +288,8 @@ still_false(const Mark *marks, Rows rows, VectorBuffer *buffer)
 {
 	if (marks == NULL)
 		return rows;
-	for (int i = 0; i < rows.count; i++)
-		buffer->nulls[i] = marks[row_at(rows, i)] == MARK_FALSE;
+	flag_bytes(marks, rows, MARK_FALSE, buffer->nulls);
 	return (Rows){buffer->ids, select_rows(buffer->nulls, true, rows, buffer->ids)};
-}
-
-static Rows
-rows_with_nulls(const PatternSplit *split, int count)
-{
-	const Pattern *patterns = split_patterns(split);
-	RowId *ids = split->buffers[0]->ids;
-	int nfound = 0;
-
-	/* They tend to be rare, so skip eight rows at a time; the array is padded. */
-	for (int first = 0; first < count; first += 8)
-	{
-		if (cell_load(patterns + first, 8) == 0)
-			continue;
-		for (int row = first; row < Min(first + 8, count); row++)
-		{
-			ids[nfound] = row;
-			nfound += patterns[row] != 0;
-		}
-	}
-	return (Rows){ids, nfound};
 }
 
 static void

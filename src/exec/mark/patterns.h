@@ -6,24 +6,7 @@
 #define EXEC_MARK_PATTERNS_H
 
 #include "exec/join/table.h"
-
-/* The result of IN.  That for several rows is the greatest of theirs. */
-typedef uint8 Mark;
-
-#define MARK_FALSE 0
-#define MARK_UNKNOWN 1
-#define MARK_TRUE 2
-
-/* A set of compared columns, such as those in which a row is null. */
-typedef uint8 Pattern;
-
-/* A row starts with the strict keys, whose NULLs match nothing; the compared follow. */
-typedef struct MarkKeys
-{
-	KeySet *all;
-	int nstrict;
-	int ncompared;
-} MarkKeys;
+#include "exec/mark/keys.h"
 
 /* The rows of one pattern, by the keys that are not ignored. */
 typedef struct PatternIndex
@@ -42,6 +25,7 @@ typedef struct PatternTable
 	int side;
 	RowType type;
 	Size limit;
+	double expected_lookups; /* the owner may set it */
 	int64 nrows;
 	Pattern nullable; /* the union of its rows' patterns */
 	List *groups;
@@ -80,20 +64,6 @@ extern bool patterns_fit(const PatternTable *table, Pattern sought);
 /* What rows of one pattern, of "size" bytes in all, then take with their indexes. */
 extern double indexed_size(const MarkKeys *keys, double nrows, double size,
 						   Pattern nulls, Pattern sought);
-
-/* The compared columns in which the vectors may hold a NULL. */
-extern Pattern nullable_columns(const MarkKeys *keys, const Vector *columns);
-
-/* The other keys, in a new array; and the other columns of a row of "ncolumns". */
-extern KeySet keys_without(const MarkKeys *keys, Pattern ignored);
-extern void columns_without(const MarkKeys *keys, Pattern ignored,
-							const Vector *columns, int ncolumns, Vector *kept);
-
-static inline Pattern
-all_columns(const MarkKeys *keys)
-{
-	return (Pattern) ((1 << keys->ncompared) - 1);
-}
 
 /* The first stored row with a key number, and the one after its last. */
 static inline RowId

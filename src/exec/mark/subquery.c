@@ -88,8 +88,7 @@ reach_subquery(MarkNode *join)
 
 	if (!spec->reads_sparingly && !(spec->builds_outer && may_hold_rows(join)))
 		read_subquery(join);
-	else if (expr_can_raise((Node *) spec->keys[PROBE_SIDE]) &&
-			 !has_rows(subquery_side(join)))
+	else if (join->keys_can_raise && !has_rows(subquery_side(join)))
 		join->state = SUBQUERY_EMPTY;
 	else
 		join->state = SUBQUERY_STREAMED;
@@ -122,6 +121,7 @@ read_subquery(MarkNode *join)
 
 	join->table =
 		patterns_create(&join->keys, BUILD_SIDE, side->type, join->memory_limit);
+	join->table->expected_lookups = outer_side(join)->input.expected_rows;
 	join->state = SUBQUERY_INDEXED;
 	side->nullable = 0;
 
@@ -152,18 +152,13 @@ stream_subquery(MarkNode *join)
 	MarkSide *side = subquery_side(join);
 	bool sparingly = join->node.spec.reads_sparingly;
 
-	if (join->block.nopen == 0)
-		return;
+	/* An error that PostgreSQL would meet is not to be hidden either. */
+	bool to_the_end = join->node.spec.subquery_can_raise && !sparingly;
+	int count;
 
 	start_reading(side, !sparingly);
-	while (join->block.nopen > 0)
-	{
-		int count = read_rows(side);
-
-		if (count == 0)
-			break;
+	while ((join->block.nopen > 0 || to_the_end) && (count = read_rows(side)) > 0)
 		match_subquery_rows(join, join->block.table, side->columns.vectors, count);
-	}
 	stop_reading(side);
 
 	if (!sparingly || join->block.nopen > 0)

@@ -31,45 +31,6 @@ typedef struct Rewrite
 	List *leaves; /* what it called the outer columns */
 } Rewrite;
 
-static Expr *
-var_like(int varno, int column, Node *expr)
-{
-	return (Expr *) makeVar(varno, (AttrNumber) (column + 1), exprType(expr),
-							exprTypmod(expr), exprCollation(expr), 0);
-}
-
-static List *
-vars_like(int varno, List *exprs)
-{
-	List *vars = NIL;
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		vars =
-			lappend(vars, var_like(varno, foreach_current_index(cell), lfirst(cell)));
-	return vars;
-}
-
-static List *
-tlist_of(List *exprs)
-{
-	List *tlist = NIL;
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		tlist = lappend(tlist,
-						makeTargetEntry(lfirst(cell),
-										(AttrNumber) (foreach_current_index(cell) + 1),
-										NULL, false));
-	return tlist;
-}
-
-static List *
-output_of(Plan *plan)
-{
-	return get_tlist_exprs(plan->targetlist, true);
-}
-
 /* A column of which EXPLAIN prints just a name.  It is never executed. */
 static Expr *
 label(char *name, Node *like)
@@ -179,19 +140,6 @@ outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery)
 {
 	return spec->join_filter == NIL &&
 		   outer_rows * OUTER_BUILD_RATIO < subquery->plan_rows;
-}
-
-/* The join stands where "model" stood, as far as costs and parameters go. */
-static void
-take_place_of(Plan *join, const Plan *model)
-{
-	join->startup_cost = model->startup_cost;
-	join->total_cost = model->total_cost;
-	join->plan_rows = model->plan_rows;
-	join->plan_width = model->plan_width;
-	join->parallel_safe = model->parallel_safe;
-	join->extParam = bms_copy(model->extParam);
-	join->allParam = bms_copy(model->allParam);
 }
 
 static Plan *
@@ -316,57 +264,4 @@ graft_below(Plan *aggregate, Graft *graft)
 	ours->custom_scan_tlist =
 		tlist_of(list_insert_nth(get_tlist_exprs(ours->custom_scan_tlist, true),
 								 ninputs, mark_label(graft->subplan)));
-}
-
-/* All that makes a join what it is, but for the side that it builds on. */
-static List *
-essence_of(Plan *join)
-{
-	NodeSpec spec = plan_spec(join);
-	List *private;
-	List *exprs;
-
-	spec.builds_outer = false;
-	spec_encode(&spec, &private, &exprs);
-	return list_make5(private, exprs, join->qual, output_of(join),
-					  vars_like(OUTER_VAR, output_of(join->lefttree)));
-}
-
-/* Each partition's join would read the subquery anew, and keep a table of its own. */
-Plan *
-hoist_join(Append *append, PlannedStmt *statement)
-{
-	Plan *join = append->appendplans ? linitial(append->appendplans) : NULL;
-	double outer_rows = 0;
-	NodeSpec spec;
-	ListCell *cell;
-
-	foreach(cell, append->appendplans)
-	{
-		Plan *child = lfirst(cell);
-
-		if (!is_subquery_join(child) || child->initPlan != NIL ||
-			!equal(essence_of(child), essence_of(join)))
-			return NULL;
-		outer_rows += child->lefttree->plan_rows;
-	}
-	if (join == NULL)
-		return NULL;
-
-	foreach(cell, append->appendplans)
-		lfirst(cell) = ((Plan *) lfirst(cell))->lefttree;
-	apply_tlist_labeling(join->targetlist, append->plan.targetlist);
-	append->plan.targetlist = tlist_of(vars_like(OUTER_VAR, output_of(join->lefttree)));
-	take_place_of(join, &append->plan);
-	join->lefttree = &append->plan;
-	join->initPlan = append->plan.initPlan;
-	append->plan.initPlan = NIL;
-	append->plan.plan_rows = outer_rows;
-
-	spec = plan_spec(join);
-	spec.builds_outer =
-		outer_is_smaller(&spec, outer_rows, subplan_plan(statement, spec.subplan_id));
-	spec_encode(&spec, &((CustomScan *) join)->custom_private,
-				&((CustomScan *) join)->custom_exprs);
-	return join;
 }

@@ -230,11 +230,11 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 		place_in_tree(placement, lfirst(cell),
 					  surroundings_below(plan, lfirst(cell), around));
 
-	if (IsA(plan, Append) && !around.in_buckets)
+	if ((IsA(plan, Append) || IsA(plan, Limit)) && !around.in_buckets)
 	{
 		Plan *join;
 
-		for (; (join = hoist_join((Append *) plan, placement->statement)) != NULL;
+		for (; (join = hoist_join(plan, placement->statement)) != NULL;
 			 place = &join->lefttree)
 			*place = join;
 	}

@@ -1,12 +1,14 @@
 /*
  * plan_tree.c
- *	  Questions about finished plans.
+ *	  Looking into finished plans, and making parts for them.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 
 #include "plan/finish.h"
 #include "plan/subquery/subquery.h"
@@ -254,4 +256,55 @@ Var *
 column_origin(Plan *plan, AttrNumber column)
 {
 	return origin_in(plan, plan->targetlist, column);
+}
+
+Expr *
+var_like(int varno, int column, Node *expr)
+{
+	return (Expr *) makeVar(varno, (AttrNumber) (column + 1), exprType(expr),
+							exprTypmod(expr), exprCollation(expr), 0);
+}
+
+List *
+vars_like(int varno, List *exprs)
+{
+	List *vars = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		vars =
+			lappend(vars, var_like(varno, foreach_current_index(cell), lfirst(cell)));
+	return vars;
+}
+
+List *
+tlist_of(List *exprs)
+{
+	List *tlist = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		tlist = lappend(tlist,
+						makeTargetEntry(lfirst(cell),
+										(AttrNumber) (foreach_current_index(cell) + 1),
+										NULL, false));
+	return tlist;
+}
+
+List *
+output_of(Plan *plan)
+{
+	return get_tlist_exprs(plan->targetlist, true);
+}
+
+void
+take_place_of(Plan *join, const Plan *model)
+{
+	join->startup_cost = model->startup_cost;
+	join->total_cost = model->total_cost;
+	join->plan_rows = model->plan_rows;
+	join->plan_width = model->plan_width;
+	join->parallel_safe = model->parallel_safe;
+	join->extParam = bms_copy(model->extParam);
+	join->allParam = bms_copy(model->allParam);
 }

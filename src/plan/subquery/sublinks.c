@@ -71,22 +71,34 @@ add_conjuncts(List *conjuncts, Node *condition)
 	return conjuncts;
 }
 
+/*
+ * Where PostgreSQL makes no join of a correlated IN, it would of the decorrelated
+ * one, and a poor one.  An OR of one operand prevents that, and is then folded away.
+ */
 static void
-note_pulled_up(Node *condition, SublinkSearch *search)
+note_pulled_up(Node **condition, SublinkSearch *search)
 {
+	bool negated = is_notclause(*condition);
+	SubLink *sublink =
+		negated ? (void *) get_notclausearg(*condition) : (void *) *condition;
 	ListCell *cell;
 
-	foreach(cell, add_conjuncts(NIL, condition))
+	check_stack_depth();
+	if (is_andclause(*condition))
 	{
-		bool negated = is_notclause(lfirst(cell));
-		SubLink *sublink =
-			negated ? (void *) get_notclausearg(lfirst(cell)) : lfirst(cell);
-
-		if (IsA(sublink, SubLink) &&
-			(sublink->subLinkType == EXISTS_SUBLINK ||
-			 (sublink->subLinkType == ANY_SUBLINK && !negated)))
-			search->pulled_up = lappend(search->pulled_up, sublink);
+		foreach(cell, ((BoolExpr *) *condition)->args)
+			note_pulled_up((Node **) &lfirst(cell), search);
 	}
+	if (sublink == NULL || !IsA(sublink, SubLink) ||
+		(sublink->subLinkType != EXISTS_SUBLINK &&
+		 (sublink->subLinkType != ANY_SUBLINK || negated)))
+		return;
+
+	if (!PULLS_UP_CORRELATED_IN && sublink->subLinkType == ANY_SUBLINK &&
+		sublink_is_correlated(sublink))
+		*condition = (Node *) make_orclause(list_make1(sublink));
+	else
+		search->pulled_up = lappend(search->pulled_up, sublink);
 }
 
 static bool
@@ -105,9 +117,9 @@ collect_sublinks(Node *node, SublinkSearch *search)
 		return query_tree_walker((Query *) node, collect_sublinks, search,
 								 QTW_IGNORE_JOINALIASES);
 	if (IsA(node, FromExpr))
-		note_pulled_up(((FromExpr *) node)->quals, search);
+		note_pulled_up(&((FromExpr *) node)->quals, search);
 	else if (IsA(node, JoinExpr))
-		note_pulled_up(((JoinExpr *) node)->quals, search);
+		note_pulled_up(&((JoinExpr *) node)->quals, search);
 
 	expression_tree_walker(node, collect_sublinks, search);
 	if (IsA(node, SubLink) && can_become_join((SubLink *) node) &&

@@ -9,7 +9,8 @@
  *	test.c			from a SubPlan's test to keys and a join filter
  *	reach.c			the condition under which a SubPlan is evaluated
  *	graft.c			putting the node into the plan
- *	plan_tree.c		questions about finished plans
+ *	hoist.c			moving it above an Append or a Limit
+ *	plan_tree.c		looking into finished plans
  */
 #ifndef PLAN_SUBQUERY_SUBQUERY_H
 #define PLAN_SUBQUERY_SUBQUERY_H
@@ -74,11 +75,13 @@ extern Plan *graft_above(Plan *plan, int conjunct, Graft *graft);
 /* The SubPlan is in an aggregate's argument. */
 extern void graft_below(Plan *aggregate, Graft *graft);
 
-/* If all children end in the same join, do it once above; else returns NULL. */
-extern Plan *hoist_join(Append *append, PlannedStmt *statement);
-
 /* Far fewer outer rows than the subquery has are the better side to build on. */
 extern bool outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery);
+
+/* hoist.c */
+
+/* Move a join from below the node to above it, if that is better; else NULL. */
+extern Plan *hoist_join(Plan *plan, PlannedStmt *statement);
 
 /* admit.c */
 
@@ -136,6 +139,16 @@ extern int last_plan_node_id(PlannedStmt *statement);
 
 /* The table's column that an output column passes on, or NULL. */
 extern Var *column_origin(Plan *plan, AttrNumber column);
+
+/* Vars of the expressions' types; columns are numbered from 0. */
+extern Expr *var_like(int varno, int column, Node *expr);
+extern List *vars_like(int varno, List *exprs);
+
+extern List *tlist_of(List *exprs);
+extern List *output_of(Plan *plan);
+
+/* The join stands where "model" stood, as far as costs and parameters go. */
+extern void take_place_of(Plan *join, const Plan *model);
 
 static inline Plan *
 subplan_plan(PlannedStmt *statement, int plan_id)

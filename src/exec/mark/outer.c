@@ -1,0 +1,211 @@
+/*
+ * outer.c
+ *	  The outer rows on their way through a mark join.
+ *
+ * Nothing is evaluated that PostgreSQL would not evaluate: the subquery not
+ * before a row reaches it, and the outer keys not for an empty subquery.  Until
+ * both are settled, rows pass without keys.
+ */
+#include "postgres.h"
+
+#include "exec/mark/mark.h"
+#include "kernel/select.h"
+
+/* Whether matching a row that the consumer never asks for could raise an error. */
+static bool
+matches_one_by_one(MarkNode *join)
+{
+	return !join->node.stage.drained &&
+		   (join->filter.can_raise ||
+			(join->node.spec.reads_sparingly && join->state == SUBQUERY_STREAMED));
+}
+
+bool
+may_hold_rows(MarkNode *join)
+{
+	return join->node.stage.drained || (join->reads_ahead && !matches_one_by_one(join));
+}
+
+static Window
+whole_batch(Batch *batch)
+{
+	return (Window){batch, 0, batch ? batch->nrows : 0};
+}
+
+static Window
+take_rows(Window *rest, int count)
+{
+	Window taken = {rest->batch, rest->first, count};
+
+	rest->first += count;
+	rest->count -= count;
+	return taken;
+}
+
+static Vector
+fetch_window(MarkNode *join, Window window, int column, VectorBuffer *out)
+{
+	return batch_fetch(window.batch, column,
+					   consecutive_rows(window.first, window.count, join->row_ids),
+					   out);
+}
+
+static bool
+has_unkeyed_rows(MarkNode *join)
+{
+	if (join->unkeyed.count == 0)
+		join->unkeyed = whole_batch(input_next(&outer_side(join)->input));
+	return join->unkeyed.count > 0;
+}
+
+/* How many of the next rows have no need of the subquery. */
+static int
+count_unreached(MarkNode *join)
+{
+	VectorBuffer *buffer;
+	Vector reached;
+	int count = 0;
+
+	if (join->reach_column < 0)
+		return 0;
+	buffer = buffer_borrow(join->node.pool);
+	reached = fetch_window(join, join->unkeyed, join->reach_column, buffer);
+	while (count < join->unkeyed.count && !reached.cells[count])
+		count++;
+	buffer_return(join->node.pool, buffer);
+	return count;
+}
+
+bool
+next_keyed_rows(MarkNode *join, Window *window)
+{
+	while (join->keyed.count == 0)
+	{
+		join->keyed = whole_batch(stage_next(&join->keying));
+		if (join->keyed.count > 0)
+			break;
+		if (!has_unkeyed_rows(join))
+			return false;
+		stage_feed(&join->keying, join->unkeyed.batch);
+		join->keying.position = join->unkeyed.first;
+		join->unkeyed.count = 0;
+	}
+	*window = take_rows(&join->keyed, matches_one_by_one(join) ? 1 : join->keyed.count);
+	return true;
+}
+
+const Vector *
+fetch_keyed_rows(MarkNode *join, Window window, int ncolumns)
+{
+	MarkSide *side = outer_side(join);
+
+	columns_fetch(&side->columns, window.batch, ncolumns,
+				  consecutive_rows(window.first, window.count, join->row_ids));
+	side->nullable |= nullable_columns(&join->keys, side->columns.vectors);
+	return side->columns.vectors;
+}
+
+/* Nothing reads the mark of a row that does not reach it; true spares the search. */
+void
+start_marks(MarkNode *join, Window window)
+{
+	int column = outer_side(join)->type.ncolumns - 1 + join->npassed;
+	VectorBuffer *buffer;
+	Vector reached;
+
+	memset(join->marks, MARK_FALSE, window.count);
+	if (join->reach_column < 0)
+		return;
+	buffer = buffer_borrow(join->node.pool);
+	reached = fetch_window(join, window, column, buffer);
+	for (int i = 0; i < window.count; i++)
+		join->marks[i] = reached.cells[i] ? MARK_FALSE : MARK_TRUE;
+	buffer_return(join->node.pool, buffer);
+}
+
+/* False if the rows' NULLs need more indexes than fit. */
+static bool
+mark_from_table(MarkNode *join, Window window)
+{
+	MarkSide *side = outer_side(join);
+	const Vector *columns = fetch_keyed_rows(join, window, side->type.ncolumns - 1);
+
+	if (!patterns_fit(join->table, side->nullable))
+	{
+		pile_subquery(join);
+		return false;
+	}
+	start_marks(join, window);
+	match_outer_rows(join, join->table, columns, window.count);
+	note_memory(join, join->table);
+	return true;
+}
+
+/* The next outer rows, with join->marks and join->first_passed. */
+static bool
+next_marked_rows(MarkNode *join, Window *window)
+{
+	join->first_passed = 0;
+	while (!replay_block(join, window))
+	{
+		if (join->state == SUBQUERY_UNREACHED || join->state == SUBQUERY_EMPTY)
+		{
+			if (!has_unkeyed_rows(join))
+				return false;
+			*window = take_rows(&join->unkeyed, join->state == SUBQUERY_EMPTY
+													? join->unkeyed.count
+													: count_unreached(join));
+			memset(join->marks, MARK_FALSE, window->count);
+			if (window->count > 0)
+				return true;
+			reach_subquery(join);
+			continue;
+		}
+
+		if (!next_keyed_rows(join, window))
+			return false;
+		if (join->state == SUBQUERY_WANTED)
+			read_subquery(join);
+		if (join->state == SUBQUERY_INDEXED && mark_from_table(join, *window))
+		{
+			join->first_passed = outer_side(join)->type.ncolumns - 1;
+			return true;
+		}
+		mark_block(join, *window);
+	}
+	return true;
+}
+
+static Rows
+unmatched_rows(MarkNode *join, Window window)
+{
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	Rows rows = consecutive_rows(window.first, window.count, join->row_ids);
+	int count;
+
+	flag_bytes(join->marks, first_rows(window.count), MARK_FALSE, buffer->nulls);
+	count = select_rows(buffer->nulls, true, rows, join->row_ids);
+	buffer_return(join->node.pool, buffer);
+	return count < rows.count ? (Rows){join->row_ids, count} : rows;
+}
+
+Batch *
+next_mark_batch(AccelNode *node)
+{
+	MarkNode *join = (MarkNode *) node;
+	Window window;
+
+	while (next_marked_rows(join, &window))
+	{
+		join->source = window.batch;
+		join->rows = node->spec.kind == NODE_NULL_AWARE_ANTI
+						 ? unmatched_rows(join, window)
+						 : consecutive_rows(window.first, window.count, join->row_ids);
+		join->output.nrows = join->rows.count;
+		if (join->rows.count > 0)
+			return &join->output;
+		CHECK_FOR_INTERRUPTS();
+	}
+	columns_release(&outer_side(join)->columns);
+	return NULL;
+}

@@ -1,0 +1,93 @@
+/*
+ * hoist.c
+ *	  Moving a mark or null-aware anti join above an Append or a Limit.
+ *
+ * Below an Append, each partition's join would read the subquery anew and keep a
+ * table of its own.  Below a Limit, a join would hide the limit from a Sort.
+ * Neither node projects, so the join's target list can be its own.
+ */
+#include "postgres.h"
+
+#include "optimizer/tlist.h"
+
+#include "plan/finish.h"
+#include "plan/subquery/subquery.h"
+
+/* All that makes a join what it is, but for the side that it builds on. */
+static List *
+essence_of(Plan *join)
+{
+	NodeSpec spec = plan_spec(join);
+	List *private;
+	List *exprs;
+
+	spec.builds_outer = false;
+	spec_encode(&spec, &private, &exprs);
+	return list_make5(private, exprs, join->qual, output_of(join),
+					  vars_like(OUTER_VAR, output_of(join->lefttree)));
+}
+
+static bool
+all_end_in_one_join(List *plans)
+{
+	ListCell *cell;
+
+	foreach(cell, plans)
+	{
+		Plan *plan = lfirst(cell);
+
+		if (!is_subquery_join(plan) || plan->initPlan != NIL ||
+			!equal(essence_of(plan), essence_of(linitial(plans))))
+			return false;
+	}
+	return plans != NIL;
+}
+
+static bool
+limit_can_go_first(Limit *limit, PlannedStmt *statement)
+{
+	Plan *join = outerPlan(limit);
+
+	return limit->limitOption == LIMIT_OPTION_COUNT &&
+		   plan_is_of_kind(join, NODE_MARK_JOIN) && join->qual == NIL &&
+		   join->initPlan == NIL &&
+		   !expr_has_effects(statement, (Node *) join->targetlist);
+}
+
+Plan *
+hoist_join(Plan *plan, PlannedStmt *statement)
+{
+	double outer_rows = 0;
+	Plan *join = NULL;
+	NodeSpec spec;
+	ListCell *cell;
+
+	if (IsA(plan, Append)
+			? !all_end_in_one_join(((Append *) plan)->appendplans)
+			: !IsA(plan, Limit) || !limit_can_go_first((Limit *) plan, statement))
+		return NULL;
+
+	foreach(cell, child_places(plan))
+	{
+		Plan **place = lfirst(cell);
+
+		join = join ? join : *place;
+		*place = outerPlan(*place);
+		outer_rows += (*place)->plan_rows;
+	}
+	apply_tlist_labeling(join->targetlist, plan->targetlist);
+	plan->targetlist = tlist_of(vars_like(OUTER_VAR, output_of(outerPlan(join))));
+	take_place_of(join, plan);
+	outerPlan(join) = plan;
+	join->initPlan = plan->initPlan;
+	plan->initPlan = NIL;
+	if (IsA(plan, Append))
+		plan->plan_rows = outer_rows;
+
+	spec = plan_spec(join);
+	spec.builds_outer = outer_is_smaller(&spec, plan->plan_rows,
+										 subplan_plan(statement, spec.subplan_id));
+	spec_encode(&spec, &((CustomScan *) join)->custom_private,
+				&((CustomScan *) join)->custom_exprs);
+	return join;
+}
