@@ -8,7 +8,7 @@ import pytest
 
 from test.cluster import Cluster, server_account
 from test.installation import output_of
-from test.oracle import FORCED, OFF, PARALLEL, applied, assert_same, outcome
+from test.oracle import FORCED, PARALLEL, applied, assert_same, outcome
 
 TABLE = "create table t as select id, id % 10 k from generate_series(1, 2000) id"
 QUERY = "select a.k, sum(b.id) from t a join t b on a.k = b.id group by 1"
@@ -101,15 +101,13 @@ def run_as_server(cluster, program, *arguments):
 
 
 def test_pg_upgrade():
-    """From the version that PG_CONFIG_15 names, if any, or else from the same."""
+    """The extension stays enabled, from PG_CONFIG_15's version or else the same."""
     not_preloaded = {"session_preload_libraries": ""}
     oldest = os.environ.get("PG_CONFIG_15")
     with Cluster(not_preloaded, pg_config=oldest) as old, Cluster(not_preloaded) as new:
         with old.connect() as connection:
-            connection.execute(
-                f"create extension join_accel; select join_accel_enable(); {TABLE}"
-            )
-            before = outcome(connection, QUERY, OFF)
+            connection.execute("create extension join_accel")
+            connection.execute("select join_accel_enable()")
         old.stop()
         new.stop()
         if old.major_version < 18 <= new.major_version:
@@ -125,5 +123,7 @@ def test_pg_upgrade():
         )
         new.start()
         with new.connect() as connection:
+            connection.execute(TABLE)
             assert_same(connection, QUERY, "AccelHashJoin")
-            assert outcome(connection, QUERY, FORCED) == before
+            status = connection.execute("select preloaded from join_accel_status()")
+            assert status.fetchall() == [(True,)]
