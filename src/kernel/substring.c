@@ -26,17 +26,23 @@ character_count(Text text, Encoding encoding)
 		return count;
 	for (; at + 8 <= text.length; at += 8)
 		count -= count_continuations(cell_load(text.bytes + at, 8));
-	return count -
-		   count_continuations(
-			   (uint64_t) text_inline((Text){text.bytes + at, text.length - at}) >> 8);
+	/* The last word overlaps the one before; shift out what was counted. */
+	if (at > 0)
+		return count - count_continuations(
+						   (uint64_t) cell_load(text.bytes + text.length - 8, 8) >> 8 >>
+						   (at + 7 - text.length) * 8);
+	return count - count_continuations((uint64_t) text_inline(text) >> 8);
 }
 
 static inline bool
 length_of(Cell cell, Cell unused, int encoding, Cell *result)
 {
-	if (text_is_toasted(cell))
+	if (cell_is_inline(cell) && !(cell & HIGH_BITS))
+		*result = text_of(&cell).length;
+	else if (text_is_toasted(cell))
 		return false;
-	*result = character_count(text_of(&cell), encoding);
+	else
+		*result = character_count(text_of(&cell), encoding);
 	return true;
 }
 

@@ -5,7 +5,8 @@
  * The constants are measured times in nanoseconds.  They are converted at the
  * rate at which stock nodes spend cpu_operator_cost, so that our paths compare
  * fairly with stock's and follow the user's cost settings.  Pages cost what
- * they cost stock: we read no fewer.
+ * they cost stock, as we read no fewer; but workers share that cost, since for
+ * us it is most of the work on a cached table.
  */
 #include "postgres.h"
 
@@ -17,12 +18,13 @@
 #include "utils/spccache.h"
 
 #include "pg/expr/expr.h"
+#include "pg/settings.h"
 #include "plan/cost.h"
 
-#define NS_PER_OPERATOR 8.0
+#define NS_PER_OPERATOR 16.0
 
 /* Setting a node up; it keeps small queries on their stock plans. */
-#define NODE_STARTUP_NS 32000.0
+#define NODE_STARTUP_NS 64000.0
 
 #define SCAN_ROW_NS 4.0
 #define SCAN_COLUMN_NS 1.0
@@ -39,12 +41,19 @@
 #define HASH_KEY_NS 3.0
 #define PAIR_NS 1.0
 #define FOLD_NS 1.5
-#define SPILL_ROW_NS 12.0
-#define SPILL_BYTE_NS 0.8
+#define SPILL_ROW_NS 8.0
+#define SPILL_BYTE_NS 0.3
 
 /* A random access costs this much more each time that a table doubles beyond cache. */
 #define CACHE_SIZE (512.0 * 1024)
 #define CACHE_MISS_NS 1.2
+
+/* Beside our scan, starting workers takes so many times longer again than it is
+ * charged. */
+#define WORKER_STARTUP_FACTOR 2.0
+
+/* Workers that each run the whole build side get in each other's way. */
+#define REPEATED_BUILD_SHARE 0.5
 
 /* Stock charges half of what computing a join key costs, and so must we. */
 #define KEY_CHARGE 0.5
@@ -132,11 +141,13 @@ cost_of_scan(PlannerInfo *root, RelOptInfo *rel, double divisor)
 	double page_cost;
 
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
+	if (divisor > 1 && rel->reloptkind == RELOPT_BASEREL)
+		filter.startup += WORKER_STARTUP_FACTOR * parallel_setup_cost;
 	return (WorkCost){nanoseconds(NODE_STARTUP_NS) + filter.startup,
-					  page_cost * rel->pages +
-						  (rel->tuples * (nanoseconds(SCAN_ROW_NS) + filter.per_tuple) +
-						   rel->rows * nanoseconds(deform_ns)) /
-							  divisor};
+					  (page_cost * rel->pages +
+					   rel->tuples * (nanoseconds(SCAN_ROW_NS) + filter.per_tuple) +
+					   rel->rows * nanoseconds(deform_ns)) /
+						  divisor};
 }
 
 Cost
@@ -170,15 +181,17 @@ cost_of_join(const JoinWork *work)
 	PathTarget *stored = work->build->pathtarget;
 	double nbuilt = work->build->rows;
 	double nprobed = work->probe->rows;
+	double nholding = work->nsharing > 1 ? work->probe->parallel_workers + 1 : 1;
 	double limit = (double) get_hash_memory_limit();
 	double size = join_table_size(work->build, nbuilt);
-	bool spills = size > limit;
+	bool spills = size * work->nsharing / nholding > limit;
 	double access = access_ns(spills ? limit / 2 : size * work->nsharing);
 	double lookup = access + (work->integer_key ? DIRECT_LOOKUP_NS
 												: HASH_KEY_NS * (work->nkeys + 1));
 	double store =
 		STORE_COLUMN_NS * list_length(stored->exprs) + STORE_BYTE_NS * stored->width;
 	double build_ns = nbuilt * (store + INDEX_ROW_NS + lookup);
+	Cost repeated = 0;
 
 	if (spills)
 		build_ns += spill_ns(nbuilt, stored->width) +
@@ -186,8 +199,12 @@ cost_of_join(const JoinWork *work)
 	else if (work->nsharing > 1)
 		build_ns += nbuilt * (store + (work->nsharing - 1) * (INDEX_ROW_NS + lookup));
 
+	if (work->probe->parallel_workers > 0 && work->build->parallel_workers == 0 &&
+		!accel_settings.force)
+		repeated = REPEATED_BUILD_SHARE * work->build->total_cost;
+
 	return (WorkCost){
-		nanoseconds(NODE_STARTUP_NS + build_ns) +
+		nanoseconds(NODE_STARTUP_NS + build_ns) + repeated +
 			nbuilt * KEY_CHARGE * work->key_cost[1] + work->filter.startup,
 		nanoseconds(nprobed * lookup + work->npairs * (PAIR_NS + access)) +
 			nprobed * KEY_CHARGE * work->key_cost[0] +

@@ -23,10 +23,10 @@
 
 /*
  * add_path calls costs within 1% of each other equal, and above a large scan
- * that is more than a whole join.  We settle such ties in our favour: ours is
- * the node that suffers least if the rows were underestimated.
+ * that is more than a whole join.  But it never drops a path for one with more
+ * rows.  A hair fewer keep ours in the list, where exact costs then decide.
  */
-#define TIE_BREAKER 0.985
+#define ROWS_HANDICAP (1 - 1e-9)
 
 AccelPath *
 as_accel_path(Path *path)
@@ -133,7 +133,7 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	path->parallel_aware = request->workers > 0;
 	path->parallel_safe = request->rel->consider_parallel;
 	path->parallel_workers = request->workers;
-	path->rows = request->rows;
+	path->rows = request->rows * ROWS_HANDICAP;
 	path->startup_cost = scale * (request->startup + projection.startup);
 	path->total_cost = path->startup_cost + result->handover +
 					   scale * (request->run + projection.per_tuple * request->rows);
@@ -150,12 +150,7 @@ make_path(PlannerInfo *root, const PathRequest *request)
 		path->parallel_safe &= child->parallel_safe;
 		inherit_disabled_nodes(path, child);
 	}
-	if (request->children != NIL)
-	{
-		path->startup_cost *= TIE_BREAKER;
-		path->total_cost *= TIE_BREAKER;
-		result->handover *= TIE_BREAKER;
-	}
+
 	return result;
 }
 
