@@ -5,15 +5,24 @@ from collections.abc import Iterator
 from test.oracle import PlanNode, provider
 
 LABELS = {
-    "Join Type": ["Inner", "Left", "Right", "Full", "Semi", "Anti"],
+    "Join Type": [
+        "Inner",
+        "Left",
+        "Right",
+        "Full",
+        "Semi",
+        "Anti",
+        "Null-Aware Anti",
+        "Mark",
+    ],
     "Table Kind": ["Direct", "Hash"],
     "IN Strategy": ["Range", "Bitmap", "Branchless", "Hash"],
     "Build": ["Private", "Shared"],
     "Partial Mode": ["Partial"],
-    "Distribution": [],
+    "Distribution": ["Colocated", "Broadcast"],
 }
 COUNTERS = {
-    "Spilled": ["AccelHashJoin", "AccelAggregate"],
+    "Spilled": ["AccelHashJoin", "AccelMarkJoin", "AccelAggregate"],
     "Rows Removed by Join Filter": ["AccelHashJoin"],
     "Rows Removed by Runtime Filter": ["AccelScan"],
     "Rows Withheld from Sort": ["AccelScan"],
@@ -22,6 +31,7 @@ REQUIRED = {
     "AccelScan",
     "AccelHashJoin",
     "AccelAggregate",
+    "AccelMarkJoin",
     *(f"{label}: {value}" for label, values in LABELS.items() for value in values),
     *(f"{label} in {node}" for label, nodes in COUNTERS.items() for node in nodes),
 }

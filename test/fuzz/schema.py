@@ -40,7 +40,7 @@ def random_schema(random: Random) -> Schema:
     names = [*random.sample(FAVORITE_TYPES, 2), *random.sample(list(TYPES), 4)]
     palette = [TYPES[name] for name in names]
     sizes = [*random.choices(SMALL_SIZES, k=5), *LARGE_SIZES]
-    partitioned_share = random.choice([0, 0.2, 0.2, 0.7])
+    partitioned_share = random.choice([0, 0, 0.3, 1])
     builders = [
         TableBuilder(random, f"t{number}", rows, palette, partitioned_share)
         for number, rows in enumerate(sizes)
