@@ -114,7 +114,9 @@ price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
 
 	if (candidate->unkeyed)
 		call_cost += UNKEYED_PAIR_COST * best->rows;
-	priced = (Path *) create_material_path(final_rel, best);
+	priced = (Path *) create_material_path(best->parent, best);
+	priced->pathtarget = best->pathtarget;
+	priced->parallel_safe &= final_rel->consider_parallel;
 	priced->startup_cost = best->total_cost + least_node_cost() +
 						   STORED_ROW_COST * cpu_operator_cost * best->rows;
 	priced->total_cost =
