@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from test import oracle
 from test.cluster import Cluster, Connection, Settings
@@ -17,7 +18,7 @@ STOCK: Settings = {
     "max_parallel_workers_per_gather": 0,
     "statement_timeout": "500ms",
 }
-OURS: Settings = {"statement_timeout": "60s"}
+OURS: Settings = {"statement_timeout": "8s"}
 
 DATA_EXCEPTION = "22"
 QUERY_CANCELED = "57014"
@@ -69,6 +70,14 @@ def verdict_on(stock: Outcome, ours: Outcome, risk: Risk) -> Verdict:
     if risk is Risk.ANYWHERE:
         return Verdict.ONE_MAY_RAISE
     return Verdict.NEW_ERROR if ours.sqlstate else Verdict.LOST_ERROR
+
+
+def run(connection: Connection, script: str) -> Outcome:
+    """Undoes what the script wrote."""
+    outcome = oracle.outcome(connection, script)
+    if connection.info.transaction_status != TransactionStatus.IDLE:
+        connection.execute("rollback")
+    return outcome
 
 
 def as_commands(settings: Settings) -> str:
@@ -127,12 +136,12 @@ class Judge:
 
     def compare(self, statement: Statement) -> Judgment:
         script = statement.script()
-        stock = oracle.outcome(self.stock, script)
+        stock = run(self.stock, script)
         if stock.sqlstate == QUERY_CANCELED:
             return Judgment(Verdict.TOO_SLOW)
         if stock.sqlstate and not is_data_error(stock):
             return Judgment(Verdict.REFUSED, stock.message)
-        ours = oracle.outcome(self.ours, script)
+        ours = run(self.ours, script)
         verdict = verdict_on(stock, ours, statement.risk)
         return Judgment(
             verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
@@ -142,7 +151,7 @@ class Judge:
         script = statement.script(
             "explain (analyze, verbose, timing off, format json) "
         )
-        explained = oracle.outcome(self.ours, script)
+        explained = run(self.ours, script)
         if is_data_error(explained):
             return Judgment(Verdict.ONE_MAY_RAISE)
         if explained.sqlstate:
@@ -159,4 +168,4 @@ class Judge:
         self.cluster.start()
         self.connect()
         signs = [line for line in lines if "TRAP" in line or "by signal" in line]
-        return "\n".join(signs[-2:])
+        return "\n".join(signs[-1:])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from random import Random
 
-from test.fuzz.datatypes import BOOL, DataType
+from test.fuzz.datatypes import BOOL, INT8, DataType
 from test.fuzz.expressions import COMPARISONS, Expressions, Scope, typed
 from test.fuzz.fragment import Fragment, Part, listed, optional
 from test.fuzz.schema import LARGE_SIZES, Column, Table
@@ -40,7 +40,8 @@ class Statement:
     query: Fragment
     risk: Risk
     arguments: list[str]
-    through_cursor: bool
+    through_cursor: bool = False
+    writes: bool = False
 
     def script(self, explain: str = "") -> str:
         """Commands of which the last returns the rows, or with a prefix the plan."""
@@ -51,6 +52,8 @@ class Statement:
                 f"deallocate all; prepare q ({types}) as {self.query};"
                 f" {explain}execute q ({', '.join(self.arguments)})"
             )
+        if self.writes:
+            return f"begin; {explain}{self.query}"
         if self.through_cursor and not explain:
             return (
                 f"declare c scroll cursor for {self.query};"
@@ -93,12 +96,26 @@ class QueryBuilder:
 
     def statement(self) -> Statement:
         expressions = self.expressions
+        if self.risk is Risk.NOWHERE and self.chance(0.04):
+            return Statement(self.modification(), self.risk, [], writes=True)
         expressions.parameter_share = 0.5 if self.chance(0.1) else 0
         expressions.may_raise = self.risk in (Risk.SINGLE_SCAN, Risk.ANYWHERE)
         query = self.select([], outermost=True).text
         if self.chance(0.1) and self.is_ordered:
             query = Fragment("select row_number() over (), * from (", query, ") q")
         return Statement(query, self.risk, expressions.arguments, self.chance(0.04))
+
+    def modification(self) -> Fragment:
+        target = self.table()
+        condition = self.sublink(target.columns) or "true"
+        command = self.random.choice(
+            [
+                ("delete from ", target.text),
+                ("update ", target.text, " set id = -id"),
+            ]
+        )
+        _, value = self.expressions.any_value(target.columns)
+        return Fragment(*command, " where ", condition, " returning id, ", value)
 
     def table(self) -> Relation:
         self.room -= 1
@@ -188,7 +205,9 @@ class QueryBuilder:
             outputs = [
                 expressions.any_value(scope) for _ in range(random.randint(1, 4))
             ]
-            if self.chance(0.12):
+            if self.chance(0.05) and not exact_errors:
+                outputs.append(self.window_call(source.columns))
+            elif self.chance(0.12):
                 distinct = "distinct "
                 outputs = [(type, type.canonical(value)) for type, value in outputs]
         self.is_ordered = not exact_errors and self.chance(0.15)
@@ -213,6 +232,13 @@ class QueryBuilder:
     @staticmethod
     def is_key(type: DataType) -> bool:
         return type.name in ("int2", "int4", "int8")
+
+    def window_call(self, scope: Scope) -> Output:
+        """Rows that tie get the same result."""
+        function = self.random.choice(["rank()", "count(*)"])
+        (_, group), (_, order) = (self.expressions.any_value(scope) for _ in range(2))
+        window = Fragment(" over (partition by ", group, " order by ", order, ")")
+        return INT8, Fragment(function, window, simpler=[INT8.nth("1")])
 
     def grouped(self, scope: Scope, *, having: bool) -> tuple[list[Output], Fragment]:
         """A select list, and its GROUP BY and HAVING."""

@@ -23,6 +23,8 @@ class Failure:
     def script(self) -> str:
         heading = [self.judgment.verdict.value, *self.judgment.details.splitlines()]
         query = self.statement.script().replace("; ", " \\; ")
+        if self.statement.writes:
+            query += "; rollback"
         return (
             "".join(f"-- {line}\n" for line in heading)
             + f"{self.setup}{as_commands(self.settings)}"
@@ -55,6 +57,8 @@ class Shrinker:
         return time.monotonic() < self.deadline
 
     def fails(self) -> bool:
+        if not self.has_time():
+            return False
         self.judge.configure(self.failure.settings)
         in_explain = self.failure.judgment.details.startswith("in EXPLAIN")
         judgment = self.judge.judge(self.failure.statement, [] if in_explain else None)
