@@ -17,6 +17,8 @@
 /* After so many splits, rows that are still together have equal hashes. */
 #define MAX_SPLIT_DEPTH 12
 
+#define SPARE_BYTES_PER_PROBE 8
+
 static Size
 table_size(const RowStore *store)
 {
@@ -79,14 +81,24 @@ collect_build_rows(HashJoinNode *join, bool *complete)
 	return store;
 }
 
+/* A group's keys span the whole table's range, and few probes repay a sparse index. */
+static Size
+spare_for_index(HashJoinNode *join, const RowStore *store)
+{
+	double spare = Max(0, (double) join->memory_limit - (double) table_size(store));
+
+	if (join->node.spec.bucket_groups > 0)
+		spare =
+			Min(spare, SPARE_BYTES_PER_PROBE * probe_side(join)->input.expected_rows);
+	return (Size) spare;
+}
+
 void
 index_table(HashJoinNode *join, RowStore *store, dsa_area *area)
 {
-	Size size = table_size(store);
-
 	join->table = table_create(store, join->keys, join->build, area);
 	table_index(join->table, build_side(join)->rows != SIDE_NO_ROWS,
-				join->memory_limit - Min(size, join->memory_limit));
+				spare_for_index(join, store));
 	join->node.counters[join->table->shape.is_direct ? COUNT_DIRECT_TABLES
 													 : COUNT_HASH_TABLES]++;
 	node_note_memory(&join->node, store_size(store) + join->table->index_size);
