@@ -337,6 +337,53 @@ def test_append_counts_its_rows(connection):
     ] * 2
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "a.j not in (select k from small where k > 0)",
+        "a.j + b.j not in (select k from small where k > 0)",
+        "(a.k not in (select k from h16 where k is null or k < 50)) is null",
+    ],
+)
+@pytest.mark.parametrize("settings", [{}, PARALLEL], ids=["serial", "parallel"])
+def test_not_in_sees_every_partition(connection, condition, settings):
+    query = (
+        f"select k, count(*) from h8 a join h12 b using (k) where {condition}"
+        " group by k"
+    )
+    assert distributions(connection, query, settings)[0] == colocated(4)
+
+
+def test_condition_that_reads_no_table(connection):
+    query = (
+        "select k, count(*) from (select k from h8 join h16 using (k)"
+        " where current_setting('block_size') <> '') a left join h12 using (k)"
+        " group by k"
+    )
+    assert assert_same(connection, query, "AccelScan")
+
+
+def test_a_thousand_partitions(connection):
+    # This one reads a batch of each partition, and then finds its table empty.
+    abandoning = (
+        "select count(*) from many a join many b using (k)"
+        " where b.v / (b.j + 1) not between 0 and 60000"
+    )
+    query = "select count(*) from many a join many b using (k)"
+    with connection.transaction(force_rollback=True):
+        partitioned.create(connection, "many", "hash (k)", hashed(1000))
+        connection.execute(
+            "insert into many select g, g % 9, g from generate_series(1, 20000) g"
+        )
+        assert distributions(connection, abandoning) == [colocated(1000)]
+        assert distributions(connection, query) == [colocated(1000)]
+        set_all(connection, FORCED)
+        lines = [line for (line,) in connection.execute(f"explain {query}")]
+    scans = [line for line in lines if "(AccelScan) on many_" in line]
+    assert len(scans) == 2000
+    assert len(lines) - len(scans) < 12
+
+
 def test_cursor(connection):
     query = "select a.v, b.v from h8 a join h12 b using (k)"
     expected = oracle.outcome(connection, query, OFF).rows

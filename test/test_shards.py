@@ -74,6 +74,21 @@ def test_local_join_keeps_asynchronous_scans(coordinator):
     assert [is_async for _, is_async in scans] == [True] * 4
 
 
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("select from orders join lines on order_id = id", "is a foreign table"),
+        ("select sum(id) from orders_0 where id::text < user", "foreign server"),
+    ],
+)
+def test_reasons(coordinator, query, reason):
+    notices = []
+    coordinator.add_notice_handler(lambda n: notices.append(n.message_primary))
+    settings = {"enable_partitionwise_join": "off", "join_accel.log_declined": "on"}
+    oracle.plan_nodes(coordinator, query, FORCED | settings, analyze=False)
+    assert any(reason in notice for notice in notices), notices
+
+
 def test_local_and_foreign_partitions_together(coordinator):
     query = "select count(*), sum(region) from orders join wanted using (id)"
     with coordinator.transaction(force_rollback=True):

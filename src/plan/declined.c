@@ -16,6 +16,7 @@
 #include "plan/declined.h"
 #include "plan/join.h"
 #include "plan/partition/distribution.h"
+#include "plan/partition/foreign.h"
 
 void
 notice_declined(const char *what, Refusal refusal)
@@ -138,6 +139,17 @@ children_of(Path *path)
 }
 
 static void
+report_aggregate(PlannerInfo *root, Path *path)
+{
+	Refusal refusal = refuse_aggregate(root, path->pathtarget);
+
+	while (IS_UPPER_REL(path->parent) && children_of(path) != NIL)
+		path = linitial(children_of(path));
+	notice_declined("the aggregation",
+					refusal ? refusal : refuse_foreign_aggregate(root, path->parent));
+}
+
+static void
 report_path(PlannerInfo *root, Path *path)
 {
 	ListCell *cell;
@@ -150,7 +162,7 @@ report_path(PlannerInfo *root, Path *path)
 	else if ((IsA(path, AggPath) || IsA(path, GroupingSetsPath)) &&
 			 list_member_ptr(root->upper_rels[UPPERREL_GROUP_AGG], path->parent) &&
 			 path->parent->reloptkind == RELOPT_UPPER_REL)
-		notice_declined("the aggregation", refuse_aggregate(root, path->pathtarget));
+		report_aggregate(root, path);
 
 	foreach(cell, children_of(path))
 		report_path(root, lfirst(cell));

@@ -169,12 +169,14 @@ join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *b
 					 .filter = cost_of_conjuncts(request->root, request->filter),
 					 .nsharing = parallel_divisor(build->parallel_workers)};
 	QualCost qual = cost_of_conjuncts(request->root, request->qual);
-	Distribution distribution = colocation ? DISTRIBUTION_COLOCATED
-								: can_broadcast(request->root, probe, build)
-									? DISTRIBUTION_BROADCAST
-									: DISTRIBUTION_NONE;
+	Distribution distribution = DISTRIBUTION_NONE;
 	HashJoinPath *path;
 	WorkCost cost;
+
+	if (colocation != NULL)
+		distribution = DISTRIBUTION_COLOCATED;
+	else if (can_broadcast(request->root, probe, build))
+		distribution = DISTRIBUTION_BROADCAST;
 
 	describe_keys(request, &work);
 	if (request->filter != NIL || request->qual != NIL)
