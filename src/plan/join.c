@@ -26,6 +26,8 @@
 /* A semi join with a filter usually finds its match among the first pairs. */
 #define PAIRS_TO_FIRST_MATCH 4
 
+#define ROWS_TO_REPAY_STARTUP 2000
+
 static bool
 is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
 {
@@ -218,9 +220,36 @@ join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *b
 	return &path->accel;
 }
 
+/*
+ * Over the same inputs our join is the faster one, but stock's is charged so
+ * little for its work that the costs do not always say so.
+ */
+static List *
+without_stock_hash_joins(List *paths, const JoinRequest *request)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		JoinPath *path = lfirst(cell);
+
+		if (IsA(path, HashPath) && path->path.param_info == NULL &&
+			(path->outerjoinpath->parent == request->outer ||
+			 path->outerjoinpath->parent == request->inner))
+			paths = foreach_delete_current(paths, cell);
+	}
+	return paths;
+}
+
 static void
 offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build)
 {
+	RelOptInfo *rel = request->rel;
+	List **rivals =
+		probe->parallel_workers > 0 ? &rel->partial_pathlist : &rel->pathlist;
+
+	if (!rel->consider_startup && probe->rows + build->rows >= ROWS_TO_REPAY_STARTUP)
+		*rivals = without_stock_hash_joins(*rivals, request);
 	offer_path(join_path(request, spec, probe, build, NULL));
 }
 
