@@ -63,8 +63,18 @@ def growth(connection, query, node):
         ("select sum(a.id + b.id) from few a join few b using (hot)", "AccelHashJoin"),
         ("select from build group by payload having sum(id) < 0", "AccelAggregate"),
         ("select count(distinct id * 7) from build", "AccelAggregate"),
+        (
+            "select max(payload) from build"
+            " where (payload, id) not in (select payload, nullif(id, 9) from build)",
+            "AccelHashJoin",
+        ),
+        (
+            "select max(payload) from build a where id < 0"
+            " or id in (select id from build b where b.hot = a.hot)",
+            "AccelMarkJoin",
+        ),
     ],
-    ids=["estimate_too_low", "hot_key", "fan_out", "groups", "distinct"],
+    ids=["estimate_too_low", "hot_key", "fan_out", "groups", "distinct", "in", "mark"],
 )
 def test_many_rows(connection, query, node):
     assert growth(connection, query, node) < LIMIT_BYTES + CONSTANT
@@ -94,6 +104,8 @@ LARGE_VALUES = {
     "in_semi_join_filter": f"select count(*) from few a"
     f" where exists (select from few b where a.id = b.id and case when a.id > 1850"
     f" then {BIG.format('a.id')} end > b.id::text)",
+    "not_in": f"select count(*) from {COMPUTED.format(60)} a"
+    f" where body not in (select body from {COMPUTED.format(60)} b )",
     "repeated_into_groups": f"select count(*) from {ONE_REPEATED} group by a.body,"
     f" b.id",
     "repeated_into_a_table": f"select max(length(j.body)) from probe p"
@@ -135,6 +147,18 @@ def test_executions_do_not_grow_the_process(connection, tiny):
 
 def test_rescans_do_not_grow_the_process(connection, tiny):
     query = f"""select count(({REPEATED.format("o.id")} order by 1 limit 1) is null)
+                from (select generate_series(1, {{}}) id) o"""
+    assert_ran(connection, query.format(100), "AccelHashJoin")
+    with PeakMemory(connection.info.backend_pid) as peak:
+        connection.execute(query.format(100_000))
+    assert peak.growth < MB / 2
+
+
+@pytest.mark.parametrize("changing", ["a", "b"], ids=["outer", "subquery"])
+def test_not_in_rescans_do_not_grow_the_process(connection, tiny, changing):
+    a, b = (f"{side}.id <> o.id" if side == changing else "true" for side in "ab")
+    query = f"""select count((select max(body) from tiny a where {a} and (id, body)
+                    not in (select nullif(id, 2), body from tiny b where {b})))
                 from (select generate_series(1, {{}}) id) o"""
     assert_ran(connection, query.format(100), "AccelHashJoin")
     with PeakMemory(connection.info.backend_pid) as peak:

@@ -138,6 +138,15 @@ def test_shapes(connection, shape):
     assert connection.execute(f"explain verbose {query}").rowcount > 0
 
 
+def test_correlated_in_is_some_join(connection):
+    """From 17 PostgreSQL makes it a semi join itself."""
+    query = where(f"a {IN_GROUP}")
+    assert_same(connection, query)
+    nodes = oracle.plan_nodes(connection, query, FORCED)
+    assert any("Join Type" in node for node in nodes)
+    assert not any("Subplan Name" in node for node in nodes)
+
+
 def test_explain(connection):
     query = where("a not in (select a from s where s.k = t.k and s.id > t.id)")
     (node,) = check(connection, query, [ANTI])
@@ -212,13 +221,19 @@ LATE_ERROR = "select id + 0 / (15000 - id) from big"
         where(f"id not in ({LATE_ERROR})"),
         where(f"9 / (50 - id) + 50 not {IN_S}") + " limit 5",
         where("id < 9 or a in (select 1 / (id - id) from s)") + " limit 5",
-        f"select id * 50 in ({LATE_ERROR}) from t limit 5",
+        f"select id * 2999 in ({LATE_ERROR}) from t limit 5",
         where("b not in (select b from s where s.k = t.k and t.id / (s.k - 12) < 5)"),
     ],
 )
 def test_no_error_from_unreached_rows(connection, query):
     assert_same(connection, query, settings=SMALL_MEMORY)
     assert joins(connection, query, FORCED | SMALL_MEMORY)
+
+
+def test_unreached_subquery_is_not_read(connection):
+    query = where("id > 0 or a in (select even from big)")
+    (node,) = check(connection, query, [MARK], SMALL_MEMORY)
+    assert node["Plans"][1]["Actual Loops"] == 0
 
 
 def test_reached_rows_still_raise(connection):
@@ -268,6 +283,14 @@ def test_spilling(connection, condition, parallel):
     (node,) = joins(connection, query, small)
     assert node["Spilled"] > 0
     assert node["Peak Memory"] <= 2 * 64 + 128
+
+
+def test_temp_file_limit(connection):
+    query = where("name not in (select name from big)", "big")
+    limited = FORCED | SMALL_MEMORY | {"temp_file_limit": "64kB"}
+    assert oracle.outcome(connection, query, limited).sqlstate == "53400"
+    assert joins(connection, query, FORCED | SMALL_MEMORY)[0]["Spilled"] > 0
+    assert connection.execute("select from pg_ls_tmpdir()").rowcount == 0
 
 
 def test_correlated_form_runs_in_workers(connection):

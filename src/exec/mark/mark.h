@@ -110,6 +110,7 @@ typedef struct MarkNode
 	Window keyed;
 
 	SubqueryState state;
+	int64 nsafe; /* leading rows of the subquery that were read without error */
 	PatternTable *table;
 	OuterBlock block;
 

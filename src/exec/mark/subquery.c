@@ -154,12 +154,24 @@ stream_subquery(MarkNode *join)
 
 	/* An error that PostgreSQL would meet is not to be hidden either. */
 	bool to_the_end = join->node.spec.subquery_can_raise && !sparingly;
-	int count;
+	int64 nread = 0;
 
-	start_reading(side, !sparingly);
-	while ((join->block.nopen > 0 || to_the_end) && (count = read_rows(side)) > 0)
+	start_reading(side, false);
+	while (join->block.nopen > 0 || to_the_end)
+	{
+		int count;
+
+		/* Rows that were read before may come a whole batch at a time. */
+		side->input.stage.drained =
+			!sparingly || nread + join->node.pool->batch_size <= join->nsafe;
+		count = read_rows(side);
+		if (count == 0)
+			break;
 		match_subquery_rows(join, join->block.table, side->columns.vectors, count);
+		nread += count;
+	}
 	stop_reading(side);
+	join->nsafe = Max(join->nsafe, nread);
 
 	if (!sparingly || join->block.nopen > 0)
 		join->state = SUBQUERY_WANTED;
@@ -173,4 +185,5 @@ forget_subquery(MarkNode *join)
 	join->table = NULL;
 	pile_clear(&subquery_side(join)->pile);
 	join->state = SUBQUERY_UNREACHED;
+	join->nsafe = 0;
 }

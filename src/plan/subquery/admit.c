@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 
 #include "pg/expr/expr.h"
 #include "pg/settings.h"
@@ -83,6 +84,19 @@ guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 	return refuse_risky_keys(spec, site->subplan, decorrelated);
 }
 
+/* A large subquery is not worth reading if no row reaches it. */
+static void
+guard_against_waste(const Site *site, NodeSpec *spec)
+{
+	List *conjuncts;
+
+	if (spec->reached_if == NIL && !site->subplan->useHashTable &&
+		find_reach(site->expr, site->subplan, &conjuncts) &&
+		!expr_can_raise((Node *) conjuncts) &&
+		!contain_volatile_functions((Node *) conjuncts))
+		spec->reached_if = conjuncts;
+}
+
 /* Of the node's own expressions, only the earlier conjuncts stay below the join. */
 static bool
 outer_allows_read_ahead(const Site *site)
@@ -153,6 +167,7 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 		fate->refusal = refusal;
 		return false;
 	}
+	guard_against_waste(site, &graft->spec);
 
 	if (placement->last_node_id < 0)
 		placement->last_node_id = last_plan_node_id(statement);

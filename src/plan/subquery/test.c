@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -99,6 +100,16 @@ add_conditions(NodeSpec *spec, Expr *condition)
 	}
 }
 
+/* EXPLAIN finds the fields of such a column only in an ordinary child. */
+static bool
+reads_anonymous_record(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, Var))
+		return ((Var *) node)->varno == SUBQUERY_VAR &&
+			   ((Var *) node)->vartype == RECORDOID;
+	return expression_tree_walker(node, reads_anonymous_record, unused);
+}
+
 Refusal
 describe_test(SubPlan *subplan, NodeSpec *spec)
 {
@@ -106,6 +117,9 @@ describe_test(SubPlan *subplan, NodeSpec *spec)
 	Node *test = name_subquery_columns(subplan->testexpr, subplan);
 	List *comparisons = NIL;
 	ListCell *cell;
+
+	if (reads_anonymous_record(test, NULL))
+		return "it returns a column of type record";
 
 	foreach(cell, make_ands_implicit((Expr *) (is_all ? negate_clause(test) : test)))
 	{
