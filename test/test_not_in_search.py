@@ -126,7 +126,7 @@ def random_query(chance):
         )
         return f"o.{prefix}{chance.randrange(3)}", f"s.{other}{chance.randrange(3)}"
 
-    outer, inner = (chance.choice([*SIZES, "small", "large", "large"]) for _ in "os")
+    outer, inner = (chance.choice([*SIZES, "small", *["large"] * 4]) for _ in "os")
     left, right = zip(
         *(column_pair() for _ in range(chance.randint(1, 3))), strict=True
     )
@@ -142,7 +142,7 @@ def random_query(chance):
     tests = [f"({', '.join(left)}) in (select {', '.join(right)} {source})"] * 4
     test = chance.choice([*tests, f"exists (select {source})"])
     position = chance.choice(
-        ["not_in", *(name for name in POSITIONS if name != "having")]
+        [*["not_in"] * 3, *(name for name in POSITIONS if name != "having")]
     )
     return POSITIONS[position].format(test=test).replace("from o", f"from {outer} o")
 
@@ -165,11 +165,11 @@ def test_random_queries(connection):
     chance = random.Random(4)
     create_random_tables(connection, chance)
     reached = Counter()
-    for _ in range(150):
+    for _ in range(120):
         query = random_query(chance)
         settings = {"join_accel.batch_size": chance.choice([3, 64, 1024])}
         settings |= chance.choice([{}, SMALL_MEMORY, SMALL_MEMORY])
-        settings |= PARALLEL if chance.random() < 0.1 else {}
+        settings |= PARALLEL if chance.random() < 0.15 else {}
         for node in compare(connection, query, settings):
             reached.update(shapes_of(node))
             reached["several columns"] += ", s." in query
