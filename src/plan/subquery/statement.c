@@ -20,6 +20,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
 #include "pg/settings.h"
 #include "plan/cost.h"
@@ -39,6 +40,9 @@
 
 /* A plan that costs less than so many of our nodes is not worth a second one. */
 #define MIN_COST_IN_NODES 10
+
+/* A subquery runs in parallel only if that saves as much as so many. */
+#define MIN_GATHER_GAIN_IN_NODES 100
 
 /* A sublink, over all attempts. */
 typedef struct Candidate
@@ -87,6 +91,23 @@ fits_hashed_subplan(Path *path)
 		   (double) get_hash_memory_limit();
 }
 
+/* A Gather in the subquery keeps the outer query from having one. */
+static Path *
+choose_path(RelOptInfo *rel, double tuple_fraction)
+{
+	Path *safe = get_cheapest_parallel_safe_total_inner(rel->pathlist);
+	Path *best;
+
+	set_cheapest(rel);
+	best = get_cheapest_fractional_path(rel, tuple_fraction);
+	if (best->parallel_safe || safe == NULL)
+		return best;
+	return accel_settings.force || safe->total_cost - best->total_cost <
+									   MIN_GATHER_GAIN_IN_NODES * least_node_cost()
+			   ? safe
+			   : best;
+}
+
 /*
  * PostgreSQL would put a Material on top; we do so first, and choose its costs.
  * cost_subplan charges its startup once, and for each call half of the rest plus
@@ -106,9 +127,8 @@ price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
 	if (!candidate->prepared)
 		return;
 
-	set_cheapest(final_rel);
-	best = get_cheapest_fractional_path(
-		final_rel, candidate->correlated ? 0 : root->tuple_fraction);
+	best = choose_path(final_rel, candidate->correlated ? 0 : root->tuple_fraction);
+	final_rel->pathlist = list_make1(best);
 	if (!candidate->never_hashed && fits_hashed_subplan(best))
 		return;
 
