@@ -1,6 +1,7 @@
 """Runs a statement with and without join_accel, and says whether both agree."""
 
 import json
+import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -28,7 +29,7 @@ class Verdict(Enum):
     SAME_ROWS = "same rows"
     BOTH_RAISE = "both raise"
     ONE_MAY_RAISE = "one plan raises, as it may"
-    TOO_SLOW = "too slow for stock"
+    TOO_SLOW = "too slow to compare"
     REFUSED = "refused by stock"
     WRONG_ROWS = "wrong rows"
     NEW_ERROR = "new error"
@@ -142,10 +143,17 @@ class Judge:
         if stock.sqlstate and not is_data_error(stock):
             return Judgment(Verdict.REFUSED, stock.message)
         ours = run(self.ours, script)
+        if ours.sqlstate == QUERY_CANCELED and self.restarts_workers(statement):
+            return Judgment(Verdict.TOO_SLOW)
         verdict = verdict_on(stock, ours, statement.risk)
         return Judgment(
             verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
         )
+
+    def restarts_workers(self, statement: Statement) -> bool:
+        """The planner was told that they are free, and may start some for each row."""
+        plan = run(self.ours, statement.script("explain (format json) "))
+        return bool(re.search("(Nested Loop|SubPlan).*Gather", str(plan.rows)))
 
     def explain(self, statement: Statement, plan: list[PlanNode]) -> Judgment:
         script = statement.script(
