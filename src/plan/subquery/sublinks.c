@@ -198,6 +198,18 @@ remainder_of(SubLink *sublink, List **moved)
 	return remainder;
 }
 
+/* Some can only be planned once a condition above has made a one-sided join of them. */
+static bool
+has_full_join(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, has_full_join, context, 0);
+	if (node != NULL && IsA(node, JoinExpr) &&
+		((JoinExpr *) node)->jointype == JOIN_FULL)
+		return true;
+	return expression_tree_walker(node, has_full_join, context);
+}
+
 Refusal
 refuse_decorrelation(SubLink *sublink)
 {
@@ -212,6 +224,8 @@ refuse_decorrelation(SubLink *sublink)
 		return "it is correlated, and groups, limits or combines its rows";
 	if (subquery->rowMarks != NIL)
 		return "it locks rows";
+	if (has_full_join((Node *) subquery, NULL))
+		return "it is correlated, and has a FULL JOIN";
 	if (contain_volatile_functions((Node *) sublink))
 		return "it calls a volatile function";
 
