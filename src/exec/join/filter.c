@@ -47,8 +47,6 @@ typedef struct JoinFilter
 	bool can_raise;
 	int window_size;
 
-	int first_lifted; /* its column */
-	List *lifted_exprs;
 	MemoryContext caches[2];
 	int64 npairs; /* seen with this table */
 } JoinFilter;
@@ -70,13 +68,13 @@ static Expr *
 lift(Expr *expr, void *context)
 {
 	HashJoinNode *join = context;
-	JoinFilter *filter = join->filter;
+	VecContext *lifts = &join->filter->context;
 
 	/* One lookup in a list of rows beats lifting each of its comparisons. */
 	if (only_side(join, (Node *) expr) < 0)
 		return expr_is_row_list(expr) ? expr : NULL;
 	return column_var(
-		filter->first_lifted + input_column_for(&filter->lifted_exprs, expr), expr);
+		lifts->first_lazy_column + input_column_for(&lifts->lazy_columns, expr), expr);
 }
 
 static void
@@ -85,10 +83,11 @@ add_lifted_columns(HashJoinNode *join)
 	JoinFilter *filter = join->filter;
 	ListCell *cell;
 
-	join->columns = repalloc(join->columns,
-							 sizeof(PairColumn) *
-								 (join->ncolumns + list_length(filter->lifted_exprs)));
-	foreach(cell, filter->lifted_exprs)
+	join->columns =
+		repalloc(join->columns,
+				 sizeof(PairColumn) *
+					 (join->ncolumns + list_length(filter->context.lazy_columns)));
+	foreach(cell, filter->context.lazy_columns)
 	{
 		Lifted *lifted = palloc0(sizeof(Lifted));
 
@@ -111,13 +110,13 @@ filter_init(HashJoinNode *join)
 	join->filter = filter = palloc(sizeof(JoinFilter));
 	*filter =
 		(JoinFilter){.context = {&join->node.css.ss.ps, join->node.pool,
-								 create_context("join_accel filter")},
+								 create_context("join_accel filter"),
+								 .first_lazy_column = join->ncolumns},
 					 .nconjuncts = list_length(conjuncts),
 					 .conjuncts = palloc(sizeof(VecExpr *) * list_length(conjuncts)),
 					 .nreached = palloc(sizeof(int) * list_length(conjuncts)),
 					 .can_raise = expr_can_raise((Node *) conjuncts),
 					 .window_size = Min(FIRST_WINDOW_SIZE, join->node.pool->batch_size),
-					 .first_lifted = join->ncolumns,
 					 .caches = {create_context("join_accel cache"),
 								create_context("join_accel cache")}};
 
@@ -302,7 +301,7 @@ filter_forget_side(HashJoinNode *join, int side)
 
 	if (filter == NULL)
 		return;
-	for (int i = filter->first_lifted; i < join->ncolumns; i++)
+	for (int i = filter->context.first_lazy_column; i < join->ncolumns; i++)
 	{
 		if (join->columns[i].side == side)
 			join->columns[i].lifted->cells = NULL;

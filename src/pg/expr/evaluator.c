@@ -152,6 +152,20 @@ eval_rows(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
+/* Inputs are fetched for all rows, past any CASE that should have guarded them. */
+static Node *
+inline_risky_columns(Node *node, VecContext *context)
+{
+	if (node != NULL && IsA(node, Var))
+	{
+		int lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
+
+		if (lazy >= 0 && expr_can_raise(list_nth(context->lazy_columns, lazy)))
+			return list_nth(context->lazy_columns, lazy);
+	}
+	return expression_tree_mutator(node, inline_risky_columns, context);
+}
+
 VecExpr *
 compile_for_evaluator(Expr *expr, VecContext *context)
 {
@@ -159,6 +173,8 @@ compile_for_evaluator(Expr *expr, VecContext *context)
 	TupleDesc columns;
 	ListCell *lc;
 
+	if (context->lazy_columns != NIL)
+		expr = (Expr *) inline_risky_columns((Node *) expr, context);
 	step->base.eval = eval_rows;
 	step->can_raise = expr_can_raise((Node *) expr);
 	step->state =

@@ -39,6 +39,10 @@ typedef struct VecContext
 	/* The owner advances this at each rescan, when parameters may have changed. */
 	uint64 generation;
 
+	/* The expressions of columns, if any, that are computed only when fetched. */
+	List *lazy_columns;
+	int first_lazy_column;
+
 	/* The rest is the engine's own. */
 	ExprContext *econtext; /* its per-tuple memory lasts for one value */
 	int depth;			   /* of the node being compiled */
