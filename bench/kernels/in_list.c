@@ -11,7 +11,6 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "kernel/decimal.h"
 #include "kernel/flags.h"
@@ -20,9 +19,8 @@
 #include "kernel/in_list_keys.h"
 #include "kernel/simd.h"
 
-#define lengthof(array) ((int) (sizeof(array) / sizeof((array)[0])))
+#include "bench.h"
 
-#define BATCH_SIZE 1024
 #define NVALUES (16 * BATCH_SIZE) /* too many for the branch predictor to learn */
 #define NPASSES 20
 #define MAX_ITEMS 4096
@@ -65,15 +63,6 @@ static struct
 	char strings[MAX_ITEMS + NVALUES][STRING_SPACE];
 	ItemIndex index;
 } data;
-
-static uint64_t
-random_word(void)
-{
-	static uint64_t state;
-
-	state++;
-	return hash_word(hash_word(state));
-}
 
 static Cell
 make_value(const Type *type, uint64_t number, char *space)
@@ -171,15 +160,6 @@ test_batch(const WordSet *set, int start, bool *found)
 		subtract_flags(nulls, BATCH_SIZE, found);
 	if (!key_is_exact(data.kind, data.item_keys[0]))
 		item_index_confirm(&data.index, keys, BATCH_SIZE, equals_item, cells, found);
-}
-
-static double
-nanoseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double) now.tv_sec * 1e9 + (double) now.tv_nsec;
 }
 
 static double

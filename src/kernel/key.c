@@ -48,10 +48,7 @@ key_word(KeyKind kind, Cell cell)
 		case KEY_DECIMAL:
 			return decimal_canonical(cell);
 		case KEY_PADDED_TEXT:
-			/* The highest byte in use is the last character. */
-			if ((uint64_t) cell >> ((cell & 0x1E) * 4 - 8) == ' ')
-				return text_inline(text_trim(text_of(&cell)));
-			return cell;
+			return text_trim_inline(cell);
 		default:
 			return cell;
 	}

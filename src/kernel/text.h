@@ -118,6 +118,18 @@ text_trim(Text text)
 	return text;
 }
 
+/* The same for an inline cell, which stays one. */
+static inline Cell
+text_trim_inline(Cell cell)
+{
+	uint64_t used = UINT64_MAX >> (64 - (cell & 0x1E) * 4);
+	uint64_t other = (((uint64_t) cell ^ UINT64_C(0x2020202020202020)) & used) | 1;
+	int unused_bits = __builtin_clzll(other) & ~7;
+
+	return (Cell) (((uint64_t) cell & UINT64_MAX >> unused_bits & ~UINT64_C(0xFF)) |
+				   (uint64_t) (64 - unused_bits) / 4 | 1);
+}
+
 static inline bool
 text_equal(Text a, Text b)
 {

@@ -248,7 +248,8 @@ offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *
 	List **rivals =
 		probe->parallel_workers > 0 ? &rel->partial_pathlist : &rel->pathlist;
 
-	if (!rel->consider_startup && probe->rows + build->rows >= ROWS_TO_REPAY_STARTUP)
+	if (!may_stop_early(request->root) &&
+		probe->rows + build->rows >= ROWS_TO_REPAY_STARTUP)
 		*rivals = without_stock_hash_joins(*rivals, request);
 	offer_path(join_path(request, spec, probe, build, NULL));
 }
