@@ -117,7 +117,7 @@ mark_filtered_runs(MarkNode *join, int nruns, Mark mark)
 		Rows passed = filter_current_pairs(join, kept->ids);
 
 		for (int i = 0; i < passed.count; i++)
-			join->marks[outer[passed.ids[i]]] = mark;
+			join->marks[outer[row_at(passed, i)]] = mark;
 		for (int i = nleft; i < nruns; i++)
 		{
 			Run run = filter->runs[i];

@@ -58,7 +58,7 @@ Plan *
 hoist_join(Plan *plan, PlannedStmt *statement)
 {
 	double outer_rows = 0;
-	Plan *join = NULL;
+	Plan *join;
 	NodeSpec spec;
 	ListCell *cell;
 
@@ -67,11 +67,11 @@ hoist_join(Plan *plan, PlannedStmt *statement)
 			: !IsA(plan, Limit) || !limit_can_go_first((Limit *) plan, statement))
 		return NULL;
 
+	join = *(Plan **) linitial(child_places(plan));
 	foreach(cell, child_places(plan))
 	{
 		Plan **place = lfirst(cell);
 
-		join = join ? join : *place;
 		*place = outerPlan(*place);
 		outer_rows += (*place)->plan_rows;
 	}
