@@ -77,7 +77,7 @@ class Expressions:
 
     def any_value(self, scope: Scope, depth: int = 2) -> tuple[DataType, Fragment]:
         """Mostly a plain column."""
-        if self.chance(0.05) and (sublink := self.sublink(scope)):
+        if self.chance(0.1) and (sublink := self.sublink(scope)):
             return BOOL, sublink
         column = self.random.choice(scope)
         if self.chance(0.3 if self.may_raise else 0.7):

@@ -22,7 +22,7 @@ LABELS = {
     "Distribution": ["Colocated", "Broadcast"],
 }
 COUNTERS = {
-    "Spilled": ["AccelHashJoin", "AccelMarkJoin", "AccelAggregate"],
+    "Spilled": ["AccelHashJoin", "AccelAggregate"],
     "Rows Removed by Join Filter": ["AccelHashJoin"],
     "Rows Removed by Runtime Filter": ["AccelScan"],
     "Rows Withheld from Sort": ["AccelScan"],

@@ -190,9 +190,9 @@ class QueryBuilder:
 
     def select(self, outer: Scope, *, outermost: bool = False) -> Relation:
         random, expressions = self.random, self.expressions
-        source = self.source(
-            outer, random.choice([1, 2, 2, 2, 3, 4] if outermost else [1, 1, 2])
-        )
+        joins_many = outermost and not self.large_odds
+        sizes = [1, 2, 2, 2, 3, 4] if joins_many else [1, 1, 2]
+        source = self.source(outer, random.choice(sizes))
         exact_errors = outermost and self.risk in (Risk.OUTPUT, Risk.SINGLE_SCAN)
         if exact_errors:
             # A subquery may be computed ahead of need, or once for many rows.

@@ -8,7 +8,7 @@ from test.fuzz.fragment import Fragment, Part, any_subset, listed
 
 SMALL_SIZES = (0, 1, 3, 8, 8, 15, 15, 25, 25, 40)
 # Enough to outgrow the least work_mem.
-LARGE_SIZES = (1500, 4000)
+LARGE_SIZES = (2000, 6000)
 FAVORITE_TYPES = ("int4", "int8", "text", "text", "numeric", "numeric", "date")
 
 
