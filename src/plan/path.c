@@ -133,7 +133,7 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	path->parallel_aware = request->workers > 0;
 	path->parallel_safe = request->rel->consider_parallel;
 	path->parallel_workers = request->workers;
-	path->rows = request->rows * ROWS_HANDICAP;
+	path->rows = request->rows;
 	path->startup_cost = scale * (request->startup + projection.startup);
 	path->total_cost = path->startup_cost + result->handover +
 					   scale * (request->run + projection.per_tuple * request->rows);
@@ -180,7 +180,12 @@ offer_path(AccelPath *offered)
 	{
 		if (accel_settings.force)
 			rel->pathlist = without_rivals(rel->pathlist);
+		path->rows *= ROWS_HANDICAP;
 		add_path(rel, path);
+
+		/* Stock nodes above would round less than a row down to no groups. */
+		if (list_member_ptr(rel->pathlist, path))
+			path->rows = Max(path->rows, 1);
 	}
 	else if (path->parallel_safe)
 	{
