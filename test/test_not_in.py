@@ -401,3 +401,31 @@ def test_plan_invalidation(connection):
         assert oracle.outcome(connection, "execute kept") == oracle.outcome(
             connection, where(f"a not {IN_GROUP}"), OFF
         )
+
+
+@pytest.mark.parametrize("expression", ["t.k + 1", "t.k / 2"])
+def test_correlation_that_looks_like_a_grouping_expression(connection, expression):
+    assert_same(
+        connection,
+        f"""select t.k, {expression}, 2 in (select b from s where s.id = {expression})
+        from t group by grouping sets ((t.k), ({expression}))""",
+    )
+    check(connection, where(f"a not {IN_GROUP}") + " group by rollup (id)", [ANTI])
+
+
+@pytest.mark.parametrize("first", ["true", "s.id in (select id from big)"])
+def test_condition_after_a_false_one_is_not_folded(connection, first):
+    subquery = f"select a from s where {first} and 0 <> 0 and b > 1 / 0 and s.k = t.k"
+    assert_same(connection, where(f"a not in ({subquery})"))
+
+
+@pytest.mark.parametrize("off", ["bitmapscan", "indexscan", "indexonlyscan"])
+def test_index_key_that_fails_for_unreached_rows(connection, off):
+    settings = {f"enable_{name}": "off" for name in ("hashjoin", "mergejoin", off)}
+    assert_same(
+        connection,
+        """select id from t where id < 30 and a not in (
+        select big.k from s join big on big.k = 100 / (s.id - 200)
+        where s.id = t.id)""",
+        settings=settings,
+    )

@@ -228,6 +228,42 @@ join_clauses(Plan *plan)
 												   : NIL);
 }
 
+/* A bare parameter is taken for a column of a nested loop's outer row. */
+static bool
+index_key_can_raise(Node *node, void *unused)
+{
+	if (node != NULL && (IsA(node, List) || IsA(node, RelabelType)))
+		return expression_tree_walker(node, index_key_can_raise, unused);
+	return node != NULL && !IsA(node, Param) && expr_can_raise(node);
+}
+
+/* The operands of index conditions are computed anew for each scan. */
+static bool
+index_keys_can_raise(List *conditions)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, conditions)
+	{
+		Node *condition = lfirst(cell);
+
+		if (IsA(condition, BoolExpr)
+				? index_keys_can_raise(((BoolExpr *) condition)->args)
+				: expression_tree_walker(condition, index_key_can_raise, NULL))
+			return true;
+	}
+	return false;
+}
+
+static List *
+index_conditions(Plan *scan)
+{
+	return IsA(scan, IndexScan)		  ? ((IndexScan *) scan)->indexqual
+		   : IsA(scan, IndexOnlyScan) ? ((IndexOnlyScan *) scan)->indexqual
+									  : ((BitmapHeapScan *) scan)->bitmapqualorig;
+}
+
 /* "running" leaves out what has all happened by the time of the first row. */
 static bool
 can_raise(Plan *plan, bool running)
@@ -239,9 +275,12 @@ can_raise(Plan *plan, bool running)
 	switch (nodeTag(plan))
 	{
 		case T_SeqScan:
+			break;
 		case T_IndexScan:
 		case T_IndexOnlyScan:
 		case T_BitmapHeapScan:
+			if (!running && index_keys_can_raise(index_conditions(plan)))
+				return true;
 			break;
 		case T_Sort:
 			return !running && can_raise(plan->lefttree, running);

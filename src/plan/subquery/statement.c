@@ -18,6 +18,7 @@
 #include "access/htup_details.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -109,6 +110,27 @@ choose_path(RelOptInfo *rel, double tuple_fraction)
 }
 
 /*
+ * Constant folding stops at a false conjunct.  Those after it may fail to fold,
+ * as in "$1 <> 0 AND y > 100 / $1", and so must not be moved away from it.
+ */
+static bool
+has_false_where(Node *node, void *unused)
+{
+	ListCell *cell;
+
+	if (node != NULL && IsA(node, FromExpr))
+	{
+		/* True ones are gone by now. */
+		foreach(cell, (List *) ((FromExpr *) node)->quals)
+		{
+			if (IsA(lfirst(cell), Const))
+				return true;
+		}
+	}
+	return expression_tree_walker(node, has_false_where, unused);
+}
+
+/*
  * PostgreSQL would put a Material on top; we do so first, and choose its costs.
  * cost_subplan charges its startup once, and for each call half of the rest plus
  * half an operator for each row.
@@ -125,7 +147,12 @@ price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
 		return;
 	current_attempt->global = root->glob;
 	if (!candidate->prepared)
+	{
+		if (candidate->refusal == NULL &&
+			has_false_where((Node *) root->parse->jointree, NULL))
+			candidate->refusal = "its WHERE clause is never true";
 		return;
+	}
 
 	best = choose_path(final_rel, candidate->correlated ? 0 : root->tuple_fraction);
 	final_rel->pathlist = list_make1(best);

@@ -31,6 +31,7 @@ typedef struct SublinkSearch
 {
 	List *found;
 	List *pulled_up; /* those that become semi and anti joins anyway */
+	bool above_grouping_sets;
 } SublinkSearch;
 
 /* A quick test, for the many statements without any. */
@@ -101,9 +102,15 @@ note_pulled_up(Node **condition, SublinkSearch *search)
 		search->pulled_up = lappend(search->pulled_up, sublink);
 }
 
+/*
+ * Above grouping sets, part of a moved condition could be taken for a grouping
+ * expression, which is null in other rows than its columns are.
+ */
 static bool
-can_become_join(SubLink *sublink)
+can_become_join(SubLink *sublink, const SublinkSearch *search)
 {
+	if (search->above_grouping_sets && sublink_is_correlated(sublink))
+		return false;
 	return sublink->subLinkType == ANY_SUBLINK || sublink->subLinkType == ALL_SUBLINK ||
 		   (sublink->subLinkType == EXISTS_SUBLINK && sublink_is_correlated(sublink));
 }
@@ -111,18 +118,29 @@ can_become_join(SubLink *sublink)
 static bool
 collect_sublinks(Node *node, SublinkSearch *search)
 {
+	bool above_grouping_sets = search->above_grouping_sets;
+
 	if (node == NULL)
 		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, collect_sublinks, search,
-								 QTW_IGNORE_JOINALIASES);
 	if (IsA(node, FromExpr))
 		note_pulled_up(&((FromExpr *) node)->quals, search);
 	else if (IsA(node, JoinExpr))
 		note_pulled_up(&((JoinExpr *) node)->quals, search);
 
-	expression_tree_walker(node, collect_sublinks, search);
-	if (IsA(node, SubLink) && can_become_join((SubLink *) node) &&
+	if (IsA(node, Query))
+	{
+		search->above_grouping_sets = ((Query *) node)->groupingSets != NIL;
+		query_tree_walker((Query *) node, collect_sublinks, search,
+						  QTW_IGNORE_JOINALIASES);
+	}
+	else
+	{
+		search->above_grouping_sets &= !IsA(node, FromExpr);
+		expression_tree_walker(node, collect_sublinks, search);
+	}
+	search->above_grouping_sets = above_grouping_sets;
+
+	if (IsA(node, SubLink) && can_become_join((SubLink *) node, search) &&
 		!list_member_ptr(search->pulled_up, node))
 		search->found = lappend(search->found, node);
 	return false;
