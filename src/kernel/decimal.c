@@ -50,14 +50,6 @@ const int64_t powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 	1000000000000000000,
 };
 
-/* The value is digits x 10^exponent. */
-typedef struct Unpacked
-{
-	__int128 digits;
-	int exponent;
-	int scale;
-} Unpacked;
-
 static inline int
 short_weight(unsigned word)
 {
@@ -65,7 +57,7 @@ short_weight(unsigned word)
 }
 
 static bool
-unpack(const char *varlena, Unpacked *value)
+unpack(const char *varlena, WideDecimal *value)
 {
 	Text body = varlena_text(varlena);
 	unsigned word = (uint16_t) cell_load(body.bytes, 2);
@@ -93,7 +85,7 @@ unpack(const char *varlena, Unpacked *value)
 
 /* The inline cell of a value, or 0 if it does not fit. */
 static Cell
-pack(Unpacked value)
+pack(WideDecimal value)
 {
 	int shift = value.exponent + value.scale;
 	__int128 units = value.digits;
@@ -113,7 +105,7 @@ pack(Unpacked value)
 static __attribute__((noinline)) Cell
 decode_any(const char *varlena)
 {
-	Unpacked value;
+	WideDecimal value;
 	Cell cell = 0;
 
 	if (!varlena_is_toasted(varlena) && unpack(varlena, &value))
@@ -262,7 +254,7 @@ decimal_decode(Cell *cells, int count)
 Cell
 decimal_canonical_of(const char *varlena)
 {
-	Unpacked value;
+	WideDecimal value;
 
 	if (!unpack(varlena, &value))
 		return 0;
@@ -307,4 +299,43 @@ decimal_to_varlena(Cell cell, char *varlena)
 	memcpy(varlena + sizeof(header), &word, sizeof(word));
 	memcpy(varlena + sizeof(header) + sizeof(word), digits + first,
 		   sizeof(*digits) * (end - first));
+}
+
+/* False on overflow. */
+static bool
+lower_exponent(WideDecimal *value, int exponent)
+{
+	int shift = value->exponent - exponent;
+	__int128 limit = (__int128) 1 << 126;
+
+	value->exponent = exponent;
+	for (; shift > 0 && value->digits != 0; shift--)
+	{
+		if (value->digits >= limit / 10 || value->digits <= -limit / 10)
+			return false;
+		value->digits *= 10;
+	}
+	return true;
+}
+
+bool
+wide_decimal_add(WideDecimal *sum, Cell cell)
+{
+	WideDecimal value = {decimal_units(cell), -decimal_scale(cell),
+						 decimal_scale(cell)};
+	WideDecimal result = *sum;
+	__int128 digits;
+	int exponent;
+
+	if (!cell_is_inline(cell) &&
+		(varlena_is_toasted(cell_pointer(cell)) || !unpack(cell_pointer(cell), &value)))
+		return false;
+	exponent = value.exponent < result.exponent ? value.exponent : result.exponent;
+	if (value.scale > WIDE_DECIMAL_MAX_SCALE || !lower_exponent(&value, exponent) ||
+		!lower_exponent(&result, exponent) ||
+		__builtin_add_overflow(result.digits, value.digits, &digits))
+		return false;
+	*sum = (WideDecimal){digits, exponent,
+						 value.scale > sum->scale ? value.scale : sum->scale};
+	return true;
 }

@@ -75,6 +75,20 @@ extern void decimal_decode(Cell *cells, int count);
 /* The canonical cell of a plain varlena that equals an inline value, else 0. */
 extern Cell decimal_canonical_of(const char *varlena);
 
+#define WIDE_DECIMAL_MAX_SCALE 64
+
+/* The value digits x 10^exponent.  Packed, since palloc aligns to eight bytes. */
+typedef struct __attribute__((packed, aligned(8))) WideDecimal
+{
+	__int128 digits;
+	int exponent;
+	int scale;
+} WideDecimal;
+
+/* Add any cell to a sum that starts as zeros; false, and no change, if it does not fit.
+ */
+extern bool wide_decimal_add(WideDecimal *sum, Cell cell);
+
 /* Write an inline cell as a numeric with a four-byte header. */
 extern void decimal_to_varlena(Cell cell, char *varlena);
 

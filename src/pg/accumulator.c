@@ -21,6 +21,13 @@
 #include "pg/accumulator.h"
 #include "pg/memory.h"
 
+/* The part of a numeric sum that is not inline. */
+typedef struct Excess
+{
+	WideDecimal wide;
+	Cell rest; /* what does not fit that either, or 0 */
+} Excess;
+
 static const ValueType numeric_type = {FORM_DECIMAL, -1};
 
 static Fold
@@ -144,6 +151,51 @@ choose_extreme(Accumulator *accumulator, Cell best, Cell cell)
 	return chosen == old ? best : cell_from_datum(accumulator->type, chosen);
 }
 
+static Excess *
+excess_of(const Accumulator *accumulator, RowId group)
+{
+	return (Excess *) cell_pointer(accumulator->extras[group]);
+}
+
+static void
+add_excess(Accumulator *accumulator, RowId group, Cell cell)
+{
+	Excess *excess = excess_of(accumulator, group);
+
+	if (excess == NULL)
+	{
+		excess = MemoryContextAllocZero(accumulator->memory, sizeof(Excess));
+		accumulator->extras[group] = cell_from_pointer(excess);
+	}
+	if (!wide_decimal_add(&excess->wide, cell))
+		keep_cell(accumulator, &excess->rest,
+				  excess->rest ? numeric_call(numeric_add, excess->rest, cell) : cell);
+}
+
+static Cell
+excess_as_numeric(const Excess *excess)
+{
+	int128 digits = excess->wide.digits;
+	int128 rest = digits < 0 ? -digits : digits;
+	char text[48] = {0};
+	char *first = text + sizeof(text) - 1;
+	Datum value;
+	Cell cell;
+
+	do
+		*--first = (char) ('0' + rest % 10);
+	while ((rest /= 10) != 0);
+	value =
+		DirectFunctionCall3(numeric_in,
+							CStringGetDatum(psprintf("%s%se%d", digits < 0 ? "-" : "",
+													 first, excess->wide.exponent)),
+							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	cell = cell_from_datum(
+		numeric_type,
+		DirectFunctionCall2(numeric_round, value, Int32GetDatum(excess->wide.scale)));
+	return excess->rest ? numeric_call(numeric_add, cell, excess->rest) : cell;
+}
+
 /* Fold a value at which the kernel stopped. */
 static void
 add_slowly(Accumulator *accumulator, RowId group, Cell cell)
@@ -158,17 +210,12 @@ add_slowly(Accumulator *accumulator, RowId group, Cell cell)
 				accumulator->extras[group] += cell > 0 ? 1 : -1;
 			break;
 		case FOLD_SUM_DECIMAL:
-		{
-			Cell *extra = &accumulator->extras[group];
-			Cell excess = cell_is_inline(cell) ? total->value : cell;
-
+			if (!cell_is_inline(cell) || total->value != 0)
+				add_excess(accumulator, group,
+						   cell_is_inline(cell) ? total->value : cell);
 			if (cell_is_inline(cell))
 				total->value = cell;
-			if (excess != 0)
-				keep_cell(accumulator, extra,
-						  *extra ? numeric_call(numeric_add, *extra, excess) : excess);
 			break;
-		}
 		case FOLD_SUM_FLOAT4:
 		case FOLD_SUM_FLOAT8:
 			float_overflow_error();
@@ -266,6 +313,8 @@ sum_as_numeric(const Accumulator *accumulator, RowId group)
 			extra = numeric_call(numeric_mul, decimal_of_integer(extra),
 								 numeric_call(numeric_mul, half, half));
 	}
+	else if (extra != 0)
+		extra = excess_as_numeric(excess_of(accumulator, group));
 	if (sum == 0 || extra == 0)
 		return sum | extra;
 	return numeric_call(numeric_add, sum, extra);
