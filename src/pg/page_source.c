@@ -10,11 +10,17 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
+#include "access/parallel.h"
 #include "access/syncscan.h"
 #include "executor/instrument.h"
 #include "storage/buf_internals.h"
 
 #include "pg/page_source.h"
+
+#define UNMAP_PAGES 512
+#define PAGES_IN_USE 128
 
 /* Has the signature of a read stream's callback. */
 static BlockNumber
@@ -82,6 +88,29 @@ pin_next(PageSource *source)
 	return buffer;
 }
 
+/*
+ * A worker maps each page of shared memory as it first reads it, and the leader
+ * waits while an exiting worker unmaps them all.  Unmapping as we go puts that
+ * work where the processes share it.  The contents of shared pages are kept.
+ */
+static void
+unmap_passed_pages(PageSource *source)
+{
+	int npassed = source->last - source->first_mapped;
+
+	if (source->first_mapped == InvalidBuffer || npassed < 0 ||
+		npassed > 4 * UNMAP_PAGES)
+		source->first_mapped = source->last;
+	else if (npassed >= UNMAP_PAGES + PAGES_IN_USE)
+	{
+#ifdef __linux__
+		(void) madvise((void *) TYPEALIGN(BLCKSZ, BufferGetPage(source->first_mapped)),
+					   (Size) UNMAP_PAGES * BLCKSZ, MADV_DONTNEED);
+#endif
+		source->first_mapped += UNMAP_PAGES;
+	}
+}
+
 static void
 advance(PageSource *source)
 {
@@ -90,6 +119,9 @@ advance(PageSource *source)
 	if (!source->exhausted)
 	{
 		const char *page = BufferGetPage(source->last);
+
+		if (IsParallelWorker() && source->scan->rs_base.rs_parallel != NULL)
+			unmap_passed_pages(source);
 
 #pragma GCC unroll 8
 		for (int at = 0; at < BLCKSZ; at += LINE_SIZE)

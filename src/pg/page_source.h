@@ -16,8 +16,9 @@ typedef struct PageSource
 	HeapScanDesc scan;
 	BlockNumber nblocks_taken;
 	bool exhausted;
-	Buffer last;		/* pinned by us, and not yet handed out */
-	ReadStream *stream; /* once a page had to be read */
+	Buffer last;		 /* pinned by us, and not yet handed out */
+	Buffer first_mapped; /* in a parallel worker */
+	ReadStream *stream;	 /* once a page had to be read */
 } PageSource;
 
 /* The caller releases the pin.  InvalidBuffer at the end. */

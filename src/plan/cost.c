@@ -41,6 +41,7 @@
 #define HASH_KEY_NS 3.0
 #define PAIR_NS 1.0
 #define FOLD_NS 1.5
+#define SHARED_BYTE_NS 1.0
 #define SPILL_ROW_NS 8.0
 #define SPILL_BYTE_NS 0.3
 
@@ -52,7 +53,7 @@
  * charged. */
 #define WORKER_STARTUP_FACTOR 2.0
 
-/* Workers that each run the whole build side get in each other's way. */
+/* Workers that each run a whole subquery or join get in each other's way. */
 #define REPEATED_BUILD_SHARE 0.5
 
 /* Stock charges half of what computing a join key costs, and so must we. */
@@ -197,10 +198,11 @@ cost_of_join(const JoinWork *work)
 		build_ns += spill_ns(nbuilt, stored->width) +
 					spill_ns(nprobed, work->probe->pathtarget->width);
 	else if (work->nsharing > 1)
-		build_ns += nbuilt * (store + (work->nsharing - 1) * (INDEX_ROW_NS + lookup));
+		build_ns += nbuilt * (store + (work->nsharing - 1) * (INDEX_ROW_NS + lookup)) +
+					size * work->nsharing * SHARED_BYTE_NS;
 
 	if (work->probe->parallel_workers > 0 && work->build->parallel_workers == 0 &&
-		!accel_settings.force)
+		work->build->parent->rtekind != RTE_RELATION && !accel_settings.force)
 		repeated = REPEATED_BUILD_SHARE * work->build->total_cost;
 
 	return (WorkCost){
