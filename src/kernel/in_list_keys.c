@@ -12,18 +12,8 @@
 #include "kernel/select.h"
 #include "kernel/simd.h"
 
-#define UUID_LENGTH 16
-
 /* How many flags are turned into row numbers at a time. */
 #define CONFIRM_CHUNK 256
-
-ALWAYS_INLINE Text
-bytes_of(KeyKind kind, const Cell *cell)
-{
-	if (kind == KEY_UUID)
-		return (Text){cell_pointer(*cell), UUID_LENGTH};
-	return kind == KEY_PADDED_TEXT ? text_trim(text_of(cell)) : text_of(cell);
-}
 
 ALWAYS_INLINE Cell
 key_of(KeyKind kind, Cell cell)
@@ -40,7 +30,7 @@ key_of(KeyKind kind, Cell cell)
 	if (text_is_toasted(cell))
 		return KEY_DEFERRED;
 
-	text = bytes_of(kind, &cell);
+	text = key_bytes(kind, &cell);
 	return text.length <= TEXT_INLINE_MAX ? text_inline(text)
 										  : key_from_hash(hash_long_text(text));
 }
@@ -141,7 +131,7 @@ keys_combine(const Cell *column_keys, int count, bool is_first, Cell *keys)
 bool
 hashed_cells_equal(KeyKind kind, Cell a, Cell b)
 {
-	return text_equal(bytes_of(kind, &a), bytes_of(kind, &b));
+	return text_equal(key_bytes(kind, &a), key_bytes(kind, &b));
 }
 
 /* At most half the slots are used; for a short list, so few that probes are rare. */

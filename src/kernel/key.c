@@ -8,8 +8,6 @@
 #include "kernel/hash.h"
 #include "kernel/simd.h"
 
-#define UUID_SIZE 16
-
 /* Stored values are scattered, so ask for them this many rows ahead. */
 #define PREFETCH_DISTANCE 12
 
@@ -25,14 +23,6 @@ needs_caller(KeyKind kind, Cell cell)
 	if (kind == KEY_TEXT || kind == KEY_PADDED_TEXT)
 		return text_is_toasted(cell);
 	return kind == KEY_DECIMAL && !cell_is_inline(cell);
-}
-
-ALWAYS_INLINE Text
-key_bytes(KeyKind kind, const Cell *cell)
-{
-	if (kind == KEY_UUID)
-		return (Text){cell_pointer(*cell), UUID_SIZE};
-	return kind == KEY_PADDED_TEXT ? text_trim(text_of(cell)) : text_of(cell);
 }
 
 /* One word for all equal keys, of a cell that is no reference. */

@@ -5,7 +5,7 @@
 #ifndef KERNEL_KEY_H
 #define KERNEL_KEY_H
 
-#include "kernel/cell.h"
+#include "kernel/text.h"
 
 /* What equality means for a key. */
 typedef enum KeyKind
@@ -19,6 +19,17 @@ typedef enum KeyKind
 	KEY_DECIMAL,
 	KEY_OTHER, /* only PostgreSQL knows */
 } KeyKind;
+
+#define UUID_SIZE 16
+
+/* What counts of a uuid, or of a string that is not toasted. */
+ALWAYS_INLINE Text
+key_bytes(KeyKind kind, const Cell *cell)
+{
+	if (kind == KEY_UUID)
+		return (Text){cell_pointer(*cell), UUID_SIZE};
+	return kind == KEY_PADDED_TEXT ? text_trim(text_of(cell)) : text_of(cell);
+}
 
 static inline uint64_t
 hash_combine(uint64_t earlier, uint64_t hash)

@@ -14,6 +14,7 @@
  *	table.c		indexing a table
  *	sideways.c	runtime filters for the scans of the probe side
  *	probe.c		from a probe batch to the rows that the join returns
+ *	semi.c		the same when only a first match counts
  *	pairs.c		the columns of those rows
  *	filter.c	the join filter
  */
@@ -140,6 +141,12 @@ probe_side(HashJoinNode *join)
 	return &join->sides[1 - join->build];
 }
 
+static inline bool
+keeps_unmatched_probe_rows(HashJoinNode *join)
+{
+	return probe_side(join)->rows == SIDE_UNMATCHED_ROWS;
+}
+
 static inline Batch *
 side_next(HashJoinNode *join, JoinSide *side)
 {
@@ -182,8 +189,17 @@ extern void probe_init(HashJoinNode *join);
 extern void probe_start(HashJoinNode *join, Batch *batch);
 extern bool probe_next(HashJoinNode *join);
 extern bool next_build_rows(HashJoinNode *join);
+extern void find_runs(HashJoinNode *join);
+extern void expand_runs(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
+						RunCursor *cursor, int room);
+
+/* semi.c */
+extern void start_semi_join(HashJoinNode *join);
+extern bool next_probe_rows(HashJoinNode *join);
 
 /* pairs.c */
+extern RowId *pair_ids(HashJoinNode *join, int side);
+extern bool set_pairs(HashJoinNode *join, Rows probe, Rows build);
 extern void pairs_init(HashJoinNode *join);
 extern void pairs_forget_probe_batch(HashJoinNode *join);
 extern void pairs_release(HashJoinNode *join);

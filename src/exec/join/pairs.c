@@ -97,6 +97,25 @@ fetch_pair_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	return vector;
 }
 
+RowId *
+pair_ids(HashJoinNode *join, int side)
+{
+	return buffer_hold(join->node.pool, &join->pairs.buffers[side])->ids;
+}
+
+/* A side whose list has no rows is all NULLs. */
+bool
+set_pairs(HashJoinNode *join, Rows probe, Rows build)
+{
+	Pairs *pairs = &join->pairs;
+
+	pairs->probe = probe;
+	pairs->build = build;
+	pairs->batch.nrows = Max(probe.count, build.count);
+	pairs->some_unmatched = pairs->in_runs = false;
+	return pairs->batch.nrows > 0;
+}
+
 void
 pairs_init(HashJoinNode *join)
 {

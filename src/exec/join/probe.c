@@ -5,10 +5,6 @@
  * A lookup gives each probe row a run of build rows.  The runs are expanded to
  * a batch of pairs at a time, so memory does not grow with the fan-out, and the
  * probe can stop in the middle of a run.  Rows come out in probe order.
- *
- * A semi or anti join needs only a first match.  It takes one pair from every
- * run, then two from those still unmatched, then four.  All but the first of
- * these steps may go beyond a first match, and so are speculative.
  */
 #include "postgres.h"
 
@@ -26,31 +22,6 @@ probe_init(HashJoinNode *join)
 	join->probe.states = palloc(length);
 }
 
-static RowId *
-pair_ids(HashJoinNode *join, int side)
-{
-	return buffer_hold(join->node.pool, &join->pairs.buffers[side])->ids;
-}
-
-/* A side whose list has no rows is all NULLs. */
-static bool
-set_pairs(HashJoinNode *join, Rows probe, Rows build)
-{
-	Pairs *pairs = &join->pairs;
-
-	pairs->probe = probe;
-	pairs->build = build;
-	pairs->batch.nrows = Max(probe.count, build.count);
-	pairs->some_unmatched = pairs->in_runs = false;
-	return pairs->batch.nrows > 0;
-}
-
-static bool
-keeps_unmatched_probe_rows(HashJoinNode *join)
-{
-	return probe_side(join)->rows == SIDE_UNMATCHED_ROWS;
-}
-
 /* Whether each probe row makes one pair at most, and the pair stands. */
 static bool
 is_one_to_one(HashJoinNode *join)
@@ -65,7 +36,7 @@ returns_only_probe_rows(HashJoinNode *join)
 	return !join->node.spec.returns_pairs && probe_side(join)->rows != SIDE_NO_ROWS;
 }
 
-static void
+void
 find_runs(HashJoinNode *join)
 {
 	Probe *probe = &join->probe;
@@ -79,23 +50,7 @@ find_runs(HashJoinNode *join)
 	probe->fans_out = npairs > probe->batch->nrows;
 }
 
-/* Take "done" pairs off each run, and drop the runs that are empty or matched. */
-static int
-advance_runs(const Probe *probe, Run *runs, int nruns, uint32 done)
-{
-	int nleft = 0;
-
-	for (int i = 0; i < nruns; i++)
-	{
-		Run run = runs[i];
-
-		runs[nleft] = (Run){run.probe, run.first + done, run.length - done};
-		nleft += (run.length > done) & (probe->states[run.probe] == UNMATCHED);
-	}
-	return nleft;
-}
-
-static void
+void
 expand_runs(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
 			RunCursor *cursor, int room)
 {
@@ -104,80 +59,6 @@ expand_runs(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
 	int npairs = runs_expand(runs, nruns, quota, cursor, room, probe, build);
 
 	set_pairs(join, (Rows){probe, npairs}, (Rows){build, npairs});
-}
-
-/* Filter up to "quota" pairs of each run; false if that gave up. */
-static bool
-match_some(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
-		   bool speculative)
-{
-	VectorBuffer *buffer = buffer_borrow(join->node.pool);
-	RunCursor cursor = {0};
-	bool done = true;
-
-	while (done && cursor.run < nruns)
-	{
-		RunCursor start = cursor;
-		Rows rows;
-
-		CHECK_FOR_INTERRUPTS();
-		expand_runs(join, runs, nruns, quota, &cursor, filter_window(join));
-		rows = first_rows(join->pairs.batch.nrows);
-		done = filter_pairs(join, &rows, speculative, buffer->ids);
-		for (int i = 0; done && i < rows.count; i++)
-			join->probe.states[join->pairs.probe.ids[row_at(rows, i)]] = MATCHED;
-
-		/* Its values were too large, and the window is smaller now. */
-		if (!done && !speculative)
-		{
-			cursor = start;
-			done = true;
-		}
-	}
-	buffer_return(join->node.pool, buffer);
-	return done;
-}
-
-/*
- * Look for a match in each run.  Unless all their rows are "wanted", stop where
- * an error could arise, and return the number of runs left undecided.
- */
-static int
-find_first_matches(HashJoinNode *join, Run *runs, int nruns, bool wanted)
-{
-	uint32 most = join->node.pool->batch_size;
-	uint32 quota = 1;
-
-	while (nruns > 0)
-	{
-		bool done = match_some(join, runs, nruns, quota, !wanted || quota > 1);
-
-		nruns = advance_runs(&join->probe, runs, nruns, done ? quota : 0);
-		if (!done && !wanted)
-			break;
-		if (!done)
-			most = 1;
-		quota = Min(2 * quota, most);
-	}
-	return nruns;
-}
-
-static void
-start_semi_join(HashJoinNode *join)
-{
-	Probe *probe = &join->probe;
-
-	probe->nruns = 0;
-	if (join->filter == NULL)
-	{
-		for (int i = 0; i < probe->batch->nrows; i++)
-			probe->states[i] = Max(probe->states[i], probe->found[i] != NO_ROW);
-		return;
-	}
-	find_runs(join);
-	probe->nruns = advance_runs(probe, probe->runs, probe->nruns, 0);
-	probe->nruns =
-		find_first_matches(join, probe->runs, probe->nruns, join->node.stage.drained);
 }
 
 void
@@ -201,33 +82,6 @@ probe_start(HashJoinNode *join, Batch *batch)
 		start_semi_join(join);
 	else if (!is_one_to_one(join))
 		find_runs(join);
-}
-
-/* Return the decided rows before the first undecided one, or decide that one. */
-static bool
-next_probe_rows(HashJoinNode *join)
-{
-	Probe *probe = &join->probe;
-	MatchState wanted = keeps_unmatched_probe_rows(join) ? UNMATCHED : MATCHED;
-	int first = probe->next_row;
-	RowId *ids = pair_ids(join, PROBE_SIDE);
-	bool *flags = join->pairs.buffers[PROBE_SIDE]->nulls;
-	Rows rows;
-
-	if (probe->cursor.run < probe->nruns &&
-		probe->runs[probe->cursor.run].probe == (RowId) first)
-		find_first_matches(join, &probe->runs[probe->cursor.run++], 1, true);
-	probe->next_row = probe->cursor.run < probe->nruns
-						  ? (int) probe->runs[probe->cursor.run].probe
-						  : probe->batch->nrows;
-	if (wanted == UNMATCHED && join->more_chunks)
-		return false;
-
-	rows = consecutive_rows(first, probe->next_row - first, ids);
-	for (int i = 0; i < rows.count; i++)
-		flags[i] = probe->states[first + i] == wanted;
-	return set_pairs(join, (Rows){ids, select_rows(flags, true, rows, ids)},
-					 first_rows(0));
 }
 
 /* Workers share the flags, so write only those that change. */
