@@ -69,11 +69,21 @@ def test_serializable_write_skew(connection, other, read_first):
             other.execute(step)
 
 
-def test_serializable_lookup_locks_no_table(connection):
-    connection.execute("create table keyed (id int primary key)")
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select * from keyed where id = 1",
+        "select * from keyed join (values (1), (7)) as wanted(id) using (id)",
+    ],
+)
+def test_serializable_lookup_locks_no_table(connection, query):
+    connection.execute("""drop table if exists keyed;
+        create table keyed (id int primary key, v int);
+        insert into keyed select generate_series(1, 9000);
+        analyze keyed""")
     set_all(connection, FORCED)
     connection.execute("begin isolation level serializable")
-    connection.execute("select * from keyed where id = 1")
+    connection.execute(query)
     assert not connection.execute(
         "select from pg_locks where mode ~ 'SIRead' and relation = 'keyed'::regclass"
     ).rowcount

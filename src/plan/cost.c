@@ -26,6 +26,9 @@
 /* Setting a node up; it keeps small queries on their stock plans. */
 #define NODE_STARTUP_NS 64000.0
 
+/* The scans of partitions share their buffers. */
+#define PARTITION_STARTUP_NS 16000.0
+
 #define SCAN_ROW_NS 4.0
 #define SCAN_COLUMN_NS 1.0
 #define FILTER_COLUMN_NS 3.0
@@ -144,7 +147,10 @@ cost_of_scan(PlannerInfo *root, RelOptInfo *rel, double divisor)
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
 	if (divisor > 1 && rel->reloptkind == RELOPT_BASEREL)
 		filter.startup += WORKER_STARTUP_FACTOR * parallel_setup_cost;
-	return (WorkCost){nanoseconds(NODE_STARTUP_NS) + filter.startup,
+	return (WorkCost){nanoseconds(rel->reloptkind == RELOPT_BASEREL
+									  ? NODE_STARTUP_NS
+									  : PARTITION_STARTUP_NS) +
+						  filter.startup,
 					  (page_cost * rel->pages +
 					   rel->tuples * (nanoseconds(SCAN_ROW_NS) + filter.per_tuple) +
 					   rel->rows * nanoseconds(deform_ns)) /

@@ -22,6 +22,7 @@
 #include "plan/join.h"
 #include "plan/partition/distribution.h"
 #include "plan/partition/foreign.h"
+#include "plan/predicate_locks.h"
 
 /* A semi join with a filter usually finds its match among the first pairs. */
 #define PAIRS_TO_FIRST_MATCH 4
@@ -102,6 +103,9 @@ refuse_join(JoinRequest *request)
 		!bms_is_empty(request->inner->lateral_relids) ||
 		!bms_is_empty(request->rel->lateral_relids))
 		return "one side has a lateral reference";
+	if (join_widens_locks(request->outer, request->inner) ||
+		join_widens_locks(request->inner, request->outer))
+		return "a scan would take wider serializable locks than an index";
 	if ((refusal = refuse_foreign_join(root, request->rel)) != NULL ||
 		(refusal = sort_restrictions(request)) != NULL ||
 		(refusal = refuse_volatile(root, (Node *) request->restrictions)) != NULL ||

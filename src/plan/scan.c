@@ -7,7 +7,7 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
-#include "access/xact.h"
+
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -20,6 +20,7 @@
 #include "plan/eligibility.h"
 #include "plan/estimates.h"
 #include "plan/path.h"
+#include "plan/predicate_locks.h"
 #include "plan/scan.h"
 
 static bool
@@ -49,17 +50,6 @@ reads_special_column(RelOptInfo *rel, List *clauses)
 		   bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber <= 0;
 }
 
-/*
- * A serializable transaction locks all of a table that it scans, but only what
- * it finds through an index.  The wider lock would make more transactions fail.
- */
-static bool
-would_widen_locks(RelOptInfo *rel)
-{
-	return IsolationIsSerializable() &&
-		   cheapest_input(rel->pathlist, false)->pathtype != T_SeqScan;
-}
-
 static bool
 can_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
@@ -67,7 +57,7 @@ can_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 	ListCell *cell;
 
 	if (!is_plain_heap(rel, entry) || !bms_is_empty(rel->lateral_relids) ||
-		refuse_query_level(root) != NULL || would_widen_locks(rel))
+		refuse_query_level(root) != NULL || scan_widens_locks(rel))
 		return false;
 
 	clauses = extract_actual_clauses(rel->baserestrictinfo, false);
@@ -119,7 +109,7 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 		!can_scan(root, rel, entry))
 		return;
 
-	if (accel_settings.enable_hash_join && enable_hashjoin)
+	if (accel_settings.enable_hash_join && enable_hashjoin && !locks_what_it_reads())
 		correct_estimates(root, rel);
 	offer_scan(root, rel, 0);
 	if (rel->consider_parallel)
