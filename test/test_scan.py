@@ -85,7 +85,8 @@ def test_serializable_lookup_locks_no_table(connection, query):
     connection.execute("begin isolation level serializable")
     connection.execute(query)
     assert not connection.execute(
-        "select from pg_locks where mode ~ 'SIRead' and relation = 'keyed'::regclass"
+        "select from pg_locks where mode ~ 'SIRead' and locktype = 'relation'"
+        " and relation = 'keyed'::regclass"
     ).rowcount
 
 

@@ -175,8 +175,8 @@ cost_of_cached_lookup(const IndexPath *path)
 
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
 	if (list_length(path->indexclauses) > 1 && !path->indexinfo->unique)
- nfetched = Max(nfetched, COMPOSITE_LOOKUP_ROWS);
- if (path->path.pathtype == T_IndexOnlyScan)
+		nfetched = Max(nfetched, COMPOSITE_LOOKUP_ROWS);
+	if (path->path.pathtype == T_IndexOnlyScan)
 		nfetched *= 1 - rel->allvisfrac;
 	return (WorkCost){LOOKUP_PAGES * page_cost, FETCH_PAGES * page_cost * nfetched};
 }
@@ -208,7 +208,7 @@ cost_of_join(const JoinWork *work)
 	if (spills)
 		build_ns += spill_ns(nbuilt, stored->width) +
 					spill_ns(nprobed, work->probe->pathtarget->width);
-	else if (work->nsharing > 1)
+	else if (work->nsharing > 1 && !accel_settings.force)
 		build_ns += nbuilt * (store + (work->nsharing - 1) * (INDEX_ROW_NS + lookup)) +
 					size * work->nsharing * SHARED_BYTE_NS;
 

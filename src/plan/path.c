@@ -93,7 +93,8 @@ cheapest_input(List *paths, bool parallel_safe)
 
 		if (path->param_info != NULL || (parallel_safe && !path->parallel_safe))
 			continue;
-		if (best == NULL)
+		/* Forced, a node runs in the workers rather than above them. */
+		if (best == NULL || (accel_settings.force && IsA(best, GatherPath)))
 			best = path;
 		else if (as_accel_path(path) != NULL && !has_more_disabled_nodes(path, best) &&
 				 path->total_cost + batch_surcharge(path) <

@@ -164,7 +164,7 @@ extern void index_table(HashJoinNode *join, RowStore *store, dsa_area *area);
 /* sideways.c */
 extern void offer_runtime_filters(HashJoinNode *join);
 extern void publish_runtime_filters(HashJoinNode *join);
-extern void start_blooms(HashJoinNode *join, uint32 nkeys);
+extern void start_blooms(HashJoinNode *join, uint32 nrows);
 extern void add_to_blooms(HashJoinNode *join, Batch *batch);
 extern void withdraw_runtime_filters(HashJoinNode *join);
 
@@ -215,7 +215,7 @@ extern void filter_init(HashJoinNode *join);
 extern bool filter_can_raise(const HashJoinNode *join);
 extern int filter_window(const HashJoinNode *join);
 extern bool filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept);
-extern Vector fetch_lifted(HashJoinNode *join, PairColumn *column, Rows rows,
+extern Vector fetch_lifted(HashJoinNode *join, PairColumn *column, Rows pairs,
 						   VectorBuffer *out);
 extern void filter_forget_side(HashJoinNode *join, int side);
 extern void filter_rescan(HashJoinNode *join);
