@@ -52,7 +52,7 @@ extern void store_reserve(RowStore *store, uint32 capacity);
 extern void store_append(RowStore *store, const Vector *columns, Rows rows);
 
 /* Rows are counted from "first". */
-extern Vector store_fetch(const RowStore *store, int column, RowId first, Rows rows,
+extern Vector store_fetch(const RowStore *store, int number, RowId first, Rows rows,
 						  VectorBuffer *out);
 
 /* Move each row to places[row]. */

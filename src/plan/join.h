@@ -40,7 +40,7 @@ extern void add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer
 
 /* join_plan.c */
 extern bool target_can_be_planned(const JoinRequest *request);
-extern Plan *plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
+extern Plan *plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom,
 					   List *tlist, List *clauses, List *children);
 
 #endif

@@ -42,7 +42,7 @@ extern AccelPath *make_path(PlannerInfo *root, const PathRequest *request);
 extern bool is_beyond_reach(RelOptInfo *rel);
 
 /* Enter a path among its relation's, or its partial ones.  It may be freed. */
-extern void offer_path(AccelPath *path);
+extern void offer_path(AccelPath *offered);
 
 /* The path, if it is ours; a projection on top does not count. */
 extern AccelPath *as_accel_path(Path *path);

@@ -12,7 +12,7 @@
 #include "plan/path.h"
 #include "plan/predicate_locks.h"
 
-bool
+static bool
 locks_what_it_reads(void)
 {
 	return IsolationIsSerializable() && !(XactReadOnly && XactDeferrable);
@@ -21,8 +21,18 @@ locks_what_it_reads(void)
 bool
 scan_widens_locks(RelOptInfo *rel)
 {
-	return locks_what_it_reads() &&
-		   cheapest_input(rel->pathlist, false)->pathtype != T_SeqScan;
+	ListCell *cell;
+
+	if (!locks_what_it_reads())
+		return false;
+
+	/* A cheaper scan would also draw stock joins away from the index. */
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->param_info != NULL)
+			return true;
+	}
+	return cheapest_input(rel->pathlist, false)->pathtype != T_SeqScan;
 }
 
 bool

@@ -7,8 +7,6 @@
 
 #include "nodes/pathnodes.h"
 
-extern bool locks_what_it_reads(void);
-
 /* Whether we would scan all of "rel" where stock would use an index. */
 extern bool scan_widens_locks(RelOptInfo *rel);
 extern bool join_widens_locks(RelOptInfo *rel, RelOptInfo *other_side);

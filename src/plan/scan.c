@@ -109,7 +109,7 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 		!can_scan(root, rel, entry))
 		return;
 
-	if (accel_settings.enable_hash_join && enable_hashjoin && !locks_what_it_reads())
+	if (accel_settings.enable_hash_join && enable_hashjoin)
 		correct_estimates(root, rel);
 	offer_scan(root, rel, 0);
 	if (rel->consider_parallel)
