@@ -18,6 +18,10 @@
 /* Estimates are trusted up to here; beyond, the table grows as rows prove them. */
 #define MAX_FIRST_CAPACITY 16384
 
+/* More groups would push each other out.  Keys that it cannot hold give it a rest. */
+#define MEMO_MAX_GROUPS 200
+#define MEMO_REST_BATCHES 64
+
 #define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
 
 static void
@@ -47,6 +51,7 @@ groups_start(Groups *groups)
 	previous = MemoryContextSwitchTo(groups->memory);
 	groups->scratch = create_context("join_accel group scratch");
 	groups->count = groups->capacity = 0;
+	groups->memo = NULL;
 	if (groups->keys == NULL)
 	{
 		reserve_totals(groups, 1);
@@ -163,6 +168,68 @@ fold_rows(Groups *groups, Batch *batch, Rows rows, const RowId *numbers)
 	buffer_return(groups->pool, buffer);
 }
 
+/* The group of each of the rows, which is made if it is new. */
+static void
+number_by_index(Groups *groups, Batch *batch, Rows rows, RowId *numbers)
+{
+	key_index_find_or_append(
+		&groups->index,
+		columns_fetch(&groups->columns, batch, groups->type.ncolumns, rows), rows.count,
+		first_rows(rows.count), numbers);
+}
+
+static bool
+memo_is_worth_trying(Groups *groups)
+{
+	if (groups->keys->nkeys > 2 || groups->count == 0 ||
+		groups->count > MEMO_MAX_GROUPS || groups->memo_rest-- > 0)
+		return false;
+	groups->memo_rest = 0;
+	if (groups->memo == NULL)
+		groups->memo = MemoryContextAllocZero(groups->memory, sizeof(Memo));
+	return true;
+}
+
+/* Few groups with short keys are recognized without hashing, probing and comparing. */
+static bool
+number_by_memo(Groups *groups, Batch *batch, RowId *numbers)
+{
+	int last = groups->keys->nkeys - 1;
+	const Vector *keys = groups->columns.vectors;
+	VectorBuffer *buffer;
+	RowId *found;
+	Rows unknown;
+
+	if (!memo_is_worth_trying(groups))
+		return false;
+	columns_fetch(&groups->columns, batch, last + 1, first_rows(batch->nrows));
+	if (keys[0].nulls != NULL || keys[last].nulls != NULL)
+	{
+		groups->memo_rest = MEMO_REST_BATCHES;
+		return false;
+	}
+
+	buffer = buffer_borrow(groups->pool);
+	found = (RowId *) buffer->cells;
+	unknown =
+		(Rows){buffer->ids, memo_recall(groups->memo, keys[0].cells, keys[last].cells,
+										batch->nrows, numbers, buffer->ids)};
+	if (unknown.count > 0)
+		number_by_index(groups, batch, unknown, found);
+	for (int i = 0; i < unknown.count; i++)
+	{
+		numbers[unknown.ids[i]] = found[i];
+		if (cell_is_reference(groups->type.types[0], keys[0].cells[i]) ||
+			cell_is_reference(groups->type.types[last], keys[last].cells[i]))
+			groups->memo_rest = MEMO_REST_BATCHES;
+		else
+			memo_remember(groups->memo, keys[0].cells[i], keys[last].cells[i],
+						  found[i]);
+	}
+	buffer_return(groups->pool, buffer);
+	return true;
+}
+
 void
 groups_add(Groups *groups, Batch *batch)
 {
@@ -176,10 +243,8 @@ groups_add(Groups *groups, Batch *batch)
 	}
 
 	numbers = buffer_borrow(groups->pool);
-	key_index_find_or_append(
-		&groups->index,
-		columns_fetch(&groups->columns, batch, groups->type.ncolumns, all), all.count,
-		all, numbers->ids);
+	if (!number_by_memo(groups, batch, numbers->ids))
+		number_by_index(groups, batch, all, numbers->ids);
 	start_totals(groups, groups->index.store->nrows);
 	fold_rows(groups, batch, all, numbers->ids);
 	buffer_return(groups->pool, numbers);

@@ -5,6 +5,7 @@
 #ifndef EXEC_AGGREGATE_GROUPS_H
 #define EXEC_AGGREGATE_GROUPS_H
 
+#include "kernel/memo.h"
 #include "pg/accumulator.h"
 #include "pg/key_index.h"
 
@@ -26,6 +27,8 @@ typedef struct Groups
 	uint32 capacity;
 	KeyIndex index;
 	Columns columns;
+	Memo *memo;
+	int memo_rest;
 } Groups;
 
 extern void groups_start(Groups *groups);
