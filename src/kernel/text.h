@@ -75,6 +75,7 @@ text_inline(Text text)
 			   (uint64_t) (uint32_t) cell_load(bytes + length - 4, 4)
 				   << (length - 4) * 8;
 	else if (length > 0)
+		/* NOLINTNEXTLINE(clang-analyzer-core.*): it cannot follow bytes of a cell */
 		word = bytes[0] | (uint64_t) bytes[length / 2] << length / 2 * 8 |
 			   (uint64_t) bytes[length - 1] << (length - 1) * 8;
 	return (Cell) (word << 8 | (length + 1) << 1 | 1);
