@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "optimizer/cost.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
 
@@ -16,6 +17,7 @@
 #include "plan/finish.h"
 #include "plan/hooks.h"
 #include "plan/join.h"
+#include "plan/path.h"
 #include "plan/scan.h"
 #include "plan/subquery/statement.h"
 
@@ -55,8 +57,12 @@ add_joinrel_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 {
 	if (next_join_hook != NULL)
 		next_join_hook(root, rel, outer, inner, type, extra);
-	if (accel_settings.enabled)
-		add_join_paths(root, rel, outer, inner, type, extra);
+	if (!accel_settings.enabled)
+		return;
+
+	add_join_paths(root, rel, outer, inner, type, extra);
+	if (accel_settings.force && enable_material)
+		spare_forced_gathers(rel);
 }
 
 static void

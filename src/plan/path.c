@@ -196,6 +196,23 @@ offer_path(AccelPath *offered)
 	}
 }
 
+/* Forced costs make starting workers for each outer row look cheaper than storing their
+ * rows. */
+void
+spare_forced_gathers(RelOptInfo *joinrel)
+{
+	ListCell *cell;
+
+	foreach(cell, joinrel->pathlist)
+	{
+		JoinPath *join = lfirst(cell);
+
+		if (IsA(join, NestPath) && IsA(join->innerjoinpath, GatherPath))
+			join->innerjoinpath = (Path *) create_material_path(
+				join->innerjoinpath->parent, join->innerjoinpath);
+	}
+}
+
 CustomScan *
 make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 		  List *children)

@@ -73,7 +73,7 @@ check_keys(KeyKind kind, int count)
 {
 	static Keys a;
 	static Keys b;
-	uint64_t scalar_hashes[MAX_ROWS];
+	uint64_t scalar_hashes[MAX_ROWS] = {0};
 
 	for (int i = 0; i < count; i++)
 	{
