@@ -248,10 +248,10 @@ apply_to_arguments(CallStep *step, int count, VectorBuffer *out)
 		pack_operands(step, present);
 		if (apply_to_operands(step, present.count, packed))
 			scatter_flags(packed->nulls, present, out->nulls);
-		if (step->width == sizeof(bool))
-			scatter_flags(buffer_flags(packed), present, buffer_flags(out));
-		else
+		if (step->width != sizeof(bool))
 			scatter_cells(packed->cells, present, out->cells, sizeof(Cell));
+		else if (!step->base.context->gave_up)
+			scatter_flags(buffer_flags(packed), present, buffer_flags(out));
 	}
 	buffer_return(pool, packed);
 	return out->nulls;
