@@ -152,15 +152,18 @@ hash_index_search(HashIndex index, uint32_t *slots, Rows rows, HashSearch *searc
 	search_any(index, slots, rows, search, find_scalar);
 }
 
-/* A bucket fills from its start, so counting finds its end without a branch. */
+/*
+ * A bucket fills from its start, so halving finds its end without a branch.
+ * (gcc 12 for aarch64 vectorizes a loop that counts the slots to a negative sum.)
+ */
 ALWAYS_INLINE uint32_t
 used_slots(const uint32_t *bucket)
 {
-	uint32_t used = 0;
+	uint32_t used = 4 * (bucket[3] != 0);
 
-	for (int i = 0; i < BUCKET_SLOTS; i++)
-		used += bucket[i] != 0;
-	return used;
+	used += 2 * (bucket[used + 1] != 0);
+	used += bucket[used] != 0;
+	return used + (bucket[BUCKET_SLOTS - 1] != 0);
 }
 
 void

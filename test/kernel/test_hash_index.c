@@ -48,7 +48,7 @@ check_search(uint32_t nkeys, int count, bool inserting, bool consecutive)
 	uint32_t slots[BATCH];
 	RowId found[BATCH];
 	RowId candidates[BATCH];
-	RowId inserted[BATCH];
+	RowId inserted[BATCH] = {0};
 	HashSearch search = {.hashes = hashes,
 						 .slots = slots,
 						 .found = found,
