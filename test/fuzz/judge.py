@@ -17,7 +17,7 @@ from test.oracle import OFF, Outcome, PlanNode
 STOCK: Settings = {
     **OFF,
     "max_parallel_workers_per_gather": 0,
-    "statement_timeout": "500ms",
+    "statement_timeout": "100ms",
 }
 OURS: Settings = {"statement_timeout": "8s"}
 
