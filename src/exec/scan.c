@@ -46,8 +46,8 @@ start_reading(ScanNode *scan)
 
 	scan->memory = create_context("join_accel scan");
 	previous = MemoryContextSwitchTo(scan->memory);
-	scan->deformer =
-		deformer_create(RelationGetDescr(relation), node->stage.nsources, batch_size);
+	scan->deformer = deformer_create(RelationGetDescr(relation), node->stage.nsources,
+									 batch_size, &scan->reader.source.prefetch);
 	scan->tuples =
 		palloc(sizeof(HeapTupleHeader) * (batch_size + MaxHeapTuplesPerPage + 1));
 	scan->ntuples = scan->next = 0;
@@ -85,9 +85,8 @@ next_scan_batch(AccelNode *node)
 	}
 	scan->first = scan->next;
 	scan->next = Min(scan->ntuples, scan->first + batch_size);
-	return deformer_load(
-		scan->deformer, scan->tuples + scan->first, scan->next - scan->first,
-		page_source_forecast(&scan->reader.source, scan->reader.npages));
+	return deformer_load(scan->deformer, scan->tuples + scan->first,
+						 scan->next - scan->first);
 }
 
 static void

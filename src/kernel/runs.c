@@ -40,6 +40,17 @@ runs_from_keys(const RowId *keys, int count, const RowId *starts, bool keep_miss
 	return nruns;
 }
 
+bool
+all_keys_found(const RowId *keys, int count)
+{
+	RowId any = 0;
+
+	/* No key number has the top bit of NO_ROW. */
+	for (int i = 0; i < count; i++)
+		any |= keys[i];
+	return any >> 31 == 0;
+}
+
 int
 pairs_from_keys(const RowId *keys, int count, RowId *probe, RowId *build)
 {

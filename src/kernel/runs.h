@@ -24,6 +24,9 @@ typedef struct Run
 extern int runs_from_keys(const RowId *keys, int count, const RowId *starts,
 						  bool keep_missing, Run *runs);
 
+/* Whether none is NO_ROW. */
+extern bool all_keys_found(const RowId *keys, int count);
+
 /* The pairs of unique keys, which need no runs.  Returns their number. */
 extern int pairs_from_keys(const RowId *keys, int count, RowId *probe, RowId *build);
 

@@ -5,7 +5,7 @@
  * Nothing is deformed until a column is fetched, and then only for the rows
  * asked for.  A column that no NULL or variable-width value precedes lies at a
  * fixed offset.  To reach the others we step over the columns before them, one
- * column of many tuples at a time: those steps are independent and overlap,
+ * or a few of many tuples at a time: those steps are independent and overlap,
  * where the steps within a tuple must wait for each other.  Every position
  * passed is remembered for later fetches.
  */
@@ -21,14 +21,16 @@
 /* So many tuples stay in the first-level cache from one column to the next. */
 #define TILE_ROWS 128
 
-/* About what memory delivers during one pass over a tile. */
-#define LINES_PER_PASS 28
+/* About what memory delivers during one pass over a tile, or over some headers. */
+#define ROUNDS_PER_PASS 4
+#define HEADERS_PER_PASS 32
 
 typedef struct Column
 {
 	ValueType type;
 	uint16 align_mask;
 	uint16 fixed_offset; /* if all columns before are fixed-width and present */
+	uint16 nvarlenas;	 /* in a row, from this column on */
 	const char *missing; /* the value in tuples older than the column, or NULL */
 } Column;
 
@@ -39,7 +41,7 @@ struct Deformer
 	int ncolumns;
 	int nfixed; /* leading columns of fixed width */
 
-	Prefetch upcoming;
+	Prefetch *upcoming;
 	const HeapTupleHeader *tuples;
 	const char **data; /* where each tuple's values start */
 	int npresent;	   /* leading columns that no tuple lacks or has a NULL in */
@@ -71,7 +73,7 @@ value_start(const Column *column, const char *data, uint32 position)
 															: aligned(column, position);
 }
 
-static uint32
+static pg_noinline pg_attribute_cold uint32
 value_end(const Column *column, const char *data, uint32 position)
 {
 	position = value_start(column, data, position);
@@ -91,51 +93,99 @@ positions_of(const Deformer *deformer, int number)
 	return deformer->positions + (Size) number * deformer->capacity;
 }
 
-/* Step over one column in the rows from "first" up to "end" of a list. */
+/* Some rows of a list, from "first" up to "end". */
+typedef struct Tile
+{
+	const RowId *ids;
+	Size first;
+	Size end;
+} Tile;
+
+static inline Size
+varlena_end(const Column *column, const char *data, Size position)
+{
+	/* Only a one-byte header, odd and above 1, rotates to a small number. */
+	uint32 length = pg_rotate_right32((uint8) data[position] - 3, 1);
+
+	return likely(length < VARATT_SHORT_MAX) ? position + length + 1
+											 : value_end(column, data, position);
+}
+
+/* Step over one column of any kind. */
 static pg_attribute_always_inline void
-step_over(const Deformer *deformer, int number, const RowId *ids, int first, int end)
+step_over(const Deformer *deformer, int number, Tile tile)
 {
 	const Column column = deformer->columns[number];
-	const char *const *data = deformer->data;
 	const uint16 *from = positions_of(deformer, number);
 	uint16 *to = positions_of(deformer, number + 1);
-	bool all_stored = number < deformer->npresent;
 
-	if (all_stored && column.type.length > 0)
+	if (number < deformer->npresent && column.type.length > 0)
 	{
-		for (Size i = first; i < (Size) end; i++)
+		for (Size i = tile.first; i < tile.end; i++)
 		{
-			Size row = ids ? ids[i] : i;
+			Size row = tile.ids ? tile.ids[i] : i;
 
 			to[row] = aligned(&column, from[row]) + column.type.length;
 		}
+		return;
 	}
-	else if (all_stored && column.type.length == -1)
+	for (Size i = tile.first; i < tile.end; i++)
 	{
-		for (Size i = first; i < (Size) end; i++)
-		{
-			Size row = ids ? ids[i] : i;
-			uint32 header = (uint8) data[row][from[row]];
+		Size row = tile.ids ? tile.ids[i] : i;
 
-			to[row] = likely((header & 1) && header != 1)
-						  ? from[row] + (header >> 1)
-						  : value_end(&deformer->columns[number], data[row], from[row]);
+		if (!is_stored(deformer->tuples[row], number))
+			to[row] = from[row];
+		else if (column.type.length > 0)
+			to[row] = aligned(&column, from[row]) + column.type.length;
+		else
+			to[row] = column.type.length == -1
+						  ? varlena_end(&deformer->columns[number], deformer->data[row],
+										from[row])
+						  : value_end(&deformer->columns[number], deformer->data[row],
+									  from[row]);
+	}
+}
+
+/* Step over "count" adjacent varlena columns that every tuple has. */
+static pg_attribute_always_inline void
+step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
+{
+	const char *const *tuple_data = deformer->data;
+	uint16 *positions = positions_of(deformer, number);
+	Size stride = deformer->capacity;
+
+	for (Size i = tile.first; i < tile.end; i++)
+	{
+		Size row = tile.ids ? tile.ids[i] : i;
+		const char *data = tuple_data[row];
+		Size position = positions[row];
+
+#pragma GCC unroll 3
+		for (int step = 0; step < count; step++)
+		{
+			position = varlena_end(&deformer->columns[number + step], data, position);
+			positions[(step + 1) * stride + row] = position;
 		}
 	}
+}
+
+/* Step over one or more columns before "target", and return how many. */
+static pg_attribute_always_inline int
+step_toward(const Deformer *deformer, int number, int target, Tile tile)
+{
+	int count = Min(deformer->columns[number].nvarlenas,
+					Min(target, deformer->npresent) - number);
+
+	count = Min(count, 3);
+	if (count == 3)
+		step_over_varlenas(deformer, number, 3, tile);
+	else if (count == 2)
+		step_over_varlenas(deformer, number, 2, tile);
+	else if (count == 1)
+		step_over_varlenas(deformer, number, 1, tile);
 	else
-	{
-		for (Size i = first; i < (Size) end; i++)
-		{
-			Size row = ids ? ids[i] : i;
-
-			if (!is_stored(deformer->tuples[row], number))
-				to[row] = from[row];
-			else if (column.type.length > 0)
-				to[row] = aligned(&column, from[row]) + column.type.length;
-			else
-				to[row] = value_end(&deformer->columns[number], data[row], from[row]);
-		}
-	}
+		step_over(deformer, number, tile);
+	return Max(count, 1);
 }
 
 /* Set the positions of the first column that lies at no fixed offset. */
@@ -195,13 +245,15 @@ walk_to(Deformer *deformer, int target, Rows rows)
 	{
 		int end = Min(rows.count, first + TILE_ROWS);
 
-		for (int number = start; number < target; number++)
+		for (int number = start; number < target;)
 		{
-			prefetch_lines(&deformer->upcoming, LINES_PER_PASS);
+			prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
 			if (rows.ids == NULL)
-				step_over(deformer, number, NULL, first, end);
+				number +=
+					step_toward(deformer, number, target, (Tile){NULL, first, end});
 			else
-				step_over(deformer, number, rows.ids, first, end);
+				number +=
+					step_toward(deformer, number, target, (Tile){rows.ids, first, end});
 		}
 	}
 }
@@ -324,7 +376,7 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	const Column *column = &deformer->columns[number];
 	bool any_null = false;
 
-	prefetch_lines(&deformer->upcoming, LINES_PER_PASS);
+	prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
 	if (number >= deformer->ndirect)
 		walk_to(deformer, number, rows);
 
@@ -370,29 +422,43 @@ columns_before_null(const HeapTupleHeader *tuples, int count, int ncolumns)
 	return ncolumns;
 }
 
-Batch *
-deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count,
-			  Prefetch upcoming)
+/* Find each tuple's values, and return the leading columns that all have. */
+static int
+read_headers(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 {
 	const char **data = deformer->data;
-	uint32 flags = 0;
-	int npresent = deformer->ncolumns;
+	int npresent = Min(deformer->ncolumns, HeapTupleHeaderGetNatts(tuples[0]));
 
-	for (int i = 0; i < count; i++)
+	/* t_infomask2 in the lower half, and t_infomask in the upper. */
+	uint32 set_in_any = 0;
+	uint32 set_in_all = PG_UINT32_MAX;
+
+	for (int first = 0; first < count; first += HEADERS_PER_PASS)
 	{
-		HeapTupleHeader tuple = tuples[i];
+		prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
+		for (int i = first; i < Min(count, first + HEADERS_PER_PASS); i++)
+		{
+			uint32 masks = (uint32) cell_load(&tuples[i]->t_infomask2, sizeof(masks));
 
-		prefetch_lines(&upcoming, 1);
-		flags |= tuple->t_infomask;
-		npresent = Min(npresent, HeapTupleHeaderGetNatts(tuple));
-		data[i] = (const char *) tuple + tuple->t_hoff;
+			set_in_any |= masks;
+			set_in_all &= masks;
+			data[i] = (const char *) tuples[i] + tuples[i]->t_hoff;
+		}
 	}
-	if (flags & HEAP_HASNULL)
+	for (int i = 1; ((set_in_any ^ set_in_all) & HEAP_NATTS_MASK) && i < count; i++)
+		npresent = Min(npresent, HeapTupleHeaderGetNatts(tuples[i]));
+	if ((set_in_any >> 16) & HEAP_HASNULL)
 		npresent = columns_before_null(tuples, count, npresent);
+	return npresent;
+}
+
+Batch *
+deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count)
+{
+	int npresent = read_headers(deformer, tuples, count);
 
 	deformer->batch.nrows = count;
 	deformer->tuples = tuples;
-	deformer->upcoming = upcoming;
 	deformer->known_for_all = -1;
 	deformer->some_ahead = false;
 	deformer->npresent = npresent;
@@ -420,12 +486,13 @@ missing_value(TupleDesc descriptor, int number)
 }
 
 Deformer *
-deformer_create(TupleDesc descriptor, int ncolumns, int capacity)
+deformer_create(TupleDesc descriptor, int ncolumns, int capacity, Prefetch *upcoming)
 {
 	Deformer *deformer = palloc0(sizeof(Deformer));
 	uint32 offset = 0;
 
 	deformer->batch.fetch = fetch_column;
+	deformer->upcoming = upcoming;
 	deformer->ncolumns = ncolumns;
 	deformer->columns = palloc(sizeof(Column) * ncolumns);
 	deformer->data = palloc(sizeof(char *) * capacity);
@@ -450,6 +517,11 @@ deformer_create(TupleDesc descriptor, int ncolumns, int capacity)
 			offset = column->fixed_offset + attribute->attlen;
 			deformer->nfixed++;
 		}
+	}
+	for (int i = ncolumns - 1, run = 0; i >= 0; i--)
+	{
+		run = deformer->columns[i].type.length == -1 ? run + 1 : 0;
+		deformer->columns[i].nvarlenas = run;
 	}
 	return deformer;
 }

@@ -12,14 +12,15 @@
 
 typedef struct Deformer Deformer;
 
-/* For up to "capacity" tuples at a time, and their first "ncolumns" columns. */
-extern Deformer *deformer_create(TupleDesc descriptor, int ncolumns, int capacity);
-
 /*
- * The tuples must stay pinned, and the array unchanged, while the batch is used.
- * The "upcoming" pages are prefetched meanwhile.
+ * For up to "capacity" tuples at a time, and their first "ncolumns" columns.  The
+ * "upcoming" pages are prefetched as it works.
  */
+extern Deformer *deformer_create(TupleDesc descriptor, int ncolumns, int capacity,
+								 Prefetch *upcoming);
+
+/* The tuples must stay pinned, and the array unchanged, while the batch is used. */
 extern Batch *deformer_load(Deformer *deformer, const HeapTupleHeader *tuples,
-							int count, Prefetch upcoming);
+							int count);
 
 #endif

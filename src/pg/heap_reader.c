@@ -16,10 +16,18 @@
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 
+#include "kernel/cell.h"
 #include "pg/heap_reader.h"
 
-/* A scan may pin this share of the buffers; a query may hold many scans open. */
-#define BUFFERS_PER_PIN 1024
+/* A batch may pin this share of the buffers; a query may hold many scans open. */
+#define BUFFERS_PER_PIN 2048
+#define LOOKAHEAD_BATCHES 2
+
+/* The fields of a line pointer, read as one word. */
+#define ITEM_OFFSET_BITS 15
+#define ITEM_OFFSET_MASK ((1U << ITEM_OFFSET_BITS) - 1)
+#define ITEM_FLAGS_MASK (3U << ITEM_OFFSET_BITS)
+#define ITEM_IS_NORMAL ((uint32) LP_NORMAL << ITEM_OFFSET_BITS)
 
 void
 heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
@@ -32,21 +40,32 @@ heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
 			(HeapScanDesc) (parallel ? table_beginscan_parallel(relation, parallel)
 									 : table_beginscan(relation, snapshot, 0, NULL)),
 		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN))};
-	reader->source.scan = reader->scan;
+	reader->source = page_source_of(reader->scan);
 }
 
 static int
 collect_all(Page page, HeapTupleHeader *tuples)
 {
 	int nlines = PageGetMaxOffsetNumber(page);
+	const ItemIdData *items = PageGetItemId(page, FirstOffsetNumber);
+	uint32 abnormal = 0;
 	int count = 0;
 
-	for (int line = FirstOffsetNumber; line <= nlines; line++)
+	/* Without gaps to close, the compiler vectorizes this. */
+	for (int i = 0; i < nlines; i++)
 	{
-		ItemIdData item = *PageGetItemId(page, line);
+		uint32 item = (uint32) cell_load(&items[i], sizeof(ItemIdData));
 
-		tuples[count] = (HeapTupleHeader) (page + ItemIdGetOffset(&item));
-		count += ItemIdIsNormal(&item);
+		tuples[i] = (HeapTupleHeader) (page + (item & ITEM_OFFSET_MASK));
+		abnormal |= (item & ITEM_FLAGS_MASK) ^ ITEM_IS_NORMAL;
+	}
+	if (abnormal == 0)
+		return nlines;
+
+	for (int i = 0; i < nlines; i++)
+	{
+		tuples[count] = tuples[i];
+		count += ItemIdIsNormal(&items[i]);
 	}
 	return count;
 }
@@ -143,7 +162,8 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 		Buffer buffer;
 
 		CHECK_FOR_INTERRUPTS();
-		buffer = page_source_next(&reader->source);
+		buffer =
+			page_source_next(&reader->source, LOOKAHEAD_BATCHES * reader->max_pages);
 		if (!BufferIsValid(buffer))
 			break;
 		on_page = collect_page(&reader->scan->rs_base, buffer, tuples + count);

@@ -8,7 +8,7 @@
 #include "pg/page_source.h"
 
 /* More pages than this would not stay in cache while the batch is in use. */
-#define HEAP_READER_MAX_PAGES 16
+#define HEAP_READER_MAX_PAGES 8
 
 typedef struct HeapReader
 {
@@ -17,7 +17,6 @@ typedef struct HeapReader
 	int max_pages;
 	int npages;
 	Buffer pages[HEAP_READER_MAX_PAGES]; /* pinned */
-
 } HeapReader;
 
 extern void heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,

@@ -4,9 +4,8 @@
  *
  * A scan of cached pages waits mostly for memory: for the buffer mapping table,
  * and for the page itself.  Pages that were read in order usually lie in
- * consecutive buffers, so we first try the buffer after the last one.  And we
- * stay one page ahead of the caller, and read it through in ascending order, which
- * the hardware follows best; a burst of prefetches alone is partly dropped.
+ * consecutive buffers, so we first try the buffer after the last one.  And we pin
+ * some pages ahead of the caller, who prefetches them as it works.
  */
 #include "postgres.h"
 
@@ -22,6 +21,28 @@
 #define UNMAP_PAGES 512
 #define PAGES_IN_USE 128
 
+/* A parallel scan starts with chunks of this share of the table, up to a size. */
+#define CHUNKS_PER_TABLE 64
+#define MAX_CHUNK_PAGES 512
+
+/* About what memory delivers while a page is pinned and its tuples are found. */
+#define ROUNDS_PER_PAGE 4
+
+/*
+ * The kernel maps shared memory into a worker 64kB at a time, so PostgreSQL's
+ * small chunks make it map much that it never reads.  They still shrink at the end.
+ */
+static void
+start_parallel_scan(HeapScanDesc scan, ParallelBlockTableScanDesc parallel)
+{
+	ParallelBlockTableScanWorker worker = scan->rs_parallelworkerdata;
+
+	table_block_parallelscan_startblock_init(scan->rs_base.rs_rd, worker, parallel);
+	worker->phsw_chunk_size =
+		Max(worker->phsw_chunk_size,
+			Min(parallel->phs_nblocks / CHUNKS_PER_TABLE, MAX_CHUNK_PAGES));
+}
+
 /* Has the signature of a read stream's callback. */
 static BlockNumber
 next_block(ReadStream *stream, void *state, void *buffer_data)
@@ -36,8 +57,7 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 	if (parallel != NULL)
 	{
 		if (number == 0)
-			table_block_parallelscan_startblock_init(
-				relation, scan->rs_parallelworkerdata, parallel);
+			start_parallel_scan(scan, parallel);
 		return table_block_parallelscan_nextpage(relation, scan->rs_parallelworkerdata,
 												 parallel);
 	}
@@ -49,8 +69,7 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 	return block;
 }
 
-/* This does not raise the usage count, so a buffer that needs that goes the usual way.
- */
+/* This does not raise the usage count, so a buffer at zero goes the usual way. */
 static bool
 pin_if_in(Relation relation, BlockNumber block, Buffer buffer)
 {
@@ -112,53 +131,52 @@ unmap_passed_pages(PageSource *source)
 }
 
 static void
-advance(PageSource *source)
+pin_ahead(PageSource *source)
 {
-	source->last = source->exhausted ? InvalidBuffer : pin_next(source);
+	const char *page;
+
+	source->last = pin_next(source);
 	source->exhausted = !BufferIsValid(source->last);
-	if (!source->exhausted)
+	if (source->exhausted)
+		return;
+	page = BufferGetPage(source->last);
+	source->ahead[source->prefetch.nadded % PREFETCH_QUEUE_SIZE] = source->last;
+	prefetch_add(&source->prefetch, page);
+
+	if (IsParallelWorker() && source->scan->rs_base.rs_parallel != NULL)
 	{
-		const char *page = BufferGetPage(source->last);
-
-		if (IsParallelWorker() && source->scan->rs_base.rs_parallel != NULL)
-			unmap_passed_pages(source);
-
-#pragma GCC unroll 8
-		for (int at = 0; at < BLCKSZ; at += LINE_SIZE)
-			(void) *(const volatile char *) (page + at);
-#pragma GCC unroll 8
-		for (int at = 0; at < BLCKSZ; at += LINE_SIZE)
-			__builtin_prefetch(page + BLCKSZ + at);
+		/* A prefetch is dropped if its page is not mapped. */
+		(void) *(const volatile char *) (page + BLCKSZ - 1);
+		unmap_passed_pages(source);
 	}
 }
 
 Buffer
-page_source_next(PageSource *source)
+page_source_next(PageSource *source, int lookahead)
 {
-	Buffer buffer;
+	Prefetch *prefetch = &source->prefetch;
+	uint32 wanted;
 
-	if (!BufferIsValid(source->last))
-		advance(source);
-	buffer = source->last;
-	advance(source);
-	return buffer;
-}
+	/* A read stream pins most of the scan's ring, and a short scan needs few pages. */
+	if (source->stream != NULL)
+		lookahead = Max(1, lookahead / 2);
+	wanted = Min((uint32) lookahead, source->ntaken + 1);
+	while (!source->exhausted && prefetch->nadded - source->ntaken < wanted)
+		pin_ahead(source);
+	if (source->ntaken == prefetch->nadded)
+		return InvalidBuffer;
 
-Prefetch
-page_source_forecast(const PageSource *source, int npages)
-{
-	const char *next = BufferIsValid(source->last) ? BufferGetPage(source->last) : NULL;
-
-	return next ? (Prefetch){next + 2 * (Size) BLCKSZ, next + (Size) npages * BLCKSZ}
-				: (Prefetch){0};
+	prefetch_finish(prefetch, source->ntaken);
+	prefetch_rounds(prefetch, ROUNDS_PER_PAGE);
+	return source->ahead[source->ntaken++ % PREFETCH_QUEUE_SIZE];
 }
 
 void
 page_source_stop(PageSource *source)
 {
-	if (BufferIsValid(source->last))
-		ReleaseBuffer(source->last);
+	while (source->ntaken < source->prefetch.nadded)
+		ReleaseBuffer(source->ahead[source->ntaken++ % PREFETCH_QUEUE_SIZE]);
 	if (source->stream != NULL)
 		read_stream_end(source->stream);
-	*source = (PageSource){source->scan};
+	*source = page_source_of(source->scan);
 }

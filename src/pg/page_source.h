@@ -10,21 +10,32 @@
 #include "kernel/prefetch.h"
 #include "pg/compat.h"
 
-/* Starts as zeros, but for the scan. */
 typedef struct PageSource
 {
 	HeapScanDesc scan;
 	BlockNumber nblocks_taken;
 	bool exhausted;
-	Buffer last;		 /* pinned by us, and not yet handed out */
+	Buffer last;		 /* that was pinned */
 	Buffer first_mapped; /* in a parallel worker */
 	ReadStream *stream;	 /* once a page had to be read */
+
+	/* The pages from "ntaken" on are pinned by us, and not yet handed out. */
+	Prefetch prefetch;
+	Buffer ahead[PREFETCH_QUEUE_SIZE];
+	uint32 ntaken;
 } PageSource;
 
-/* The caller releases the pin.  InvalidBuffer at the end. */
-extern Buffer page_source_next(PageSource *source);
-/* Where the next pages probably lie. */
-extern Prefetch page_source_forecast(const PageSource *source, int npages);
+static inline PageSource
+page_source_of(HeapScanDesc scan)
+{
+	return (PageSource){.scan = scan, .prefetch.page_size = BLCKSZ};
+}
+
+/*
+ * The caller releases the pin.  InvalidBuffer at the end.  Up to "lookahead"
+ * pages, at most half of PREFETCH_QUEUE_SIZE, are pinned with it.
+ */
+extern Buffer page_source_next(PageSource *source, int lookahead);
 
 extern void page_source_stop(PageSource *source);
 

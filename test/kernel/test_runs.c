@@ -104,6 +104,7 @@ check_unique_pairs(int count)
 
 	pairs.count = pairs_from_keys(keys, count, pairs.probe, pairs.build);
 	CHECK(same_pairs(&pairs, &expected));
+	CHECK(all_keys_found(keys, count) == (expected.count == count));
 }
 
 int

@@ -109,7 +109,7 @@ pair_one_to_one(HashJoinNode *join)
 	int npairs = nrows;
 
 	probe->next_row = nrows;
-	if (!keeps_unmatched_probe_rows(join))
+	if (!keeps_unmatched_probe_rows(join) && !all_keys_found(probe->found, nrows))
 		npairs = pairs_from_keys(probe->found, nrows, ids, probe->found);
 	set_pairs(join, (Rows){npairs < nrows ? ids : NULL, npairs},
 			  (Rows){probe->found, npairs});
