@@ -51,6 +51,20 @@ find_scalar(HashIndex index, const uint32_t *slots, uint32_t slot, uint32_t salt
 	return slot;
 }
 
+/* Fill an empty slot.  Returns 0, or the word of whoever came first. */
+ALWAYS_INLINE uint32_t
+claim_slot(uint32_t *slot, uint32_t word, bool concurrent)
+{
+	uint32_t previous = 0;
+
+	if (concurrent)
+		__atomic_compare_exchange_n(slot, &previous, word, false, __ATOMIC_RELAXED,
+									__ATOMIC_RELAXED);
+	else
+		*slot = word;
+	return previous;
+}
+
 ALWAYS_INLINE void
 search_rows(HashIndex index, uint32_t *slots, Rows rows, HashSearch *search,
 			bool inserting, FindSlot find)
@@ -77,20 +91,24 @@ search_rows(HashIndex index, uint32_t *slots, Rows rows, HashSearch *search,
 				index, in.hashes[row_at(rows, i + PREFETCH_DISTANCE)])]);
 
 		slot = find(index, slots, slot, salt);
-		word = slots[slot];
-		in.slots[row] = slot;
-		in.found[row] = (word & row_mask) - 1;
-		in.candidates[ncandidates] = row;
-		ncandidates += word != 0;
-
+		word = __atomic_load_n(&slots[slot], __ATOMIC_RELAXED);
 		if (inserting && word == 0)
 		{
 			RowId number = in.next_row + (in.consecutive ? (RowId) ninserted : row);
 
-			slots[slot] = salt << index.row_bits | (number + 1);
-			in.found[row] = number;
-			in.inserted[ninserted++] = row;
+			word = claim_slot(&slots[slot], salt << index.row_bits | (number + 1),
+							  in.concurrent);
+			if (word == 0)
+			{
+				in.found[row] = number;
+				in.inserted[ninserted++] = row;
+				continue;
+			}
 		}
+		in.slots[row] = slot;
+		in.found[row] = (word & row_mask) - 1;
+		in.candidates[ncandidates] = row;
+		ncandidates += word != 0;
 	}
 	search->ncandidates = ncandidates;
 	search->ninserted = ninserted;

@@ -42,6 +42,7 @@ typedef struct HashSearch
 	int ninserted;
 	RowId next_row;
 	bool consecutive;
+	bool concurrent; /* others insert too; their rows may become candidates */
 } HashSearch;
 
 /* An index for row numbers below "capacity".  Its slots must start as zeros. */

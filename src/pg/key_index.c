@@ -98,7 +98,10 @@ key_index_add_stored(const KeyIndex *index, const Vector *columns, int count, Ro
 					 RowId first, RowId *found)
 {
 	return look_up(index, index->side, columns, count, rows,
-				   (HashSearch){.found = found, .next_row = first}, true);
+				   (HashSearch){.found = found,
+								.next_row = first,
+								.concurrent = index->store->base != NULL},
+				   true);
 }
 
 void

@@ -29,7 +29,11 @@ typedef struct KeyIndex
 extern void key_index_find(const KeyIndex *index, int side, const Vector *columns,
 						   int count, Rows rows, RowId *found);
 
-/* For rows that are stored already, from "first" on.  Returns the new keys. */
+/*
+ * For rows that are stored already, from "first" on.  Returns the new keys.  Several
+ * processes may add those of a shared store at once; any row may then stand for its
+ * key.
+ */
 extern int key_index_add_stored(const KeyIndex *index, const Vector *columns, int count,
 								Rows rows, RowId first, RowId *found);
 

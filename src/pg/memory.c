@@ -48,6 +48,22 @@ array_of_zeros(MemoryContext memory, Size size)
 	return array;
 }
 
+/* One call for many pages spares a fault on each.  Old kernels refuse it. */
+void
+array_populate(void *array, Size size)
+{
+#ifdef MADV_POPULATE_WRITE
+	char *end = (char *) array + size;
+
+	for (char *at = (char *) TYPEALIGN(SMALL_PAGE_SIZE, array); at < end;
+		 at += HUGE_PAGE_SIZE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		(void) madvise(at, Min((Size) (end - at), HUGE_PAGE_SIZE), MADV_POPULATE_WRITE);
+	}
+#endif
+}
+
 void
 array_clear(void *array, Size size)
 {

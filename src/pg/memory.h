@@ -14,6 +14,9 @@ extern void *array_of_zeros(MemoryContext memory, Size size);
 /* Clear memory, taking interrupts on the way. */
 extern void array_clear(void *array, Size size);
 
+/* Have the kernel map shared memory that is about to be written. */
+extern void array_populate(void *array, Size size);
+
 /* A child of the current context. */
 #define create_context(name)                                                           \
 	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_START_SMALL_SIZES)

@@ -209,9 +209,9 @@ fetch_scanned(Batch *batch, int column, Rows rows, VectorBuffer *out)
 }
 
 StoreScan
-store_scan(const RowStore *store)
+store_scan_range(const RowStore *store, RowId first, RowId end)
 {
-	return (StoreScan){.batch.fetch = fetch_scanned, .store = store};
+	return (StoreScan){{.fetch = fetch_scanned}, store, first, end};
 }
 
 Batch *
@@ -219,8 +219,7 @@ store_scan_next(StoreScan *scan, int batch_size)
 {
 	CHECK_FOR_INTERRUPTS();
 	scan->first += scan->batch.nrows;
-	scan->batch.nrows =
-		(int) Min(scan->store->nrows - scan->first, (uint32) batch_size);
+	scan->batch.nrows = (int) Min(scan->end - scan->first, (uint32) batch_size);
 	return scan->batch.nrows > 0 ? &scan->batch : NULL;
 }
 
@@ -262,6 +261,15 @@ void
 shared_store_fill(RowStore *shared, const RowStore *store, RowId first,
 				  Size values_offset)
 {
+	array_populate(shared->free_space + values_offset, store->values_size);
+	for (int number = 0; number < store->ncolumns; number++)
+	{
+		StoredColumn *to = &shared->columns[number];
+
+		array_populate(to->cells + (Size) first * to->width,
+					   (Size) store->nrows * to->width);
+	}
+
 	for (RowId done = 0; done < store->nrows; done += STRIDE)
 	{
 		Size count = Min(store->nrows - done, STRIDE);

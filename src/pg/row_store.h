@@ -64,15 +64,23 @@ store_size(const RowStore *store)
 	return store->nrows * store->row_size + store->values_size;
 }
 
-/* Reads a store from start to end. */
+/* Reads rows of a store in order. */
 typedef struct StoreScan
 {
 	Batch batch;
 	const RowStore *store;
 	RowId first; /* the row at which the batch starts */
+	RowId end;
 } StoreScan;
 
-extern StoreScan store_scan(const RowStore *store);
+extern StoreScan store_scan_range(const RowStore *store, RowId first, RowId end);
+
+static inline StoreScan
+store_scan(const RowStore *store)
+{
+	return store_scan_range(store, 0, store->nrows);
+}
+
 extern Batch *store_scan_next(StoreScan *scan, int batch_size);
 
 /*

@@ -45,8 +45,8 @@
 #define PAIR_NS 1.0
 #define FOLD_NS 1.5
 #define SHARED_BYTE_NS 1.0
-#define SPILL_ROW_NS 8.0
-#define SPILL_BYTE_NS 0.3
+#define SPILL_ROW_NS 12.0
+#define SPILL_BYTE_NS 0.9
 
 /* A random access costs this much more each time that a table doubles beyond cache. */
 #define CACHE_SIZE (512.0 * 1024)

@@ -82,7 +82,7 @@ collect_build_rows(HashJoinNode *join, bool *complete)
 }
 
 /* A group's keys span the whole table's range, and few probes repay a sparse index. */
-static Size
+Size
 spare_for_index(HashJoinNode *join, const RowStore *store)
 {
 	double spare = Max(0, (double) join->memory_limit - (double) table_size(store));
@@ -94,14 +94,13 @@ spare_for_index(HashJoinNode *join, const RowStore *store)
 }
 
 void
-index_table(HashJoinNode *join, RowStore *store, dsa_area *area)
+count_table(HashJoinNode *join)
 {
-	join->table = table_create(store, join->keys, join->build, area);
-	table_index(join->table, build_side(join)->rows != SIDE_NO_ROWS,
-				spare_for_index(join, store));
-	join->node.counters[join->table->shape.is_direct ? COUNT_DIRECT_TABLES
-													 : COUNT_HASH_TABLES]++;
-	node_note_memory(&join->node, store_size(store) + join->table->index_size);
+	const JoinTable *table = join->table;
+
+	join->node
+		.counters[table->shape.is_direct ? COUNT_DIRECT_TABLES : COUNT_HASH_TABLES]++;
+	node_note_memory(&join->node, store_size(table->index.store) + table->shape.size);
 }
 
 static void
@@ -203,7 +202,10 @@ build_table(HashJoinNode *join)
 		return;
 	}
 	join->more_chunks = !complete;
-	index_table(join, store, NULL);
+	join->table = table_create(store, join->keys, join->build, NULL);
+	table_index(join->table, build_side(join)->rows != SIDE_NO_ROWS,
+				spare_for_index(join, store));
+	count_table(join);
 	if (join->round == NULL)
 		publish_runtime_filters(join);
 }

@@ -183,7 +183,7 @@ filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept)
 static bool
 cache_has_room(HashJoinNode *join, int side, Size size)
 {
-	Size used = store_size(join->table->index.store) + join->table->index_size;
+	Size used = store_size(join->table->index.store) + join->table->shape.size;
 	Size room =
 		Max(MIN_CACHE_SIZE, (join->memory_limit - Min(used, join->memory_limit)) / 2);
 

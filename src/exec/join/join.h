@@ -160,7 +160,9 @@ extern void spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
 							 SpillWriter *writer);
 extern void spill_probe_rows(HashJoinNode *join, SpillWriter *writer);
 extern double expected_build_size(HashJoinNode *join);
-extern void index_table(HashJoinNode *join, RowStore *store, dsa_area *area);
+extern Size spare_for_index(HashJoinNode *join, const RowStore *store);
+extern void count_table(HashJoinNode *join);
+
 /* sideways.c */
 extern void offer_runtime_filters(HashJoinNode *join);
 extern void publish_runtime_filters(HashJoinNode *join);

@@ -3,7 +3,7 @@
  *	  One build side for all workers of a parallel join.
  *
  * Each participant first collects its share of the rows privately.  If all of
- * them fit, they are copied into one shared table, which all then probe.  If
+ * them fit, they are copied into one shared table, which all index and then probe.  If
  * not, every participant partitions its share of both sides to shared files,
  * and then takes whole partitions, which it joins as a serial join would.
  *
@@ -19,12 +19,17 @@
 
 #include "exec/join/join.h"
 
+/* The rows that a participant numbers in one turn. */
+#define ROWS_PER_TURN 4096
+
 typedef enum SharedPhase
 {
 	SHARED_COLLECTING,
 	SHARED_ALLOCATING, /* or spilling the rows that were collected */
 	SHARED_COPYING,	   /* or spilling the probe side */
-	SHARED_INDEXING,
+	SHARED_PREPARING,
+	SHARED_NUMBERING,
+	SHARED_ORDERING,
 	SHARED_PROBING,
 	SHARED_DONE,
 } SharedPhase;
@@ -52,6 +57,8 @@ typedef struct SharedJoin
 
 	dsa_pointer rows;
 	TableShape shape;
+	pg_atomic_uint32 next_row; /* to be numbered */
+	pg_atomic_uint32 nkeys;
 	Share shares[FLEXIBLE_ARRAY_MEMBER];
 	/* and for each build column, whether it has a NULL */
 } SharedJoin;
@@ -91,6 +98,8 @@ clear_shared(HashJoinNode *join, SharedJoin *shared)
 	shared->rows = InvalidDsaPointer;
 	shared->shape = (TableShape){0};
 	pg_atomic_init_u32(&shared->next_partition, 0);
+	pg_atomic_init_u32(&shared->next_row, 0);
+	pg_atomic_init_u32(&shared->nkeys, 0);
 	for (int i = 0; i < 2 * SPILL_MAX_PARTITIONS; i++)
 	{
 		pg_atomic_init_u64(&shared->nrows[i % 2][i / 2], 0);
@@ -277,6 +286,54 @@ copy_share(HashJoinNode *join, SharedJoin *shared, RowStore *own)
 	store_free(own);
 }
 
+/* Brings join->table up to what the others have done. */
+static JoinTable *
+open_table(HashJoinNode *join, SharedJoin *shared)
+{
+	if (join->table == NULL)
+		join->table = table_create(open_rows(join, shared), join->keys, BUILD_SIDE,
+								   query_area(join));
+	table_adopt_index(join->table, &shared->shape);
+	return join->table;
+}
+
+static void
+prepare_index(HashJoinNode *join, SharedJoin *shared)
+{
+	JoinTable *table = open_table(join, shared);
+
+	table_prepare_index(table, spare_for_index(join, table->index.store));
+	shared->shape = table->shape;
+}
+
+/* Ranks depend on all keys, and are quickly found, so one participant finds them. */
+static void
+number_rows(HashJoinNode *join, SharedJoin *shared, bool elected)
+{
+	JoinTable *table = open_table(join, shared);
+	uint32 nrows = table->index.store->nrows;
+	uint32 turn = table->shape.is_direct ? nrows : ROWS_PER_TURN;
+	uint32 nkeys = 0;
+	RowId first;
+
+	if (table->shape.is_direct && !elected)
+		return;
+	while ((first = pg_atomic_fetch_add_u32(&shared->next_row, (int32) turn)) < nrows)
+		nkeys += table_number_rows(table, first, Min(first + turn, nrows));
+	pg_atomic_add_fetch_u32(&shared->nkeys, (int32) nkeys);
+}
+
+static void
+order_rows(HashJoinNode *join, SharedJoin *shared)
+{
+	JoinTable *table = open_table(join, shared);
+
+	table_order_rows(table, pg_atomic_read_u32(&shared->nkeys),
+					 build_side(join)->rows != SIDE_NO_ROWS);
+	shared->shape = table->shape;
+	count_table(join);
+}
+
 /* Leaves no table if the rows were spilled, or the others have finished. */
 void
 build_shared_table(HashJoinNode *join)
@@ -303,11 +360,12 @@ build_shared_table(HashJoinNode *join)
 			spill_probe_share(join, shared);
 		else if (phase == SHARED_COPYING && own != NULL)
 			copy_share(join, shared, own);
-		else if (phase == SHARED_INDEXING && !shared->spills && elected)
-		{
-			index_table(join, open_rows(join, shared), query_area(join));
-			shared->shape = join->table->shape;
-		}
+		else if (phase == SHARED_PREPARING && !shared->spills && elected)
+			prepare_index(join, shared);
+		else if (phase == SHARED_NUMBERING && !shared->spills)
+			number_rows(join, shared, elected);
+		else if (phase == SHARED_ORDERING && !shared->spills && elected)
+			order_rows(join, shared);
 		elected = BarrierArriveAndWait(barrier, PG_WAIT_EXTENSION);
 	}
 
@@ -317,12 +375,7 @@ build_shared_table(HashJoinNode *join)
 		BarrierDetach(barrier);
 		return;
 	}
-	if (join->table == NULL)
-	{
-		join->table = table_create(open_rows(join, shared), join->keys, BUILD_SIDE,
-								   query_area(join));
-		table_adopt_index(join->table, &shared->shape);
-	}
+	open_table(join, shared);
 	join->in_shared_table = true;
 	publish_runtime_filters(join);
 }

@@ -45,15 +45,46 @@ part_address(JoinTable *table, TablePart part)
 }
 
 static void *
-allocate_part(JoinTable *table, TablePart part, Size size)
+allocate_shared_part(JoinTable *table, TablePart part, Size size)
 {
-	table->index_size += size;
-	if (table->area == NULL)
-		return array_of_zeros(table->index.store->memory, size);
 	table->shape.parts[part] =
 		dsa_allocate_extended(table->area, size + PG_CACHE_LINE_SIZE, DSA_ALLOC_HUGE);
-	array_clear(part_address(table, part), size);
 	return part_address(table, part);
+}
+
+static void *
+allocate_part(JoinTable *table, TablePart part, Size size)
+{
+	void *array;
+
+	table->shape.size += size;
+	if (table->area == NULL)
+		return array_of_zeros(table->index.store->memory, size);
+	array = allocate_shared_part(table, part, size);
+	array_populate(array, size);
+	array_clear(array, size);
+	return array;
+}
+
+static void
+allocate_numbers(JoinTable *table)
+{
+	Size size = sizeof(RowId) * table->index.store->nrows;
+
+	table->shape.size += size;
+	table->numbers = table->area ? allocate_shared_part(table, PART_NUMBERS, size)
+								 : array_resize(table->index.store->memory, NULL, size);
+}
+
+static void
+free_numbers(JoinTable *table)
+{
+	if (table->area == NULL)
+		pfree(table->numbers);
+	else
+		dsa_free(table->area, table->shape.parts[PART_NUMBERS]);
+	table->shape.parts[PART_NUMBERS] = InvalidDsaPointer;
+	table->numbers = NULL;
 }
 
 /* A pass over the stored keys. */
@@ -66,13 +97,21 @@ typedef struct KeyPass
 } KeyPass;
 
 static KeyPass
-start_pass(const JoinTable *table)
+start_pass_over(const JoinTable *table, RowId first, RowId end)
 {
 	const KeySet *keys = table->index.keys;
+	MemoryContext previous = MemoryContextSwitchTo(table->index.store->memory);
+	Columns columns = columns_create(keys->pool, keys->nkeys);
 
-	return (KeyPass){store_scan(table->index.store),
-					 columns_create(keys->pool, keys->nkeys),
+	MemoryContextSwitchTo(previous);
+	return (KeyPass){store_scan_range(table->index.store, first, end), columns,
 					 buffer_borrow(keys->pool)};
+}
+
+static KeyPass
+start_pass(const JoinTable *table)
+{
+	return start_pass_over(table, 0, table->index.store->nrows);
 }
 
 static bool
@@ -119,45 +158,64 @@ choose_direct(JoinTable *table, Size spare)
 	return direct_index_words(table->shape.direct) <= affordable / sizeof(DirectWord);
 }
 
-/* These two fill in each row's key number, and return the number of distinct keys. */
+void
+table_prepare_index(JoinTable *table, Size spare)
+{
+	TableShape *shape = &table->shape;
+
+	shape->is_direct = choose_direct(table, spare);
+	allocate_numbers(table);
+	if (shape->is_direct)
+		table->words =
+			allocate_part(table, PART_DIRECTORY,
+						  direct_index_words(shape->direct) * sizeof(DirectWord));
+	else
+	{
+		table->index.shape = shape->hash = hash_index_for(table->index.store->nrows);
+		table->index.slots =
+			allocate_part(table, PART_DIRECTORY, sizeof(uint32) * shape->hash.nslots);
+	}
+}
+
 static uint32
-number_by_rank(JoinTable *table, RowId *numbers)
+number_by_rank(JoinTable *table)
 {
 	DirectIndex direct = table->shape.direct;
 	uint32 nkeys;
 
-	table->words = allocate_part(table, PART_DIRECTORY,
-								 direct_index_words(direct) * sizeof(DirectWord));
 	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
 		direct_index_add(direct, table->words, integer_keys(&pass), pass.rows.count);
 	nkeys = direct_index_rank(direct, table->words);
 
 	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
 		table_look_up(table, pass.columns.vectors, pass.scan.batch.nrows,
-					  numbers + pass.scan.first);
+					  table->numbers + pass.scan.first);
 	return nkeys;
 }
 
 static uint32
-number_by_hash(JoinTable *table, RowId *numbers)
+number_by_hash(JoinTable *table, RowId first, RowId end)
 {
-	KeyIndex *index = &table->index;
 	uint32 nkeys = 0;
 
-	index->shape = table->shape.hash = hash_index_for(index->store->nrows);
-	index->slots =
-		allocate_part(table, PART_DIRECTORY, sizeof(uint32) * index->shape.nslots);
-	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
+	for (KeyPass pass = start_pass_over(table, first, end); next_keys(table, &pass);)
 	{
-		RowId *found = numbers + pass.scan.first;
+		RowId *found = table->numbers + pass.scan.first;
 
 		if (pass.rows.ids != NULL)
 			memset(found, 0xFF, sizeof(RowId) * pass.scan.batch.nrows);
-		nkeys +=
-			key_index_add_stored(index, pass.columns.vectors, pass.scan.batch.nrows,
-								 pass.rows, pass.scan.first, found);
+		nkeys += key_index_add_stored(&table->index, pass.columns.vectors,
+									  pass.scan.batch.nrows, pass.rows, pass.scan.first,
+									  found);
 	}
 	return nkeys;
+}
+
+uint32
+table_number_rows(JoinTable *table, RowId first, RowId end)
+{
+	return table->shape.is_direct ? number_by_rank(table)
+								  : number_by_hash(table, first, end);
 }
 
 /* A counting sort: set the starts, and turn each row's number into its place. */
@@ -197,29 +255,30 @@ in_place(const RowId *places, uint32 nrows)
 }
 
 void
-table_index(JoinTable *table, bool tracks_matches, Size spare)
+table_order_rows(JoinTable *table, uint32 nkeys, bool tracks_matches)
 {
 	RowStore *store = table->index.store;
-	MemoryContext previous = MemoryContextSwitchTo(store->memory);
-	RowId *numbers = array_resize(store->memory, NULL, sizeof(RowId) * store->nrows);
-	bool is_direct = choose_direct(table, spare);
-	uint32 nkeys;
+	bool is_direct = table->shape.is_direct;
 
-	table->shape.is_direct = is_direct;
-	table->index_size = sizeof(RowId) * store->nrows;
-	nkeys = is_direct ? number_by_rank(table, numbers) : number_by_hash(table, numbers);
 	if (nkeys < store->nrows)
-		place_runs(table, numbers, is_direct ? nkeys : store->nrows);
-	if (!in_place(numbers, store->nrows))
+		place_runs(table, table->numbers, is_direct ? nkeys : store->nrows);
+	if ((is_direct || nkeys < store->nrows) && !in_place(table->numbers, store->nrows))
 	{
-		store_reorder(store, numbers);
-		table->index_size += sizeof(Cell) * store->nrows;
+		store_reorder(store, table->numbers);
+		table->shape.size += sizeof(Cell) * store->nrows;
 	}
-	pfree(numbers);
+	free_numbers(table);
 
 	if (tracks_matches)
 		table->matched = allocate_part(table, PART_MATCHED, store->nrows);
-	MemoryContextSwitchTo(previous);
+}
+
+void
+table_index(JoinTable *table, bool tracks_matches, Size spare)
+{
+	table_prepare_index(table, spare);
+	table_order_rows(table, table_number_rows(table, 0, table->index.store->nrows),
+					 tracks_matches);
 }
 
 void
@@ -230,6 +289,7 @@ table_adopt_index(JoinTable *table, const TableShape *shape)
 	table->index.shape = shape->hash;
 	table->index.slots = part_address(table, PART_DIRECTORY);
 	table->index.moved_to = table->starts = part_address(table, PART_STARTS);
+	table->numbers = part_address(table, PART_NUMBERS);
 	table->matched = part_address(table, PART_MATCHED);
 }
 

@@ -17,6 +17,7 @@ typedef enum TablePart
 {
 	PART_DIRECTORY, /* direct words or hash slots */
 	PART_STARTS,	/* the first row of each key; absent if keys are unique */
+	PART_NUMBERS,	/* each row's key number, until the rows are in order */
 	PART_MATCHED,	/* a flag for each row, if the join needs it */
 	TABLE_PARTS
 } TablePart;
@@ -27,6 +28,7 @@ typedef struct TableShape
 	bool is_direct;
 	DirectIndex direct;
 	HashIndex hash;
+	Size size; /* of the index at its peak */
 	dsa_pointer parts[TABLE_PARTS];
 } TableShape;
 
@@ -36,9 +38,9 @@ typedef struct JoinTable
 	dsa_area *area; /* if the table is shared */
 	TableShape shape;
 	DirectWord *words;
+	RowId *numbers;
 	RowId *starts;
 	bool *matched;
-	Size index_size;		 /* at its peak */
 	double expected_lookups; /* if known before it is indexed */
 } JoinTable;
 
@@ -49,7 +51,15 @@ extern JoinTable *table_create(RowStore *store, const KeySet *keys, int side,
 /* Index the rows, which may move.  "spare" is the memory that the store leaves. */
 extern void table_index(JoinTable *table, bool tracks_matches, Size spare);
 
-/* Use the index that another process made. */
+/*
+ * The same in steps.  Only the numbering of a hashed table's rows may be shared out;
+ * each call returns the new keys among its rows.
+ */
+extern void table_prepare_index(JoinTable *table, Size spare);
+extern uint32 table_number_rows(JoinTable *table, RowId first, RowId end);
+extern void table_order_rows(JoinTable *table, uint32 nkeys, bool tracks_matches);
+
+/* Use the index, as far as another process has made it. */
 extern void table_adopt_index(JoinTable *table, const TableShape *shape);
 
 /* Each row's key number, or NO_ROW.  See runs_from_keys for its build rows. */
