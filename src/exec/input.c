@@ -18,7 +18,7 @@
 #include "exec/demand.h"
 #include "exec/input.h"
 #include "exec/row_output.h"
-#include "exec/subexpr.h"
+#include "pg/make_expr.h"
 #include "pg/memory.h"
 
 /* A gathered batch ends once its values take this much. */

@@ -4,9 +4,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-
 #include "exec/spec.h"
 
 #define FIELD(name) offsetof(NodeSpec, name)
@@ -68,20 +65,4 @@ spec_decode(List *private, List *exprs)
 	for (int i = 0; i < (int) lengthof(expression_fields); i++)
 		*(List **) (base + expression_fields[i]) = list_nth(exprs, i);
 	return spec;
-}
-
-Expr *
-expr_if(Expr *condition, Expr *value)
-{
-	CaseExpr *result = makeNode(CaseExpr);
-	CaseWhen *when = makeNode(CaseWhen);
-
-	when->expr = condition;
-	when->result = value;
-	result->casetype = exprType((Node *) value);
-	result->casecollid = exprCollation((Node *) value);
-	result->args = list_make1(when);
-	result->defresult = (Expr *) makeNullConst(
-		result->casetype, exprTypmod((Node *) value), result->casecollid);
-	return (Expr *) result;
 }

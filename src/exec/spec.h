@@ -95,9 +95,6 @@ plan_spec(const Plan *plan)
 					   ((const CustomScan *) plan)->custom_exprs);
 }
 
-/* CASE WHEN condition THEN value END, for expressions that only some rows may reach. */
-extern Expr *expr_if(Expr *condition, Expr *value);
-
 extern const CustomScanMethods *node_plan_methods(NodeKind kind);
 extern bool plan_is_accelerated(const Plan *plan);
 

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
 #include "exec/subexpr.h"
@@ -71,12 +70,4 @@ List *
 replace_subexpressions(List *exprs, Replacer replace, void *context)
 {
 	return (List *) replace_within((Node *) exprs, &(Replacement){replace, context});
-}
-
-Expr *
-column_var(int column, Expr *expr)
-{
-	return (Expr *) makeVar(INDEX_VAR, (AttrNumber) (column + 1),
-							exprType((Node *) expr), exprTypmod((Node *) expr),
-							exprCollation((Node *) expr), 0);
 }

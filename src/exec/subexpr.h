@@ -13,7 +13,4 @@ typedef Expr *(*Replacer)(Expr *expr, void *context);
 /* Offers the parts that compute something and can be evaluated on their own. */
 extern List *replace_subexpressions(List *exprs, Replacer replace, void *context);
 
-/* A Var for a column, numbered from 0, that holds the expression's value. */
-extern Expr *column_var(int column, Expr *expr);
-
 #endif

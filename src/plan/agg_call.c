@@ -14,7 +14,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "exec/spec.h"
+#include "pg/make_expr.h"
 #include "plan/agg_call.h"
 
 static bool

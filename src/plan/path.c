@@ -7,13 +7,13 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
 #include "pg/compat.h"
 #include "pg/expr/expr.h"
+#include "pg/make_expr.h"
 #include "pg/settings.h"
 #include "plan/cost.h"
 #include "plan/path.h"
@@ -218,20 +218,14 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 		  List *children)
 {
 	CustomScan *plan = makeNode(CustomScan);
-	ListCell *cell;
 
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = group_row_lists(qual, AND_EXPR);
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	plan->custom_plans = children;
+	plan->custom_scan_tlist = tlist_of(copyObject(scan_columns));
 	plan->methods = node_plan_methods(spec->kind);
 	spec_encode(spec, &plan->custom_private, &plan->custom_exprs);
-	foreach(cell, scan_columns)
-		plan->custom_scan_tlist =
-			lappend(plan->custom_scan_tlist,
-					makeTargetEntry(copyObject(lfirst(cell)),
-									(AttrNumber) (foreach_current_index(cell) + 1),
-									NULL, false));
 	return plan;
 }
 

@@ -20,6 +20,7 @@
 #include "exec/join/join.h"
 #include "exec/subexpr.h"
 
+#include "pg/make_expr.h"
 #include "pg/memory.h"
 #include "pg/settings.h"
 

@@ -11,6 +11,7 @@
 #include "exec/demand.h"
 #include "exec/explain.h"
 #include "exec/join/join.h"
+#include "pg/make_expr.h"
 #include "pg/memory.h"
 
 /* Stock stops at a row's first null key, so a later one must not raise. */

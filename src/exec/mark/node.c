@@ -14,7 +14,7 @@
 #include "exec/demand.h"
 #include "exec/explain.h"
 #include "exec/mark/mark.h"
-#include "exec/subexpr.h"
+#include "pg/make_expr.h"
 
 /* Renumbers the Vars of the columns from "first" to before "end". */
 typedef struct Renumbering
@@ -31,11 +31,10 @@ renumber(Node *node, Renumbering *to)
 	if (node != NULL && IsA(node, Var) && ((Var *) node)->varno == INDEX_VAR &&
 		((Var *) node)->varattno > to->first && ((Var *) node)->varattno <= to->end)
 	{
-		Var *var = (Var *) column_var(
-			to->offset + input_column_for(to->columns, (Expr *) node), (Expr *) node);
+		int column = to->offset + input_column_for(to->columns, (Expr *) node);
 
-		var->varno = OUTER_VAR; /* done; the batch's reader ignores it */
-		return (Node *) var;
+		/* Another varno, which a batch's reader ignores, keeps the next pass off it. */
+		return (Node *) var_like(OUTER_VAR, column, node);
 	}
 	return expression_tree_mutator(node, renumber, to);
 }

@@ -8,14 +8,14 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
 #include "kernel/gather.h"
 #include "pg/expr/step.h"
+#include "pg/make_expr.h"
 
 /* No batch has this column.  An inner CASE hides the subject of an outer one. */
-#define SUBJECT_ATTNO PG_INT16_MAX
+#define SUBJECT_COLUMN (PG_INT16_MAX - 1)
 
 typedef struct CaseStep
 {
@@ -99,7 +99,7 @@ eval_subject_and_arms(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	BufferPool *pool = base->context->pool;
 	VectorBuffer *buffer = buffer_borrow(pool);
 	Vector subject = vexpr_eval(((CaseStep *) base)->subject, batch, rows, buffer);
-	BoundBatch bound = bind_column(pool, batch, rows, SUBJECT_ATTNO - 1, subject);
+	BoundBatch bound = bind_column(pool, batch, rows, SUBJECT_COLUMN, subject);
 	Vector result = {out->cells, NULL};
 
 	if (!base->context->gave_up)
@@ -129,8 +129,7 @@ static Node *
 replace_placeholder(Node *node, void *unused)
 {
 	if (node != NULL && IsA(node, CaseTestExpr))
-		return (Node *) makeVar(INDEX_VAR, SUBJECT_ATTNO, exprType(node),
-								exprTypmod(node), exprCollation(node), 0);
+		return (Node *) column_var(SUBJECT_COLUMN, (Expr *) node);
 	return expression_tree_mutator(node, replace_placeholder, unused);
 }
 

@@ -18,6 +18,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 
+#include "pg/make_expr.h"
 #include "plan/path.h"
 #include "plan/subquery/subquery.h"
 

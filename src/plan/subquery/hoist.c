@@ -10,6 +10,7 @@
 
 #include "optimizer/tlist.h"
 
+#include "pg/make_expr.h"
 #include "plan/finish.h"
 #include "plan/subquery/subquery.h"
 

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
@@ -256,39 +255,6 @@ Var *
 column_origin(Plan *plan, AttrNumber column)
 {
 	return origin_in(plan, plan->targetlist, column);
-}
-
-Expr *
-var_like(int varno, int column, Node *expr)
-{
-	return (Expr *) makeVar(varno, (AttrNumber) (column + 1), exprType(expr),
-							exprTypmod(expr), exprCollation(expr), 0);
-}
-
-List *
-vars_like(int varno, List *exprs)
-{
-	List *vars = NIL;
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		vars =
-			lappend(vars, var_like(varno, foreach_current_index(cell), lfirst(cell)));
-	return vars;
-}
-
-List *
-tlist_of(List *exprs)
-{
-	List *tlist = NIL;
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		tlist = lappend(tlist,
-						makeTargetEntry(lfirst(cell),
-										(AttrNumber) (foreach_current_index(cell) + 1),
-										NULL, false));
-	return tlist;
 }
 
 List *

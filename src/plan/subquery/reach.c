@@ -11,6 +11,7 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "pg/make_expr.h"
 #include "plan/subquery/subquery.h"
 
 typedef struct Reach
@@ -21,17 +22,6 @@ typedef struct Reach
 } Reach;
 
 static bool leads_to_subplan(Node *node, Reach *reach);
-
-static Expr *
-truth_test(Expr *arg, BoolTestType type)
-{
-	BooleanTest *test = makeNode(BooleanTest);
-
-	test->arg = arg;
-	test->booltesttype = type;
-	test->location = -1;
-	return (Expr *) test;
-}
 
 /* What holds of an operand of the node when evaluation goes on to the next. */
 static Expr *

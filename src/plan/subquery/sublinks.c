@@ -24,6 +24,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
+#include "pg/make_expr.h"
 #include "plan/path.h"
 #include "plan/subquery/subquery.h"
 
@@ -328,12 +329,10 @@ decorrelate(SubLink *sublink)
 
 	foreach(cell, in_safe_order(moved))
 	{
-		BooleanTest *term = makeNode(BooleanTest);
+		Expr *term = truth_test((Expr *) lift_condition(lfirst(cell), subquery),
+								is_all ? IS_NOT_TRUE : IS_TRUE);
 
 		has_equality |= is_correlating_equality(lfirst(cell));
-		term->arg = (Expr *) lift_condition(lfirst(cell), subquery);
-		term->booltesttype = is_all ? IS_NOT_TRUE : IS_TRUE;
-		term->location = -1;
 		IncrementVarSublevelsUp((Node *) term, -1, 1);
 		terms = lappend(terms, term);
 	}

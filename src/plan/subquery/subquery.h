@@ -140,11 +140,6 @@ extern int last_plan_node_id(PlannedStmt *statement);
 /* The table's column that an output column passes on, or NULL. */
 extern Var *column_origin(Plan *plan, AttrNumber column);
 
-/* Vars of the expressions' types; columns are numbered from 0. */
-extern Expr *var_like(int varno, int column, Node *expr);
-extern List *vars_like(int varno, List *exprs);
-
-extern List *tlist_of(List *exprs);
 extern List *output_of(Plan *plan);
 
 /* The join stands where "model" stood, as far as costs and parameters go. */

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
+#include "pg/make_expr.h"
 #include "plan/subquery/subquery.h"
 
 /* The subquery's columns as Vars that no other expression of a plan has. */
@@ -29,9 +30,7 @@ name_subquery_columns(Node *node, SubPlan *subplan)
 	foreach(cell, subplan->paramIds)
 	{
 		if (lfirst_int(cell) == ((Param *) node)->paramid)
-			return (Node *) makeVar(
-				SUBQUERY_VAR, (AttrNumber) (foreach_current_index(cell) + 1),
-				exprType(node), exprTypmod(node), exprCollation(node), 0);
+			return (Node *) var_like(SUBQUERY_VAR, foreach_current_index(cell), node);
 	}
 	return node;
 }
