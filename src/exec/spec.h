@@ -95,8 +95,11 @@ plan_spec(const Plan *plan)
 					   ((const CustomScan *) plan)->custom_exprs);
 }
 
+/* node.c */
 extern const CustomScanMethods *node_plan_methods(NodeKind kind);
 extern bool plan_is_accelerated(const Plan *plan);
+
+/* plan_risk.c */
 
 /* False only if no expression in the plan can raise an error or be volatile. */
 extern bool plan_can_raise(Plan *plan);

@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 
 #include "exec/spec.h"
+#include "pg/plan_parts.h"
 #include "pg/settings.h"
 #include "plan/finish.h"
 
@@ -31,45 +32,6 @@ typedef struct Survey
 	bool any_accelerated;
 	Cost stock_cost;
 } Survey;
-
-static List *
-list_places(List *places, List *plans)
-{
-	ListCell *cell;
-
-	foreach(cell, plans)
-		places = lappend(places, &lfirst(cell));
-	return places;
-}
-
-List *
-child_places(Plan *plan)
-{
-	List *places = NIL;
-
-	if (plan->lefttree != NULL)
-		places = lappend(places, &plan->lefttree);
-	if (plan->righttree != NULL)
-		places = lappend(places, &plan->righttree);
-
-	switch (nodeTag(plan))
-	{
-		case T_Append:
-			return list_places(places, ((Append *) plan)->appendplans);
-		case T_MergeAppend:
-			return list_places(places, ((MergeAppend *) plan)->mergeplans);
-		case T_BitmapAnd:
-			return list_places(places, ((BitmapAnd *) plan)->bitmapplans);
-		case T_BitmapOr:
-			return list_places(places, ((BitmapOr *) plan)->bitmapplans);
-		case T_CustomScan:
-			return list_places(places, ((CustomScan *) plan)->custom_plans);
-		case T_SubqueryScan:
-			return lappend(places, &((SubqueryScan *) plan)->subplan);
-		default:
-			return places;
-	}
-}
 
 static Consumer
 consumer_below(Plan *plan, Consumer above)

@@ -11,7 +11,4 @@
 extern void finish_statement(PlannedStmt *statement, int cursor_options,
 							 Bitmapset *joined);
 
-/* The places, each a Plan **, that hold a plan's children. */
-extern List *child_places(Plan *plan);
-
 #endif

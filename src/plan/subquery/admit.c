@@ -12,8 +12,8 @@
 #include "optimizer/optimizer.h"
 
 #include "pg/expr/expr.h"
+#include "pg/plan_parts.h"
 #include "pg/settings.h"
-#include "plan/finish.h"
 #include "plan/subquery/subquery.h"
 
 /* With fewer outer rows, or pairs of rows, PostgreSQL's hashed SubPlan does as well. */
@@ -106,7 +106,7 @@ outer_allows_read_ahead(const Site *site)
 	bool allows;
 
 	if (site->conjunct < 0)
-		return plan_allows_read_ahead(*(Plan **) linitial(child_places(plan)));
+		return plan_allows_read_ahead(first_child(plan));
 	plan->qual = list_truncate(list_copy(plan->qual), site->conjunct);
 	plan->targetlist = NIL;
 	allows = plan_allows_read_ahead(plan);

@@ -143,6 +143,18 @@ outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery)
 		   outer_rows * OUTER_BUILD_RATIO < subquery->plan_rows;
 }
 
+void
+take_place_of(Plan *join, const Plan *model)
+{
+	join->startup_cost = model->startup_cost;
+	join->total_cost = model->total_cost;
+	join->plan_rows = model->plan_rows;
+	join->plan_width = model->plan_width;
+	join->parallel_safe = model->parallel_safe;
+	join->extParam = bms_copy(model->extParam);
+	join->allParam = bms_copy(model->allParam);
+}
+
 static Plan *
 make_join(Plan *outer, Graft *graft, Rewrite *rewrite, List *tlist, List *qual)
 {

@@ -11,7 +11,7 @@
 #include "optimizer/tlist.h"
 
 #include "pg/make_expr.h"
-#include "plan/finish.h"
+#include "pg/plan_parts.h"
 #include "plan/subquery/subquery.h"
 
 /* All that makes a join what it is, but for the side that it builds on. */
@@ -68,7 +68,7 @@ hoist_join(Plan *plan, PlannedStmt *statement)
 			: !IsA(plan, Limit) || !limit_can_go_first((Limit *) plan, statement))
 		return NULL;
 
-	join = *(Plan **) linitial(child_places(plan));
+	join = first_child(plan);
 	foreach(cell, child_places(plan))
 	{
 		Plan **place = lfirst(cell);

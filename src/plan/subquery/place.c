@@ -12,7 +12,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
-#include "plan/finish.h"
+#include "pg/plan_parts.h"
 #include "plan/subquery/subquery.h"
 
 /* The planner expects a SubPlan to keep half of the rows. */
@@ -173,7 +173,7 @@ static bool
 join_below(Placement *placement, Plan *plan, Surroundings around)
 {
 	bool is_ours = IsA(plan, CustomScan);
-	Plan *child = *(Plan **) linitial(child_places(plan));
+	Plan *child = first_child(plan);
 	Site site = {plan, NULL,
 				 is_ours ? (Node *) ((CustomScan *) plan)->custom_exprs
 						 : (Node *) list_make2(plan->targetlist, plan->qual),

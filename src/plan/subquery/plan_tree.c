@@ -1,6 +1,6 @@
 /*
  * plan_tree.c
- *	  Looking into finished plans, and making parts for them.
+ *	  What a finished plan holds: SubPlans, side effects, node ids and columns.
  */
 #include "postgres.h"
 
@@ -9,61 +9,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
-#include "plan/finish.h"
+#include "pg/plan_parts.h"
 #include "plan/subquery/subquery.h"
-
-static List *
-expressions_of_kind(Plan *plan)
-{
-	switch (nodeTag(plan))
-	{
-		case T_BitmapHeapScan:
-			return ((BitmapHeapScan *) plan)->bitmapqualorig;
-		case T_CustomScan:
-			return ((CustomScan *) plan)->custom_exprs;
-		case T_ForeignScan:
-			return ((ForeignScan *) plan)->fdw_exprs;
-		case T_FunctionScan:
-			return ((FunctionScan *) plan)->functions;
-		case T_HashJoin:
-			return list_make2(((Join *) plan)->joinqual,
-							  ((HashJoin *) plan)->hashclauses);
-		case T_IndexOnlyScan:
-			return ((IndexOnlyScan *) plan)->indexqual;
-		case T_IndexScan:
-			return ((IndexScan *) plan)->indexqual;
-		case T_Limit:
-			return list_make2(((Limit *) plan)->limitOffset,
-							  ((Limit *) plan)->limitCount);
-		case T_MergeJoin:
-			return list_make2(((Join *) plan)->joinqual,
-							  ((MergeJoin *) plan)->mergeclauses);
-		case T_ModifyTable:
-			return list_make5(((ModifyTable *) plan)->returningLists,
-							  ((ModifyTable *) plan)->withCheckOptionLists,
-							  ((ModifyTable *) plan)->onConflictSet,
-							  ((ModifyTable *) plan)->onConflictWhere,
-							  ((ModifyTable *) plan)->mergeActionLists);
-		case T_NestLoop:
-			return ((Join *) plan)->joinqual;
-		case T_Result:
-			return list_make1(((Result *) plan)->resconstantqual);
-		case T_SampleScan:
-			return list_make1(((SampleScan *) plan)->tablesample);
-		case T_TableFuncScan:
-			return list_make1(((TableFuncScan *) plan)->tablefunc);
-		case T_ValuesScan:
-			return ((ValuesScan *) plan)->values_lists;
-		default:
-			return NIL;
-	}
-}
-
-List *
-plan_expressions(Plan *plan)
-{
-	return list_make3(plan->targetlist, plan->qual, expressions_of_kind(plan));
-}
 
 static bool
 collect_all(Node *node, List **found)
@@ -261,16 +208,4 @@ List *
 output_of(Plan *plan)
 {
 	return get_tlist_exprs(plan->targetlist, true);
-}
-
-void
-take_place_of(Plan *join, const Plan *model)
-{
-	join->startup_cost = model->startup_cost;
-	join->total_cost = model->total_cost;
-	join->plan_rows = model->plan_rows;
-	join->plan_width = model->plan_width;
-	join->parallel_safe = model->parallel_safe;
-	join->extParam = bms_copy(model->extParam);
-	join->allParam = bms_copy(model->allParam);
 }

@@ -78,6 +78,9 @@ extern void graft_below(Plan *aggregate, Graft *graft);
 /* Far fewer outer rows than the subquery has are the better side to build on. */
 extern bool outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery);
 
+/* The join stands where "model" stood, as far as costs and parameters go. */
+extern void take_place_of(Plan *join, const Plan *model);
+
 /* hoist.c */
 
 /* Move a join from below the node to above it, if that is better; else NULL. */
@@ -122,9 +125,6 @@ extern bool prepare_graft(Placement *placement, const Site *site, Surroundings a
 /* The SubPlans in all plans of the statement. */
 extern List *statement_subplans(PlannedStmt *statement);
 
-/* The expressions of a node in which a SubPlan may be. */
-extern List *plan_expressions(Plan *plan);
-
 /* The first two do not look into SubPlans. */
 extern List *subplans_outside_aggregates(Node *expr);
 extern List *subplans_in_aggregates(Node *expr);
@@ -141,9 +141,6 @@ extern int last_plan_node_id(PlannedStmt *statement);
 extern Var *column_origin(Plan *plan, AttrNumber column);
 
 extern List *output_of(Plan *plan);
-
-/* The join stands where "model" stood, as far as costs and parameters go. */
-extern void take_place_of(Plan *join, const Plan *model);
 
 static inline Plan *
 subplan_plan(PlannedStmt *statement, int plan_id)
