@@ -6,8 +6,8 @@
 
 #include "fmgr.h"
 
-#include "exec/demand.h"
 #include "exec/node.h"
+#include "exec/query.h"
 #include "pg/settings.h"
 #include "plan/hooks.h"
 

@@ -1,74 +1,20 @@
 /*
  * demand.c
- *	  Which nodes will be read to their end, and which may be read ahead of.
+ *	  Which nodes will be read to their end.
  *
  * A batch reads ahead, but a row that stock PostgreSQL never reaches must not
  * raise an error.  Every node starts out careful (see stage.c).  Just before a
  * query first runs we walk its tree and release those whose parent is sure to
- * drain them.  Only then is it known whether the client wants all rows.
+ * drain them.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "lib/ilist.h"
 #include "nodes/nodeFuncs.h"
 
 #include "exec/demand.h"
 #include "exec/node.h"
 #include "exec/row_output.h"
-#include "pg/settings.h"
-
-/* A query that has nodes of ours; it lives in the query's memory. */
-typedef struct EnlistedQuery
-{
-	dlist_node link;
-	MemoryContextCallback on_free;
-	EState *estate;
-	BufferPool pool;
-	bool has_run;
-} EnlistedQuery;
-
-static dlist_head enlisted_queries = DLIST_STATIC_INIT(enlisted_queries);
-static ExecutorRun_hook_type next_executor_run;
-
-static EnlistedQuery *
-find_query(EState *estate)
-{
-	dlist_iter iter;
-
-	dlist_foreach(iter, &enlisted_queries)
-	{
-		EnlistedQuery *query = dlist_container(EnlistedQuery, link, iter.cur);
-
-		if (query->estate == estate)
-			return query;
-	}
-	return NULL;
-}
-
-static void
-forget_query(void *query)
-{
-	dlist_delete(&((EnlistedQuery *) query)->link);
-}
-
-BufferPool *
-query_buffer_pool(EState *estate)
-{
-	EnlistedQuery *query = find_query(estate);
-
-	if (query == NULL)
-	{
-		query = MemoryContextAlloc(estate->es_query_cxt, sizeof(EnlistedQuery));
-		*query =
-			(EnlistedQuery){.on_free = {forget_query, query},
-							.estate = estate,
-							.pool = {estate->es_query_cxt, accel_settings.batch_size}};
-		MemoryContextRegisterResetCallback(estate->es_query_cxt, &query->on_free);
-		dlist_push_head(&enlisted_queries, &query->link);
-	}
-	return &query->pool;
-}
 
 /* Whether a stock node that is asked for a row, or drained, drains this child. */
 static bool
@@ -185,29 +131,4 @@ pass_demand(PlanState *state, bool drained)
 	else if (IsA(state, CteScanState) && drained && is_only_scan_of_cte(state))
 		pass_demand(((CteScanState *) state)->cteplanstate, true);
 	planstate_tree_walker(state, pass_to_child, &demand);
-}
-
-static void
-run_executor(QueryDesc *desc, ScanDirection direction,
-			 uint64 count EXECUTE_ONCE_PARAMETER)
-{
-	EnlistedQuery *query = find_query(desc->estate);
-
-	if (query != NULL && !query->has_run)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(desc->estate->es_query_cxt);
-
-		query->has_run = true;
-		pass_demand(desc->planstate, count == 0 && ScanDirectionIsForward(direction));
-		MemoryContextSwitchTo(previous);
-	}
-	(next_executor_run ? next_executor_run : standard_ExecutorRun)(
-		desc, direction, count EXECUTE_ONCE_ARGUMENT);
-}
-
-void
-install_executor_hook(void)
-{
-	next_executor_run = ExecutorRun_hook;
-	ExecutorRun_hook = run_executor;
 }

@@ -10,10 +10,10 @@
 
 #include "executor/executor.h"
 
-#include "exec/demand.h"
 #include "exec/explain.h"
 #include "exec/node.h"
 #include "exec/parallel.h"
+#include "exec/query.h"
 #include "exec/row_output.h"
 
 static const NodeMethods *const node_kinds[NODE_KINDS] = {
