@@ -23,6 +23,7 @@
 #include "pg/settings.h"
 #include "plan/agg_call.h"
 #include "plan/aggregate.h"
+#include "plan/conjunct_order.h"
 #include "plan/cost.h"
 #include "plan/partition/bucketing.h"
 #include "plan/partition/foreign.h"

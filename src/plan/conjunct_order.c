@@ -1,11 +1,12 @@
 /*
  * conjunct_order.c
- *	  The order in which a scan tests its conditions.
+ *	  The order in which a node tests its conditions.
  *
- * PostgreSQL orders them by cost alone.  For a batch scan most of the cost is
- * fetching the column, so the condition that drops most rows should go first.
- * Only the leading conditions that cannot raise an error are moved, which
- * nobody can observe.  Those on the same columns stay together.
+ * PostgreSQL orders them by security level and cost, and so do our joins and
+ * aggregates.  For a batch scan most of the cost is fetching the column, so the
+ * condition that drops most rows should go first.  Only the leading conditions
+ * that cannot raise an error are moved, which nobody can observe.  Those on the
+ * same columns stay together.
  */
 #include "postgres.h"
 
@@ -19,6 +20,56 @@
 
 /* Grouping is quadratic, and so many conditions come from a list of rows. */
 #define MAX_REORDERED 32
+
+typedef struct RankedClause
+{
+	Index security_level;
+	Cost cost;
+	int position;
+	Node *clause;
+} RankedClause;
+
+static int
+compare_ranks(const void *left, const void *right)
+{
+	const RankedClause *a = left;
+	const RankedClause *b = right;
+
+	if (a->security_level != b->security_level)
+		return a->security_level < b->security_level ? -1 : 1;
+	if (a->cost != b->cost)
+		return a->cost < b->cost ? -1 : 1;
+	return a->position - b->position;
+}
+
+/* The rule of order_qual_clauses, which is not exported. */
+List *
+ordered_clauses(PlannerInfo *root, List *clauses)
+{
+	RankedClause *ranked = palloc(sizeof(RankedClause) * list_length(clauses));
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RankedClause *entry = &ranked[foreach_current_index(cell)];
+		RestrictInfo *info = lfirst(cell);
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, lfirst(cell), root);
+		*entry = (RankedClause){0, cost.per_tuple, foreach_current_index(cell),
+								lfirst(cell)};
+		if (!IsA(info, RestrictInfo))
+			continue;
+		entry->clause = (Node *) info->clause;
+		if (!info->leakproof || cost.per_tuple >= 10 * cpu_operator_cost)
+			entry->security_level = info->security_level;
+	}
+	qsort(ranked, list_length(clauses), sizeof(RankedClause), compare_ranks);
+	for (int i = 0; i < list_length(clauses); i++)
+		result = lappend(result, ranked[i].clause);
+	return result;
+}
 
 typedef struct ConjunctGroup
 {

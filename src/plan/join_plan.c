@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
+#include "plan/conjunct_order.h"
 #include "plan/join.h"
 #include "plan/partition/bucketing.h"
 

@@ -58,7 +58,4 @@ extern double parallel_divisor(int workers);
 extern CustomScan *make_plan(const NodeSpec *spec, List *tlist, List *qual,
 							 List *scan_columns, List *children);
 
-/* The bare clauses, in the order in which PostgreSQL evaluates them. */
-extern List *ordered_clauses(PlannerInfo *root, List *clauses);
-
 #endif

@@ -25,7 +25,7 @@
 
 #include "pg/expr/expr.h"
 #include "pg/make_expr.h"
-#include "plan/path.h"
+#include "plan/conjunct_order.h"
 #include "plan/subquery/subquery.h"
 
 typedef struct SublinkSearch
