@@ -30,6 +30,7 @@ static PlannedStmt *
 plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo params)
 {
 	planner_hook_type planner = next_planner ? next_planner : standard_planner;
+	uint64 made_before = plan_nodes_made;
 	PlannedStmt *statement;
 	Bitmapset *joined;
 
@@ -38,7 +39,8 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 
 	statement = plan_with_subquery_joins(
 		&(PlanRequest){planner, query, text, cursor_options, params}, &joined);
-	finish_statement(statement, cursor_options, joined);
+	if (plan_nodes_made != made_before)
+		finish_statement(statement, cursor_options, joined);
 	return statement;
 }
 

@@ -28,6 +28,8 @@
  */
 #define ROWS_HANDICAP (1 - 1e-9)
 
+uint64 plan_nodes_made;
+
 AccelPath *
 as_accel_path(Path *path)
 {
@@ -226,5 +228,6 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 	plan->custom_scan_tlist = tlist_of(copyObject(scan_columns));
 	plan->methods = node_plan_methods(spec->kind);
 	spec_encode(spec, &plan->custom_private, &plan->custom_exprs);
+	plan_nodes_made++;
 	return plan;
 }

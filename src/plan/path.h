@@ -58,4 +58,7 @@ extern double parallel_divisor(int workers);
 extern CustomScan *make_plan(const NodeSpec *spec, List *tlist, List *qual,
 							 List *scan_columns, List *children);
 
+/* Counts the calls of make_plan.  If planning leaves it alone, the plan is stock. */
+extern uint64 plan_nodes_made;
+
 #endif
