@@ -1,6 +1,6 @@
 /*
  * sql_functions.c
- *	  The functions that turn join_accel on and off for a database.
+ *	  The SQL functions: turning join_accel on and off for a database, and its status.
  */
 #include "postgres.h"
 

@@ -15,9 +15,9 @@ extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_
 							  ExplainState *es);
 extern void explain_hash_conditions(const NodeSpec *spec, List *deparse_context,
 									ExplainState *es);
+extern void explain_distribution(AccelNode *node, ExplainState *es);
 
 /* A count of rows, for each loop as in stock; text leaves out a zero. */
-extern void explain_distribution(AccelNode *node, ExplainState *es);
 extern void explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
 							  ExplainState *es);
 

@@ -156,7 +156,7 @@ end_node(CustomScanState *state)
 static Node *
 create_node(CustomScan *plan)
 {
-	NodeSpec spec = spec_decode(plan->custom_private, plan->custom_exprs);
+	NodeSpec spec = plan_spec(&plan->scan.plan);
 	AccelNode *node = palloc0(node_kinds[spec.kind]->size);
 
 	NodeSetTag(node, T_CustomScanState);

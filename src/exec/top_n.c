@@ -44,7 +44,7 @@ top_n_create(SortState *sort, RowType type, BufferPool *pool)
 		TupleDescAttr(ExecGetResultType(outerPlanState(sort)), column)->atttypid;
 	TypeCacheEntry *entry =
 		lookup_type_cache(key_type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-	Oid operator= plan->sortOperators[0];
+	Oid opno = plan->sortOperators[0];
 
 	top->sort = sort;
 	top->pool = pool;
@@ -52,23 +52,8 @@ top_n_create(SortState *sort, RowType type, BufferPool *pool)
 	top->type = type.types[column];
 	top->orders_as_cells =
 		(type_orders_as_integer(key_type) || top->type.form == FORM_DECIMAL) &&
-		(operator== entry->lt_opr || operator== entry->gt_opr);
+		(opno == entry->lt_opr || opno == entry->gt_opr);
 	return top;
-}
-
-static void
-start_heap(TopN *top, binaryheap_comparator compare)
-{
-	Sort *plan = (Sort *) top->sort->ss.ps.plan;
-	MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(top));
-
-	top->memory = create_context("join_accel top-N");
-	MemoryContextSwitchTo(top->memory);
-	top->order = (SortSupportData){.ssup_cxt = top->memory,
-								   .ssup_collation = plan->collations[0]};
-	PrepareSortSupportFromOrderingOp(plan->sortOperators[0], &top->order);
-	top->best = binaryheap_allocate((int) top->sort->bound, compare, top);
-	MemoryContextSwitchTo(previous);
 }
 
 static inline int
@@ -89,6 +74,21 @@ static int
 compare_in_heap(Datum a, Datum b, void *top)
 {
 	return compare_cells(top, (Cell) a, (Cell) b);
+}
+
+static void
+start_heap(TopN *top)
+{
+	Sort *plan = (Sort *) top->sort->ss.ps.plan;
+	MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(top));
+
+	top->memory = create_context("join_accel top-N");
+	MemoryContextSwitchTo(top->memory);
+	top->order = (SortSupportData){.ssup_cxt = top->memory,
+								   .ssup_collation = plan->collations[0]};
+	PrepareSortSupportFromOrderingOp(plan->sortOperators[0], &top->order);
+	top->best = binaryheap_allocate((int) top->sort->bound, compare_in_heap, top);
+	MemoryContextSwitchTo(previous);
 }
 
 static void
@@ -124,7 +124,7 @@ top_n_contenders(TopN *top, Batch *batch)
 	if (!top->sort->bounded || top->sort->bound < 1 || top->sort->bound > MAX_BOUND)
 		return all;
 	if (top->best == NULL)
-		start_heap(top, compare_in_heap);
+		start_heap(top);
 
 	best = top->best;
 	keys = batch_fetch(batch, top->column, all, buffer_hold(top->pool, &top->buffer));

@@ -22,8 +22,7 @@ void
 notice_declined(const char *what, Refusal refusal)
 {
 	ereport(NOTICE, (errmsg("join_accel declined %s: %s", what,
-							refusal ? refusal
-									: "PostgreSQL's plan is estimated to be cheaper")));
+							refusal ? refusal : COST_REFUSAL)));
 }
 
 char *

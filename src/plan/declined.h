@@ -10,8 +10,7 @@
 /* Report the stock joins and aggregates in a query level's best path. */
 extern void report_declined(PlannerInfo *root, RelOptInfo *final_rel);
 
-/* "what" completes "join_accel declined ...".  No refusal means that stock is cheaper.
- */
+/* "what" completes "join_accel declined ...".  No refusal: stock is cheaper. */
 extern void notice_declined(const char *what, Refusal refusal);
 
 /* The names of some relations, for such a notice. */

@@ -11,8 +11,6 @@
 #include "pg/expr/expr.h"
 #include "plan/eligibility.h"
 
-#define VOLATILE_REFUSAL "it calls a volatile function"
-
 /* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
 Refusal
 refuse_query_level(PlannerInfo *root)

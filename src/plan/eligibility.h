@@ -10,6 +10,9 @@
 /* Why something is left to PostgreSQL, in the user's words; NULL if it need not be. */
 typedef const char *Refusal;
 
+#define COST_REFUSAL "PostgreSQL's plan is estimated to be cheaper"
+#define VOLATILE_REFUSAL "it calls a volatile function"
+
 extern Refusal refuse_query_level(PlannerInfo *root);
 
 /* Takes an expression, or a list of expressions or RestrictInfos. */

@@ -93,8 +93,7 @@ target_can_be_planned(const JoinRequest *request)
 		request->rel->reloptkind == RELOPT_JOINREL)
 		return true;
 
-	/* A join of partitions may read converted rows; a placeholder may be computed here.
-	 */
+	/* Partitions may give converted rows, and a placeholder may be computed here. */
 	columns = list_concat_copy(request->outer->reltarget->exprs,
 							   request->inner->reltarget->exprs);
 	foreach(cell, columns)

@@ -198,8 +198,10 @@ offer_path(AccelPath *offered)
 	}
 }
 
-/* Forced costs make starting workers for each outer row look cheaper than storing their
- * rows. */
+/*
+ * Forced costs make starting workers for each outer row look cheaper than storing
+ * their rows.
+ */
 void
 spare_forced_gathers(RelOptInfo *joinrel)
 {

@@ -10,8 +10,6 @@
 #include "exec/mark/mark.h"
 #include "pg/memory.h"
 
-#define MARKS_PER_BYTE 4
-
 static void
 reserve_marks(OuterBlock *block, int64 nrows)
 {

@@ -54,7 +54,7 @@ extern Rows rows_with_strict_keys(const MarkKeys *keys, const Vector *columns,
 /* Find each row's pattern.  The caller then sets split.rest. */
 extern PatternSplit start_split(const MarkKeys *keys, const Vector *columns, int count);
 
-/* Those of them that have any NULL, for that. */
+/* The rows that have a NULL in any compared column; a choice for split.rest. */
 extern Rows rows_with_nulls(const PatternSplit *split, int count);
 
 /* Take the rows of the next pattern; at the end, return the buffers instead. */

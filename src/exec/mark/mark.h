@@ -52,6 +52,8 @@ typedef enum SubqueryState
 	SUBQUERY_PILED,
 } SubqueryState;
 
+#define MARKS_PER_BYTE 4
+
 typedef struct OuterBlock
 {
 	Pile rows; /* the columns that are passed on */
@@ -134,6 +136,16 @@ subquery_side(MarkNode *join)
 	return &join->sides[BUILD_SIDE];
 }
 
+/* Fetch a batch into side->columns, and return its number of rows; 0 for NULL. */
+static inline int
+load_columns(MarkSide *side, Batch *batch)
+{
+	if (batch == NULL)
+		return 0;
+	columns_fetch(&side->columns, batch, side->type.ncolumns, first_rows(batch->nrows));
+	return batch->nrows;
+}
+
 /* node.c */
 extern void note_memory(MarkNode *join, const PatternTable *table);
 
@@ -160,7 +172,7 @@ extern void clear_block(MarkNode *join);
 static inline Mark
 block_mark(const OuterBlock *block, Cell row)
 {
-	return block->marks[row / 4] >> (row % 4 * 2) & 3;
+	return block->marks[row / MARKS_PER_BYTE] >> (row % MARKS_PER_BYTE * 2) & 3;
 }
 
 static inline void
@@ -170,7 +182,7 @@ raise_block_mark(OuterBlock *block, Cell row, Mark mark)
 
 	if (mark <= old)
 		return;
-	block->marks[row / 4] += (mark - old) << (row % 4 * 2);
+	block->marks[row / MARKS_PER_BYTE] += (mark - old) << (row % MARKS_PER_BYTE * 2);
 	block->nopen -= mark == MARK_TRUE;
 }
 

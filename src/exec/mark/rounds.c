@@ -44,16 +44,10 @@ table_limit(const MarkNode *join)
 	return join->memory_limit / 2;
 }
 
-/* Returns the number of rows, now in side->columns. */
 static int
 read_pile(MarkSide *side)
 {
-	Batch *batch = pile_next(&side->reader);
-
-	if (batch == NULL)
-		return 0;
-	columns_fetch(&side->columns, batch, side->type.ncolumns, first_rows(batch->nrows));
-	return batch->nrows;
+	return load_columns(side, pile_next(&side->reader));
 }
 
 static void

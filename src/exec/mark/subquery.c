@@ -57,16 +57,10 @@ stop_reading(MarkSide *side)
 	columns_release(&side->columns);
 }
 
-/* Returns the number of rows, now in side->columns. */
 static int
 read_rows(MarkSide *side)
 {
-	Batch *batch = input_next(&side->input);
-
-	if (batch == NULL)
-		return 0;
-	columns_fetch(&side->columns, batch, side->columns.count, first_rows(batch->nrows));
-	return batch->nrows;
+	return load_columns(side, input_next(&side->input));
 }
 
 static bool

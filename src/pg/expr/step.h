@@ -144,8 +144,10 @@ extern bool accepts_in_list(Expr *expr);
 extern bool accepts_opclass_in_list(Expr *expr);
 extern VecExpr *compile_in_list(Expr *expr, VecContext *context);
 
-/* in_list_match.c and in_list_rows.c */
+/* in_list_rows.c */
 extern VecExpr *compile_row_list(Expr *expr, VecContext *context);
+
+/* in_list_match.c */
 
 /* A node with the children that its step would have. */
 extern Node *step_children(Node *node);

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "kernel/gather.h"
 #include "kernel/select.h"
 #include "pg/expr/step.h"
 
@@ -48,8 +47,8 @@ fetch_bound(Batch *batch, int column, Rows rows, VectorBuffer *out)
 		return batch_fetch(bound->source, column, rows, out);
 
 	buffer = buffer_borrow(bound->pool);
-	gather_ids(bound->rows.ids, rows, buffer->ids);
-	vector = batch_fetch(bound->source, column, (Rows){buffer->ids, rows.count}, out);
+	vector = batch_fetch(bound->source, column,
+						 rows_within(bound->rows, rows, buffer->ids), out);
 	buffer_return(bound->pool, buffer);
 	return vector;
 }

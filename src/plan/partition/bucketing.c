@@ -250,7 +250,7 @@ make_joins_parallel_aware(const NodeSpec *spec, List *children)
 		if (spec->partition_buckets[i] != NIL)
 			continue;
 		join->scan.plan.parallel_aware = true;
-		join_spec = spec_decode(join->custom_private, join->custom_exprs);
+		join_spec = plan_spec(&join->scan.plan);
 		make_joins_parallel_aware(&join_spec, join->custom_plans);
 	}
 }

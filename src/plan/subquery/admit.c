@@ -23,6 +23,8 @@
 /* The bytes that a table takes for a row, beside its columns. */
 #define STORED_ROW_OVERHEAD 24
 
+#define UNREACHED_REFUSAL "it could fail on rows that PostgreSQL does not reach"
+
 static bool
 is_candidate(SubPlan *subplan)
 {
@@ -70,11 +72,11 @@ guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 		subquery = subquery->lefttree;
 	spec->subquery_can_raise = keys_can_raise || plan_can_raise(subquery);
 	if (decorrelated && spec->subquery_can_raise)
-		return "it could fail on rows that PostgreSQL does not reach";
+		return UNREACHED_REFUSAL;
 	spec->reads_sparingly = !site->subplan->useHashTable && spec->subquery_can_raise &&
 							(keys_can_raise || !plan_allows_read_ahead(subquery));
 	if (spec->reads_sparingly && spec->join_filter != NIL)
-		return "it could fail on rows that PostgreSQL does not reach";
+		return UNREACHED_REFUSAL;
 
 	if ((spec->subquery_can_raise || expr_can_raise((Node *) list_make2(
 										 spec->keys[PROBE_SIDE], spec->join_filter))) &&
@@ -143,7 +145,7 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 		return false;
 	if (!is_worth_joining(placement, subplan, site->outer_rows))
 	{
-		fate->refusal = "PostgreSQL's plan is estimated to be cheaper";
+		fate->refusal = COST_REFUSAL;
 		return false;
 	}
 

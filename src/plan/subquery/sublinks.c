@@ -246,7 +246,7 @@ refuse_decorrelation(SubLink *sublink)
 	if (has_full_join((Node *) subquery, NULL))
 		return "it is correlated, and has a FULL JOIN";
 	if (contain_volatile_functions((Node *) sublink))
-		return "it calls a volatile function";
+		return VOLATILE_REFUSAL;
 
 	subquery = remainder_of(sublink, &moved);
 	if (contain_vars_of_level((Node *) subquery, 1))
