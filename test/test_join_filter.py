@@ -20,6 +20,8 @@ FILTERS = {
     "probe_only": "p.id % 3 > 0",
     "build_only": "b.id % 3 > 0",
     "cast": "case when b.n > 0 then b.digits::int end > p.id",
+    "case_subject": "case p.digits when lower(left(b.digits || p.digits, 1))"
+    " then b.n + 1 end > 0",
 }
 
 

@@ -152,18 +152,30 @@ eval_rows(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
+/* The expression behind a Var, if that is a lazy column that can raise; else NULL. */
+static Node *
+risky_column(Node *node, const VecContext *context)
+{
+	int lazy;
+
+	if (node == NULL || !IsA(node, Var))
+		return NULL;
+
+	/* The subject of a CASE is numbered beyond them. */
+	lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
+	if (lazy < 0 || lazy >= list_length(context->lazy_columns))
+		return NULL;
+	node = list_nth(context->lazy_columns, lazy);
+	return expr_can_raise(node) ? node : NULL;
+}
+
 /* Inputs are fetched for all rows, past any CASE that should have guarded them. */
 static Node *
 inline_risky_columns(Node *node, VecContext *context)
 {
-	if (node != NULL && IsA(node, Var))
-	{
-		int lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
+	Node *expr = risky_column(node, context);
 
-		if (lazy >= 0 && expr_can_raise(list_nth(context->lazy_columns, lazy)))
-			return list_nth(context->lazy_columns, lazy);
-	}
-	return expression_tree_mutator(node, inline_risky_columns, context);
+	return expr ? expr : expression_tree_mutator(node, inline_risky_columns, context);
 }
 
 VecExpr *
