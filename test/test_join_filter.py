@@ -3,7 +3,7 @@
 import pytest
 
 from test.joins import JOINS, assert_join, create_sides, digest, numbered
-from test.oracle import FORCED, OFF, assert_ran, difference, outcome
+from test.oracle import FORCED, OFF, assert_ran, assert_same, difference, outcome
 
 NESTED_LOOP = OFF | {"enable_hashjoin": "off", "enable_mergejoin": "off"}
 
@@ -48,6 +48,23 @@ def test_same_as_nested_loop(connection, name, distinct):
             ours = outcome(connection, query, FORCED | {"join_accel.batch_size": size})
             assert ours == stock, f"{join_type}, {size}\n{difference(stock, ours)}"
         assert_ran(connection, query, "AccelHashJoin")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "p.list[10 / b.k] > 0",
+        " or ".join(
+            f"coalesce(p.k, b.k) = {n} and 10 / b.k > {n % 2}" for n in range(1, 7)
+        ),
+    ],
+    ids=["subscript", "row_list"],
+)
+def test_lifted_expression_that_stock_skips(connection, condition):
+    rows = numbered(30, "id % 3 k, case when id % 3 > 0 then array[1] end list")
+    create_sides(connection, rows, rows)
+    query = JOINS["Left"].format(f"p.k = b.k and ({condition})")
+    assert_same(connection, query, "AccelHashJoin")
 
 
 def test_pairs_per_conjunct(connection):

@@ -169,6 +169,14 @@ risky_column(Node *node, const VecContext *context)
 	return expr_can_raise(node) ? node : NULL;
 }
 
+bool
+reads_risky_column(Node *node, VecContext *context)
+{
+	return context->lazy_columns != NIL &&
+		   (risky_column(node, context) != NULL ||
+			expression_tree_walker(node, reads_risky_column, context));
+}
+
 /* Inputs are fetched for all rows, past any CASE that should have guarded them. */
 static Node *
 inline_risky_columns(Node *node, VecContext *context)

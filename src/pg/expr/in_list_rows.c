@@ -249,10 +249,15 @@ compile_items(RowListStep *step, RowArm *arm)
 VecExpr *
 compile_row_list(Expr *expr, VecContext *context)
 {
-	RowListStep *step = step_create(sizeof(RowListStep), expr, context);
-	RowList *list = &step->list;
+	RowListStep *step;
+	RowList *list;
 	ListCell *lc;
 
+	if (reads_risky_column((Node *) expr, context))
+		return compile_for_evaluator(expr, context);
+
+	step = step_create(sizeof(RowListStep), expr, context);
+	list = &step->list;
 	match_row_list(castNode(BoolExpr, expr), list);
 	step->base.test = test_row_list;
 	if (!list->negated)

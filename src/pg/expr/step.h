@@ -126,6 +126,12 @@ extern const Scalar *scalar_value(VecExpr *base);
 extern ExprState *evaluator_prepare(Expr *expr, VecContext *context);
 extern VecExpr *compile_for_evaluator(Expr *expr, VecContext *context);
 
+/*
+ * A lazy column is a Var, which expr_can_raise takes to be safe.  A step that
+ * evaluates a part for more rows than PostgreSQL does must ask this too.
+ */
+extern bool reads_risky_column(Node *node, VecContext *context);
+
 /* call.c */
 extern bool accepts_call(Expr *expr);
 extern VecExpr *compile_call(Expr *expr, VecContext *context);

@@ -156,10 +156,14 @@ VecExpr *
 compile_subscript(Expr *expr, VecContext *context)
 {
 	SubscriptingRef *ref = castNode(SubscriptingRef, expr);
-	SubscriptStep *step = step_create(sizeof(SubscriptStep), expr, context);
+	SubscriptStep *step;
 	int16 length;
 	bool by_value;
 
+	if (reads_risky_column((Node *) ref->refupperindexpr, context))
+		return compile_for_evaluator(expr, context);
+
+	step = step_create(sizeof(SubscriptStep), expr, context);
 	get_typlenbyvalalign(ref->refelemtype, &length, &by_value, &step->alignment);
 	step->base.eval = eval_subscript;
 	step->array = vexpr_compile(ref->refexpr, context);
