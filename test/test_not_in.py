@@ -370,6 +370,15 @@ def test_cursor_keeps_its_position(connection):
         assert deleted.fetchall() == [first]
 
 
+def test_scroll_cursor_keeps_its_initplans(connection):
+    """The scan of the subquery in FROM ends up right below the cursor's Material."""
+    query = "select * from (select id from t where a > (select 68) offset 0) s"
+    oracle.assert_ran(connection, query, "AccelScan")
+    with connection.transaction():
+        declare = f"close all; declare c scroll cursor for {query}"
+        assert_same(connection, f"{declare}; fetch 9 c")
+
+
 def test_permissions_and_row_security(connection):
     query = where(f"a not {IN_GROUP}")
     with connection.transaction(force_rollback=True):

@@ -101,7 +101,7 @@ survey_scrolled_plan(Plan **place, Survey *survey)
 	if (ExecSupportsBackwardScan(material->lefttree))
 	{
 		*place = material->lefttree;
-		(*place)->initPlan = material->initPlan;
+		(*place)->initPlan = list_concat((*place)->initPlan, material->initPlan);
 	}
 }
 
