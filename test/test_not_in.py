@@ -438,3 +438,19 @@ def test_index_key_that_fails_for_unreached_rows(connection, off):
         where s.id = t.id)""",
         settings=settings,
     )
+
+
+@pytest.mark.parametrize("off", ["bitmapscan", "indexscan", "indexonlyscan"])
+def test_initplan_in_an_index_key(connection, off):
+    """No row of s has such an id, so stock never scans big."""
+    query = where(
+        "id > 2990 and a not in"
+        " (select big.k from s, big where big.k = {} and s.id = t.id)"
+    )
+    scans = ("seqscan", "hashjoin", "mergejoin", off)
+    settings = {f"enable_{name}": "off" for name in scans}
+    check(connection, query.format("s.a"), [ANTI], settings)
+    failing = query.format("(select 1 / min(a) from s)")
+    assert_same(connection, failing, settings=settings)
+    (notice,) = notices(connection, failing, FORCED | settings)
+    assert "could fail" in notice

@@ -26,18 +26,20 @@ outputs_can_raise(Plan *plan)
 	return exprs_can_raise(plan->qual) || exprs_can_raise(plan->targetlist);
 }
 
-/* A bare parameter is taken for a column of a nested loop's outer row. */
+/* Any parameter but those of nested loops may run an initplan. */
 static bool
-index_key_can_raise(Node *node, void *unused)
+index_key_can_raise(Node *node, Bitmapset *loop_params)
 {
-	if (node != NULL && (IsA(node, List) || IsA(node, RelabelType)))
-		return expression_tree_walker(node, index_key_can_raise, unused);
-	return node != NULL && !IsA(node, Param) && expr_can_raise(node);
+	if (node == NULL || IsA(node, List) || IsA(node, RelabelType))
+		return expression_tree_walker(node, index_key_can_raise, loop_params);
+	if (IsA(node, Param) && bms_is_member(((Param *) node)->paramid, loop_params))
+		return false;
+	return expr_can_raise(node);
 }
 
 /* The operands of index conditions are computed anew for each scan. */
 static bool
-index_keys_can_raise(List *conditions)
+index_keys_can_raise(List *conditions, Bitmapset *loop_params)
 {
 	ListCell *cell;
 
@@ -47,16 +49,30 @@ index_keys_can_raise(List *conditions)
 		Node *condition = lfirst(cell);
 
 		if (IsA(condition, BoolExpr)
-				? index_keys_can_raise(((BoolExpr *) condition)->args)
-				: expression_tree_walker(condition, index_key_can_raise, NULL))
+				? index_keys_can_raise(((BoolExpr *) condition)->args, loop_params)
+				: expression_tree_walker(condition, index_key_can_raise, loop_params))
 			return true;
 	}
 	return false;
 }
 
-/* "running" leaves out what has all happened by the time of the first row. */
+static Bitmapset *
+with_params_of(NestLoop *loop, const Bitmapset *others)
+{
+	Bitmapset *params = bms_copy(others);
+	ListCell *cell;
+
+	foreach(cell, loop->nestParams)
+		params = bms_add_member(params, lfirst_node(NestLoopParam, cell)->paramno);
+	return params;
+}
+
+/*
+ * "running" leaves out what has all happened by the time of the first row.
+ * "loop_params" are those that the nested loops above have set.
+ */
 static bool
-can_raise(Plan *plan, bool running)
+can_raise(Plan *plan, bool running, Bitmapset *loop_params)
 {
 	ListCell *cell;
 
@@ -67,7 +83,8 @@ can_raise(Plan *plan, bool running)
 		case T_IndexOnlyScan:
 		case T_IndexScan:
 			return outputs_can_raise(plan) ||
-				   (!running && index_keys_can_raise(expressions_of_kind(plan)));
+				   (!running &&
+					index_keys_can_raise(expressions_of_kind(plan), loop_params));
 		case T_Agg:
 			return !running || ((Agg *) plan)->aggstrategy != AGG_HASHED ||
 				   outputs_can_raise(plan);
@@ -79,6 +96,9 @@ can_raise(Plan *plan, bool running)
 			if (!plan_is_accelerated(plan) || plan_spec(plan).subquery_can_raise)
 				return true;
 			break;
+		case T_NestLoop:
+			loop_params = with_params_of((NestLoop *) plan, loop_params);
+			break;
 		case T_Append:
 		case T_Gather:
 		case T_Hash:
@@ -86,7 +106,6 @@ can_raise(Plan *plan, bool running)
 		case T_Material:
 		case T_Memoize:
 		case T_MergeJoin:
-		case T_NestLoop:
 		case T_SeqScan:
 		case T_SubqueryScan:
 		case T_Unique:
@@ -97,7 +116,7 @@ can_raise(Plan *plan, bool running)
 
 	foreach(cell, child_places(plan))
 	{
-		if (can_raise(*(Plan **) lfirst(cell), false))
+		if (can_raise(*(Plan **) lfirst(cell), false, loop_params))
 			return true;
 	}
 	return exprs_can_raise(plan_expressions(plan));
@@ -106,11 +125,11 @@ can_raise(Plan *plan, bool running)
 bool
 plan_can_raise(Plan *plan)
 {
-	return can_raise(plan, false);
+	return can_raise(plan, false, NULL);
 }
 
 bool
 plan_allows_read_ahead(Plan *plan)
 {
-	return !can_raise(plan, true);
+	return !can_raise(plan, true, NULL);
 }
