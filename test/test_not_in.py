@@ -454,3 +454,15 @@ def test_initplan_in_an_index_key(connection, off):
     assert_same(connection, failing, settings=settings)
     (notice,) = notices(connection, failing, FORCED | settings)
     assert "could fail" in notice
+
+
+@pytest.mark.parametrize("total", ["sum({})", "avg({})"])
+@pytest.mark.parametrize("value", ["1e308::float8", "9e131071"])
+def test_total_that_overflows_in_an_unreached_group(connection, total, value):
+    """Stock aggregates only the groups that t asks for, and 12 is not among them."""
+    groups = f"select k, {total} filter (where k = 12) total from s group by k"
+    query = where(f"id < 9 and a not in (select total from ({groups}) g where k = t.k)")
+    check(connection, query.format("7::numeric(9, 2)"), [ANTI])
+    assert_same(connection, query.format(value))
+    (notice,) = notices(connection, query.format(value))
+    assert "could fail" in notice

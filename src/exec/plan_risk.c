@@ -6,11 +6,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "exec/spec.h"
+#include "pg/accumulator.h"
 #include "pg/expr/expr.h"
 #include "pg/plan_parts.h"
 
@@ -56,6 +59,37 @@ index_keys_can_raise(List *conditions, Bitmapset *loop_params)
 	return false;
 }
 
+/* Whether one of our sums or averages, given by its label, can overflow. */
+static bool
+total_can_overflow(const Aggref *label)
+{
+	Node *value = (Node *) linitial_node(TargetEntry, label->args)->expr;
+	int32 typmod = exprTypmod(value);
+	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
+
+	return type == FLOAT4OID || type == FLOAT8OID || (type == NUMERICOID && typmod < 0);
+}
+
+static bool
+our_node_can_raise(CustomScan *plan, bool running)
+{
+	NodeSpec spec = plan_spec(&plan->scan.plan);
+	List *columns = plan->custom_scan_tlist;
+	int first_result = list_length(columns) - list_length(spec.agg_kinds);
+	ListCell *cell;
+
+	foreach(cell, running ? NIL : spec.agg_kinds)
+	{
+		TargetEntry *result =
+			list_nth(columns, first_result + foreach_current_index(cell));
+
+		if ((lfirst_int(cell) == AGG_SUM || lfirst_int(cell) == AGG_AVG) &&
+			total_can_overflow(castNode(Aggref, result->expr)))
+			return true;
+	}
+	return spec.subquery_can_raise;
+}
+
 static Bitmapset *
 with_params_of(NestLoop *loop, const Bitmapset *others)
 {
@@ -93,7 +127,8 @@ can_raise(Plan *plan, bool running, Bitmapset *loop_params)
 				return false;
 			break;
 		case T_CustomScan:
-			if (!plan_is_accelerated(plan) || plan_spec(plan).subquery_can_raise)
+			if (!plan_is_accelerated(plan) ||
+				our_node_can_raise((CustomScan *) plan, running))
 				return true;
 			break;
 		case T_NestLoop:
