@@ -175,6 +175,30 @@ def test_having_beyond_a_limit(connection):
     assert_same(connection, query, "AccelAggregate")
 
 
+@pytest.mark.parametrize("total", ["inverse_sum(n)", "sum(n * interval 'infinity')"])
+def test_final_function_beyond_a_limit(cluster, connection, total):
+    if "interval" in total and cluster.major_version < 17:
+        pytest.skip("intervals are finite")
+    groups = f"select k, {total} from signs group by k"
+    query = f"select s.* from ({groups}) s left join single using (k) limit 1"
+    settings = {"enable_sort": "off"}
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create function inverse(int) returns int immutable return 1 / $1;
+            create aggregate inverse_sum(int)
+                (sfunc = int4pl, stype = int, finalfunc = inverse);
+            create table single as select 1 k;
+            create table signs as select k, 1 n from generate_series(1, 150) k;
+            analyze single, signs""")
+
+        # All groups but the first to come out then fail.
+        ((first, _),) = outcome(connection, query, settings | OFF).rows
+        connection.execute(
+            "insert into signs select k, -1 from signs where k <> %s", [first]
+        )
+        assert_same(connection, query, "AccelHashJoin", settings)
+
+
 @pytest.mark.parametrize("table", ["secured", "barrier"])
 def test_hidden_rows_reach_no_function(connection, table):
     with connection.transaction(force_rollback=True):

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -57,6 +58,16 @@ index_keys_can_raise(List *conditions, Bitmapset *loop_params)
 			return true;
 	}
 	return false;
+}
+
+/* Of the built-in final functions, those for intervals fail on mixed infinities. */
+static bool
+final_function_can_raise(Node *node, void *unused)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, final_function_can_raise, unused);
+	return ((Aggref *) node)->aggfnoid >= FirstGenbkiObjectId ||
+		   ((Aggref *) node)->aggtype == INTERVALOID;
 }
 
 /* Whether one of our sums or averages, given by its label, can overflow. */
@@ -121,7 +132,8 @@ can_raise(Plan *plan, bool running, Bitmapset *loop_params)
 					index_keys_can_raise(expressions_of_kind(plan), loop_params));
 		case T_Agg:
 			return !running || ((Agg *) plan)->aggstrategy != AGG_HASHED ||
-				   outputs_can_raise(plan);
+				   outputs_can_raise(plan) ||
+				   final_function_can_raise((Node *) plan_expressions(plan), NULL);
 		case T_Sort:
 			if (running)
 				return false;
