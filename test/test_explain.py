@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from test.joins import JOINS, create_sides, numbered
-from test.oracle import FORCED, OFF, PARALLEL, applied, plan_nodes, provider
+from test.oracle import FORCED, OFF, PARALLEL, applied, assert_ran, plan_nodes, provider
 
 QUERY = """
     select b.payload, count(distinct p.k), avg(p.id) filter (where p.id > 3)
@@ -100,3 +100,20 @@ def test_fields_of_records_keep_their_names(connection, query):
     with applied(connection, FORCED):
         plan = connection.execute(f"explain verbose {records} {query}").fetchall()
     assert "(w.r).column2" in str(plan)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "join build b on p.k = b.k and {} > b.id",
+        "join build b on {} = b.k",
+        "where {} not in (select id from build)",
+    ],
+    ids=["join_filter", "key", "compared_value"],
+)
+def test_parameters_of_subplans_keep_their_names(connection, rest):
+    value = "(select max(s.id) from build s where s.k = p.k)"
+    query = f"select p.id, p.payload from probe p {rest.format(value)}"
+    assert_ran(connection, query, "AccelHashJoin", analyze=False)
+    nodes = plan_nodes(connection, query, FORCED, analyze=False)
+    assert {n["Filter"] for n in nodes if "Filter" in n} == {"(k = p.k)"}

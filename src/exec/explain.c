@@ -6,10 +6,12 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/ruleutils.h"
 
 #include "exec/explain.h"
+#include "pg/plan_parts.h"
 
 char *
 explain_deparse(Node *expr, List *deparse_context, ExplainState *es)
@@ -89,6 +91,25 @@ explain_counters(AccelNode *node, ExplainState *es)
 		explain_row_count(node, "Rows Withheld from Sort", COUNT_TOP_N_DROPPED, es);
 }
 
+/*
+ * EXPLAIN names a SubPlan's parameters after its arguments.  We compile copies
+ * whose Vars are renumbered, so hand their states the plan's own.
+ */
+static bool
+restore_subplans(Node *node, List *states)
+{
+	ListCell *cell;
+
+	foreach(cell, node != NULL && IsA(node, SubPlan) ? states : NIL)
+	{
+		SubPlanState *state = lfirst(cell);
+
+		if (state->subplan->plan_id == ((SubPlan *) node)->plan_id)
+			state->subplan = (SubPlan *) node;
+	}
+	return expression_tree_walker(node, restore_subplans, states);
+}
+
 void
 explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
 {
@@ -98,6 +119,7 @@ explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
 		(Node *) list_make3(node_plan(node)->custom_exprs, plan->qual,
 							get_tlist_exprs(plan->targetlist, true)));
 
+	restore_subplans((Node *) plan_expressions(plan), state->ss.ps.subPlan);
 	if (node->methods->explain != NULL)
 		node->methods->explain(
 			node, set_deparse_context_plan(es->deparse_cxt, plan, ancestors), es);

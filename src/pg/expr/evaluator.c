@@ -30,7 +30,6 @@ typedef struct EvaluatorStep
 	ExprState *state;
 	bool can_raise;
 	List *inputs;
-	List *subplans; /* pairs of a renumbered SubPlan and its original */
 	TupleTableSlot *slot;
 } EvaluatorStep;
 
@@ -72,13 +71,6 @@ input_number(EvaluatorStep *step, Var *var)
 static Node *
 renumber_columns(Node *node, EvaluatorStep *step)
 {
-	if (node != NULL && IsA(node, SubPlan))
-	{
-		Node *copy = expression_tree_mutator(node, renumber_columns, step);
-
-		step->subplans = lappend(step->subplans, list_make2(copy, node));
-		return copy;
-	}
 	if (node != NULL && IsA(node, Var))
 	{
 		Var *var = (Var *) node;
@@ -199,11 +191,6 @@ compile_for_evaluator(Expr *expr, VecContext *context)
 	step->can_raise = expr_can_raise((Node *) expr);
 	step->state =
 		evaluator_prepare((Expr *) renumber_columns((Node *) expr, step), context);
-
-	/* The arguments are compiled now.  EXPLAIN reads them to name the parameters. */
-	foreach(lc, step->subplans)
-		linitial_node(SubPlan, lfirst(lc))->args =
-			lsecond_node(SubPlan, lfirst(lc))->args;
 
 	columns = CreateTemplateTupleDesc(list_length(step->inputs));
 	foreach(lc, step->inputs)
