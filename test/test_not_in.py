@@ -370,6 +370,15 @@ def test_cursor_keeps_its_position(connection):
         assert deleted.fetchall() == [first]
 
 
+def test_scroll_cursor_keeps_its_initplans(connection):
+    """The scan of the subquery in FROM ends up right below the cursor's Material."""
+    query = "select * from (select id from t where a > (select 68) offset 0) s"
+    oracle.assert_ran(connection, query, "AccelScan")
+    with connection.transaction():
+        declare = f"close all; declare c scroll cursor for {query}"
+        assert_same(connection, f"{declare}; fetch 9 c")
+
+
 def test_permissions_and_row_security(connection):
     query = where(f"a not {IN_GROUP}")
     with connection.transaction(force_rollback=True):
@@ -429,3 +438,31 @@ def test_index_key_that_fails_for_unreached_rows(connection, off):
         where s.id = t.id)""",
         settings=settings,
     )
+
+
+@pytest.mark.parametrize("off", ["bitmapscan", "indexscan", "indexonlyscan"])
+def test_initplan_in_an_index_key(connection, off):
+    """No row of s has such an id, so stock never scans big."""
+    query = where(
+        "id > 2990 and a not in"
+        " (select big.k from s, big where big.k = {} and s.id = t.id)"
+    )
+    scans = ("seqscan", "hashjoin", "mergejoin", off)
+    settings = {f"enable_{name}": "off" for name in scans}
+    check(connection, query.format("s.a"), [ANTI], settings)
+    failing = query.format("(select 1 / min(a) from s)")
+    assert_same(connection, failing, settings=settings)
+    (notice,) = notices(connection, failing, FORCED | settings)
+    assert "could fail" in notice
+
+
+@pytest.mark.parametrize("total", ["sum({})", "avg({})"])
+@pytest.mark.parametrize("value", ["1e308::float8", "9e131071"])
+def test_total_that_overflows_in_an_unreached_group(connection, total, value):
+    """Stock aggregates only the groups that t asks for, and 12 is not among them."""
+    groups = f"select k, {total} filter (where k = 12) total from s group by k"
+    query = where(f"id < 9 and a not in (select total from ({groups}) g where k = t.k)")
+    check(connection, query.format("7::numeric(9, 2)"), [ANTI])
+    assert_same(connection, query.format(value))
+    (notice,) = notices(connection, query.format(value))
+    assert "could fail" in notice

@@ -1,75 +1,20 @@
 /*
  * demand.c
- *	  Which nodes will be read to their end, and which may be read ahead of.
+ *	  Which nodes will be read to their end.
  *
  * A batch reads ahead, but a row that stock PostgreSQL never reaches must not
  * raise an error.  Every node starts out careful (see stage.c).  Just before a
  * query first runs we walk its tree and release those whose parent is sure to
- * drain them.  Only then is it known whether the client wants all rows.
+ * drain them.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "lib/ilist.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 
 #include "exec/demand.h"
 #include "exec/node.h"
 #include "exec/row_output.h"
-#include "pg/settings.h"
-
-/* A query that has nodes of ours; it lives in the query's memory. */
-typedef struct EnlistedQuery
-{
-	dlist_node link;
-	MemoryContextCallback on_free;
-	EState *estate;
-	BufferPool pool;
-	bool has_run;
-} EnlistedQuery;
-
-static dlist_head enlisted_queries = DLIST_STATIC_INIT(enlisted_queries);
-static ExecutorRun_hook_type next_executor_run;
-
-static EnlistedQuery *
-find_query(EState *estate)
-{
-	dlist_iter iter;
-
-	dlist_foreach(iter, &enlisted_queries)
-	{
-		EnlistedQuery *query = dlist_container(EnlistedQuery, link, iter.cur);
-
-		if (query->estate == estate)
-			return query;
-	}
-	return NULL;
-}
-
-static void
-forget_query(void *query)
-{
-	dlist_delete(&((EnlistedQuery *) query)->link);
-}
-
-BufferPool *
-query_buffer_pool(EState *estate)
-{
-	EnlistedQuery *query = find_query(estate);
-
-	if (query == NULL)
-	{
-		query = MemoryContextAlloc(estate->es_query_cxt, sizeof(EnlistedQuery));
-		*query =
-			(EnlistedQuery){.on_free = {forget_query, query},
-							.estate = estate,
-							.pool = {estate->es_query_cxt, accel_settings.batch_size}};
-		MemoryContextRegisterResetCallback(estate->es_query_cxt, &query->on_free);
-		dlist_push_head(&enlisted_queries, &query->link);
-	}
-	return &query->pool;
-}
 
 /* Whether a stock node that is asked for a row, or drained, drains this child. */
 static bool
@@ -186,159 +131,4 @@ pass_demand(PlanState *state, bool drained)
 	else if (IsA(state, CteScanState) && drained && is_only_scan_of_cte(state))
 		pass_demand(((CteScanState *) state)->cteplanstate, true);
 	planstate_tree_walker(state, pass_to_child, &demand);
-}
-
-static void
-run_executor(QueryDesc *desc, ScanDirection direction,
-			 uint64 count EXECUTE_ONCE_PARAMETER)
-{
-	EnlistedQuery *query = find_query(desc->estate);
-
-	if (query != NULL && !query->has_run)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(desc->estate->es_query_cxt);
-
-		query->has_run = true;
-		pass_demand(desc->planstate, count == 0 && ScanDirectionIsForward(direction));
-		MemoryContextSwitchTo(previous);
-	}
-	(next_executor_run ? next_executor_run : standard_ExecutorRun)(
-		desc, direction, count EXECUTE_ONCE_ARGUMENT);
-}
-
-void
-install_executor_hook(void)
-{
-	next_executor_run = ExecutorRun_hook;
-	ExecutorRun_hook = run_executor;
-}
-
-static bool
-exprs_can_raise(List *exprs)
-{
-	return expr_can_raise((Node *) exprs) || contain_volatile_functions((Node *) exprs);
-}
-
-static List *
-join_clauses(Plan *plan)
-{
-	return list_concat_copy(((Join *) plan)->joinqual,
-							IsA(plan, HashJoin)	   ? ((HashJoin *) plan)->hashclauses
-							: IsA(plan, MergeJoin) ? ((MergeJoin *) plan)->mergeclauses
-												   : NIL);
-}
-
-/* A bare parameter is taken for a column of a nested loop's outer row. */
-static bool
-index_key_can_raise(Node *node, void *unused)
-{
-	if (node != NULL && (IsA(node, List) || IsA(node, RelabelType)))
-		return expression_tree_walker(node, index_key_can_raise, unused);
-	return node != NULL && !IsA(node, Param) && expr_can_raise(node);
-}
-
-/* The operands of index conditions are computed anew for each scan. */
-static bool
-index_keys_can_raise(List *conditions)
-{
-	ListCell *cell;
-
-	check_stack_depth();
-	foreach(cell, conditions)
-	{
-		Node *condition = lfirst(cell);
-
-		if (IsA(condition, BoolExpr)
-				? index_keys_can_raise(((BoolExpr *) condition)->args)
-				: expression_tree_walker(condition, index_key_can_raise, NULL))
-			return true;
-	}
-	return false;
-}
-
-static List *
-index_conditions(Plan *scan)
-{
-	return IsA(scan, IndexScan)		  ? ((IndexScan *) scan)->indexqual
-		   : IsA(scan, IndexOnlyScan) ? ((IndexOnlyScan *) scan)->indexqual
-									  : ((BitmapHeapScan *) scan)->bitmapqualorig;
-}
-
-/* "running" leaves out what has all happened by the time of the first row. */
-static bool
-can_raise(Plan *plan, bool running)
-{
-	List *children = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
-	switch (nodeTag(plan))
-	{
-		case T_SeqScan:
-			break;
-		case T_IndexScan:
-		case T_IndexOnlyScan:
-		case T_BitmapHeapScan:
-			if (!running && index_keys_can_raise(index_conditions(plan)))
-				return true;
-			break;
-		case T_Sort:
-			return !running && can_raise(plan->lefttree, running);
-		case T_Agg:
-			if (!running || ((Agg *) plan)->aggstrategy != AGG_HASHED)
-				return true;
-			break;
-		case T_Hash:
-		case T_Material:
-		case T_Memoize:
-		case T_Gather:
-		case T_Unique:
-			children = list_make1(plan->lefttree);
-			break;
-		case T_Append:
-			children = ((Append *) plan)->appendplans;
-			break;
-		case T_SubqueryScan:
-			children = list_make1(((SubqueryScan *) plan)->subplan);
-			break;
-		case T_HashJoin:
-		case T_MergeJoin:
-		case T_NestLoop:
-			if (exprs_can_raise(join_clauses(plan)))
-				return true;
-			children = list_make2(plan->lefttree, plan->righttree);
-			break;
-		default:
-			if (!plan_is_accelerated(plan) ||
-				exprs_can_raise(((CustomScan *) plan)->custom_exprs) ||
-				plan_spec(plan).subquery_can_raise)
-				return true;
-			children = plan->lefttree ? list_make1(plan->lefttree)
-									  : ((CustomScan *) plan)->custom_plans;
-			break;
-	}
-
-	foreach(cell, children)
-	{
-		if (can_raise(lfirst(cell), false))
-			return true;
-	}
-	foreach(cell, plan->targetlist)
-	{
-		if (exprs_can_raise(list_make1(lfirst_node(TargetEntry, cell)->expr)))
-			return true;
-	}
-	return exprs_can_raise(plan->qual);
-}
-
-bool
-plan_can_raise(Plan *plan)
-{
-	return can_raise(plan, false);
-}
-
-bool
-plan_allows_read_ahead(Plan *plan)
-{
-	return !can_raise(plan, true);
 }

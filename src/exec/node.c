@@ -10,10 +10,10 @@
 
 #include "executor/executor.h"
 
-#include "exec/demand.h"
 #include "exec/explain.h"
 #include "exec/node.h"
 #include "exec/parallel.h"
+#include "exec/query.h"
 #include "exec/row_output.h"
 
 static const NodeMethods *const node_kinds[NODE_KINDS] = {
@@ -156,7 +156,7 @@ end_node(CustomScanState *state)
 static Node *
 create_node(CustomScan *plan)
 {
-	NodeSpec spec = spec_decode(plan->custom_private, plan->custom_exprs);
+	NodeSpec spec = plan_spec(&plan->scan.plan);
 	AccelNode *node = palloc0(node_kinds[spec.kind]->size);
 
 	NodeSetTag(node, T_CustomScanState);

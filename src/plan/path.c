@@ -7,13 +7,13 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
 #include "pg/compat.h"
 #include "pg/expr/expr.h"
+#include "pg/make_expr.h"
 #include "pg/settings.h"
 #include "plan/cost.h"
 #include "plan/path.h"
@@ -27,6 +27,8 @@
  * rows.  A hair fewer keep ours in the list, where exact costs then decide.
  */
 #define ROWS_HANDICAP (1 - 1e-9)
+
+uint64 plan_nodes_made;
 
 AccelPath *
 as_accel_path(Path *path)
@@ -196,8 +198,10 @@ offer_path(AccelPath *offered)
 	}
 }
 
-/* Forced costs make starting workers for each outer row look cheaper than storing their
- * rows. */
+/*
+ * Forced costs make starting workers for each outer row look cheaper than storing
+ * their rows.
+ */
 void
 spare_forced_gathers(RelOptInfo *joinrel)
 {
@@ -218,69 +222,14 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 		  List *children)
 {
 	CustomScan *plan = makeNode(CustomScan);
-	ListCell *cell;
 
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = group_row_lists(qual, AND_EXPR);
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	plan->custom_plans = children;
+	plan->custom_scan_tlist = tlist_of(copyObject(scan_columns));
 	plan->methods = node_plan_methods(spec->kind);
 	spec_encode(spec, &plan->custom_private, &plan->custom_exprs);
-	foreach(cell, scan_columns)
-		plan->custom_scan_tlist =
-			lappend(plan->custom_scan_tlist,
-					makeTargetEntry(copyObject(lfirst(cell)),
-									(AttrNumber) (foreach_current_index(cell) + 1),
-									NULL, false));
+	plan_nodes_made++;
 	return plan;
-}
-
-typedef struct RankedClause
-{
-	Index security_level;
-	Cost cost;
-	int position;
-	Node *clause;
-} RankedClause;
-
-static int
-compare_ranks(const void *left, const void *right)
-{
-	const RankedClause *a = left;
-	const RankedClause *b = right;
-
-	if (a->security_level != b->security_level)
-		return a->security_level < b->security_level ? -1 : 1;
-	if (a->cost != b->cost)
-		return a->cost < b->cost ? -1 : 1;
-	return a->position - b->position;
-}
-
-/* The rule of order_qual_clauses, which is not exported. */
-List *
-ordered_clauses(PlannerInfo *root, List *clauses)
-{
-	RankedClause *ranked = palloc(sizeof(RankedClause) * list_length(clauses));
-	List *result = NIL;
-	ListCell *cell;
-
-	foreach(cell, clauses)
-	{
-		RankedClause *entry = &ranked[foreach_current_index(cell)];
-		RestrictInfo *info = lfirst(cell);
-		QualCost cost;
-
-		cost_qual_eval_node(&cost, lfirst(cell), root);
-		*entry = (RankedClause){0, cost.per_tuple, foreach_current_index(cell),
-								lfirst(cell)};
-		if (!IsA(info, RestrictInfo))
-			continue;
-		entry->clause = (Node *) info->clause;
-		if (!info->leakproof || cost.per_tuple >= 10 * cpu_operator_cost)
-			entry->security_level = info->security_level;
-	}
-	qsort(ranked, list_length(clauses), sizeof(RankedClause), compare_ranks);
-	for (int i = 0; i < list_length(clauses); i++)
-		result = lappend(result, ranked[i].clause);
-	return result;
 }

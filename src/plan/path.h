@@ -58,7 +58,7 @@ extern double parallel_divisor(int workers);
 extern CustomScan *make_plan(const NodeSpec *spec, List *tlist, List *qual,
 							 List *scan_columns, List *children);
 
-/* The bare clauses, in the order in which PostgreSQL evaluates them. */
-extern List *ordered_clauses(PlannerInfo *root, List *clauses);
+/* Counts the calls of make_plan.  If planning leaves it alone, the plan is stock. */
+extern uint64 plan_nodes_made;
 
 #endif

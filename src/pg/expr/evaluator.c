@@ -30,7 +30,6 @@ typedef struct EvaluatorStep
 	ExprState *state;
 	bool can_raise;
 	List *inputs;
-	List *subplans; /* pairs of a renumbered SubPlan and its original */
 	TupleTableSlot *slot;
 } EvaluatorStep;
 
@@ -72,13 +71,6 @@ input_number(EvaluatorStep *step, Var *var)
 static Node *
 renumber_columns(Node *node, EvaluatorStep *step)
 {
-	if (node != NULL && IsA(node, SubPlan))
-	{
-		Node *copy = expression_tree_mutator(node, renumber_columns, step);
-
-		step->subplans = lappend(step->subplans, list_make2(copy, node));
-		return copy;
-	}
 	if (node != NULL && IsA(node, Var))
 	{
 		Var *var = (Var *) node;
@@ -152,18 +144,38 @@ eval_rows(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
+/* The expression behind a Var, if that is a lazy column that can raise; else NULL. */
+static Node *
+risky_column(Node *node, const VecContext *context)
+{
+	int lazy;
+
+	if (node == NULL || !IsA(node, Var))
+		return NULL;
+
+	/* The subject of a CASE is numbered beyond them. */
+	lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
+	if (lazy < 0 || lazy >= list_length(context->lazy_columns))
+		return NULL;
+	node = list_nth(context->lazy_columns, lazy);
+	return expr_can_raise(node) ? node : NULL;
+}
+
+bool
+reads_risky_column(Node *node, VecContext *context)
+{
+	return context->lazy_columns != NIL &&
+		   (risky_column(node, context) != NULL ||
+			expression_tree_walker(node, reads_risky_column, context));
+}
+
 /* Inputs are fetched for all rows, past any CASE that should have guarded them. */
 static Node *
 inline_risky_columns(Node *node, VecContext *context)
 {
-	if (node != NULL && IsA(node, Var))
-	{
-		int lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
+	Node *expr = risky_column(node, context);
 
-		if (lazy >= 0 && expr_can_raise(list_nth(context->lazy_columns, lazy)))
-			return list_nth(context->lazy_columns, lazy);
-	}
-	return expression_tree_mutator(node, inline_risky_columns, context);
+	return expr ? expr : expression_tree_mutator(node, inline_risky_columns, context);
 }
 
 VecExpr *
@@ -179,11 +191,6 @@ compile_for_evaluator(Expr *expr, VecContext *context)
 	step->can_raise = expr_can_raise((Node *) expr);
 	step->state =
 		evaluator_prepare((Expr *) renumber_columns((Node *) expr, step), context);
-
-	/* The arguments are compiled now.  EXPLAIN reads them to name the parameters. */
-	foreach(lc, step->subplans)
-		linitial_node(SubPlan, lfirst(lc))->args =
-			lsecond_node(SubPlan, lfirst(lc))->args;
 
 	columns = CreateTemplateTupleDesc(list_length(step->inputs));
 	foreach(lc, step->inputs)

@@ -126,6 +126,12 @@ extern const Scalar *scalar_value(VecExpr *base);
 extern ExprState *evaluator_prepare(Expr *expr, VecContext *context);
 extern VecExpr *compile_for_evaluator(Expr *expr, VecContext *context);
 
+/*
+ * A lazy column is a Var, which expr_can_raise takes to be safe.  A step that
+ * evaluates a part for more rows than PostgreSQL does must ask this too.
+ */
+extern bool reads_risky_column(Node *node, VecContext *context);
+
 /* call.c */
 extern bool accepts_call(Expr *expr);
 extern VecExpr *compile_call(Expr *expr, VecContext *context);
@@ -144,8 +150,10 @@ extern bool accepts_in_list(Expr *expr);
 extern bool accepts_opclass_in_list(Expr *expr);
 extern VecExpr *compile_in_list(Expr *expr, VecContext *context);
 
-/* in_list_match.c and in_list_rows.c */
+/* in_list_rows.c */
 extern VecExpr *compile_row_list(Expr *expr, VecContext *context);
+
+/* in_list_match.c */
 
 /* A node with the children that its step would have. */
 extern Node *step_children(Node *node);

@@ -18,6 +18,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 
+#include "pg/make_expr.h"
 #include "plan/path.h"
 #include "plan/subquery/subquery.h"
 
@@ -140,6 +141,18 @@ outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery)
 {
 	return spec->join_filter == NIL &&
 		   outer_rows * OUTER_BUILD_RATIO < subquery->plan_rows;
+}
+
+void
+take_place_of(Plan *join, const Plan *model)
+{
+	join->startup_cost = model->startup_cost;
+	join->total_cost = model->total_cost;
+	join->plan_rows = model->plan_rows;
+	join->plan_width = model->plan_width;
+	join->parallel_safe = model->parallel_safe;
+	join->extParam = bms_copy(model->extParam);
+	join->allParam = bms_copy(model->allParam);
 }
 
 static Plan *

@@ -24,7 +24,8 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
-#include "plan/path.h"
+#include "pg/make_expr.h"
+#include "plan/conjunct_order.h"
 #include "plan/subquery/subquery.h"
 
 typedef struct SublinkSearch
@@ -245,7 +246,7 @@ refuse_decorrelation(SubLink *sublink)
 	if (has_full_join((Node *) subquery, NULL))
 		return "it is correlated, and has a FULL JOIN";
 	if (contain_volatile_functions((Node *) sublink))
-		return "it calls a volatile function";
+		return VOLATILE_REFUSAL;
 
 	subquery = remainder_of(sublink, &moved);
 	if (contain_vars_of_level((Node *) subquery, 1))
@@ -328,12 +329,10 @@ decorrelate(SubLink *sublink)
 
 	foreach(cell, in_safe_order(moved))
 	{
-		BooleanTest *term = makeNode(BooleanTest);
+		Expr *term = truth_test((Expr *) lift_condition(lfirst(cell), subquery),
+								is_all ? IS_NOT_TRUE : IS_TRUE);
 
 		has_equality |= is_correlating_equality(lfirst(cell));
-		term->arg = (Expr *) lift_condition(lfirst(cell), subquery);
-		term->booltesttype = is_all ? IS_NOT_TRUE : IS_TRUE;
-		term->location = -1;
 		IncrementVarSublevelsUp((Node *) term, -1, 1);
 		terms = lappend(terms, term);
 	}
