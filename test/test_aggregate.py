@@ -165,6 +165,36 @@ def test_spilled_partitions_spill_again(connection):
     assert node["Spilled"] > 1.3 * 60_000 * 100 / 1024
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "id / 5",
+        "id / 4, id / 6",
+        "(id / 9)::text",
+        "nullif(id / 3 % 900, 7)",
+        "id / 3 * 1.0 ^ (id % 2)",
+    ],
+)
+@pytest.mark.parametrize("settings", [{}, SMALL_MEMORY], ids=["in_memory", "spilling"])
+def test_rows_of_a_group_lie_together(connection, keys, settings):
+    source = "generate_series(1, 20000) id"
+    query = f"select count(*), sum(id), min(id) from {source} group by {keys}"
+    assert_same(connection, query, NODE, settings)
+
+
+@pytest.mark.parametrize(
+    "query", ["select from t group by i4", "select from t a full join t b using (i4)"]
+)
+def test_privilege_on_the_keys_equality_is_checked(connection, query):
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create role grouper; grant select on t to grouper;
+            revoke execute on function int4eq from public; set local role grouper""")
+        assert_same(
+            connection, query, settings={"enable_sort": "off"}, sqlstate="42501"
+        )
+
+
 def test_execute_privilege_is_checked(connection):
     with connection.transaction(force_rollback=True):
         connection.execute("""

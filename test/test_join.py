@@ -2,8 +2,16 @@
 
 import pytest
 
-from test.joins import JOINS, assert_join, create_sides, digest, numbered
-from test.oracle import assert_same
+from test.joins import (
+    AS_WRITTEN,
+    JOINS,
+    assert_join,
+    claim_rows,
+    create_sides,
+    digest,
+    numbered,
+)
+from test.oracle import PARALLEL, SMALL_MEMORY, assert_same
 
 LONG = "repeat(md5(n::text), 200)"
 
@@ -167,3 +175,39 @@ def test_switches_change_no_row(connection, setting):
     settings = {f"join_accel.{setting}": "scalar" if setting == "simd" else "off"}
     for join_type in JOINS:
         assert_join(connection, join_type, condition, settings)
+
+
+CHAINED = """select p.id, c.id from
+    (select * from probe p where exists (select from build b where {b} = {p} {more})) p
+    join third c on {p} = {c}"""
+
+# The keys of two tables, what is compared, and whether one can stand for the other.
+CHAINED_KEYS = {
+    "integers": ("n", "n::int8", "{}.k", True),
+    "text": ("repeat(n::text, 5)", "repeat(n::text, 5)::varchar", "{}.k", True),
+    "numeric": ("n * 1.0", "n * 1.00", "{}.k", True),
+    "two_types": ("n::float4", "n::float8", "{}.k", False),
+    "expression": ("n", "n", "{}.k + {}.id % 2", False),
+}
+
+
+@pytest.mark.parametrize("name", CHAINED_KEYS)
+@pytest.mark.parametrize(("build_rows", "type"), [(10, "Semi"), (10**7, "Right Semi")])
+def test_later_join_reads_the_key_of_a_subquery(connection, name, build_rows, type):
+    """Of three equal keys, the planner may join the subquery's to the third."""
+    probe, build, key, stands_in = CHAINED_KEYS[name]
+    create_sides(
+        connection,
+        random_keys(3000, probe, 3000, 0.1),
+        random_keys(3000, build, 2000, 0.1),
+    )
+    connection.execute("drop table if exists third; create table third as table probe")
+    claim_rows(connection, "build", build_rows)
+    claim_rows(connection, "probe", 10**8 // build_rows)
+    keys = {side: key.replace("{}", side) for side in "bpc"}
+    in_order = AS_WRITTEN | {"join_collapse_limit": 1, "from_collapse_limit": 1}
+    for more in ("", "and b.id <> p.id"):
+        query = CHAINED.format(more=more, **keys)
+        for settings in (in_order, in_order | SMALL_MEMORY, in_order | PARALLEL):
+            nodes = assert_same(connection, query, "AccelHashJoin", settings)
+            assert (type in [node["Join Type"] for node in nodes]) == stands_in

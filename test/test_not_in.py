@@ -466,3 +466,21 @@ def test_total_that_overflows_in_an_unreached_group(connection, total, value):
     assert_same(connection, query.format(value))
     (notice,) = notices(connection, query.format(value))
     assert "could fail" in notice
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select b, case when sum(id) > 0 then count(a not in ({0}) or null) end"
+        " from t group by b",
+        "select b from t group by b"
+        " having count(a in ({0}) or null) > 9 or count(k in ({0}) or null) > 9",
+    ],
+    ids=["case", "or"],
+)
+def test_guards_around_an_aggregate_do_not_guard_its_rows(connection, query):
+    subquery = "select a from s where s.k = t.k"
+    stock_aggregate = {"join_accel.enable_aggregate": "off"}
+    check(
+        connection, query.format(subquery), [MARK] * query.count("{0}"), stock_aggregate
+    )

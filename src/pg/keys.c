@@ -17,13 +17,14 @@
 #include "kernel/select.h"
 #include "pg/keys.h"
 #include "pg/memory.h"
+#include "pg/permission.h"
 
 #define NULL_HASH UINT64CONST(0x6A09E667F3BCC908)
 
 KeyKind
-key_kind(Oid operator, Oid collation)
+key_kind(Oid equality, Oid collation)
 {
-	RegProcedure function = get_opcode(operator);
+	RegProcedure function = get_opcode(equality);
 
 	switch (function)
 	{
@@ -67,16 +68,16 @@ key_kind(Oid operator, Oid collation)
 }
 
 static void
-look_up_functions(Key *key, Oid operator)
+look_up_functions(Key *key, Oid equality)
 {
 	RegProcedure hash[2];
 	Oid within[2];
 
-	if (!get_op_hash_functions(operator, & hash[0], &hash[1]) ||
-		!get_compatible_hash_operators(operator, & within[0], &within[1]))
-		elog(ERROR, "could not find hash function for hash operator %u", operator);
+	if (!get_op_hash_functions(equality, &hash[0], &hash[1]) ||
+		!get_compatible_hash_operators(equality, &within[0], &within[1]))
+		elog(ERROR, "could not find hash function for hash operator %u", equality);
 
-	fmgr_info(get_opcode(operator), &key->equal_across);
+	fmgr_info(get_opcode(equality), &key->equal_across);
 	for (int side = 0; side < 2; side++)
 	{
 		fmgr_info(hash[side], &key->hash[side]);
@@ -105,17 +106,18 @@ keys_create(List *operators, List *collations, List *left, List *right,
 	for (int i = 0; i < keys->nkeys; i++)
 	{
 		Key *key = &keys->keys[i];
-		Oid operator= list_nth_oid(operators, i);
+		Oid equality = list_nth_oid(operators, i);
 
+		check_function_permission(get_opcode(equality));
 		key->collation = list_nth_oid(collations, i);
-		key->kind = key_kind(operator, key->collation);
+		key->kind = key_kind(equality, key->collation);
 		key->types[0] = value_type(exprType(list_nth(left, i)));
 		key->types[1] = value_type(exprType(list_nth(right, i)));
 		if (!form_suits(key->kind, key->types[0]) ||
 			!form_suits(key->kind, key->types[1]))
 			key->kind = KEY_OTHER;
 		if (key->kind >= KEY_TEXT)
-			look_up_functions(key, operator);
+			look_up_functions(key, equality);
 	}
 	return keys;
 }

@@ -29,7 +29,7 @@ typedef struct KeySet
 	MemoryContext scratch;
 } KeySet;
 
-extern KeyKind key_kind(Oid operator, Oid collation);
+extern KeyKind key_kind(Oid equality, Oid collation);
 
 /* Grouping has one side, and passes the same expressions for both. */
 extern KeySet *keys_create(List *operators, List *collations, List *left, List *right,

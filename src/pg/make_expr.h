@@ -18,6 +18,14 @@ column_var(int column, Expr *expr)
 	return var_like(INDEX_VAR, column, (Node *) expr);
 }
 
+static inline Expr *
+without_relabeling(Expr *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((RelabelType *) expr)->arg;
+	return expr;
+}
+
 extern List *tlist_of(List *exprs);
 
 /* CASE WHEN condition THEN value END, for expressions that only some rows may reach. */

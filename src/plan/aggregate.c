@@ -406,8 +406,7 @@ add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 	List *clauses = planned_distinct_clause(root);
 	Step step = {root, output, .target = input->cheapest_total_path->pathtarget};
 
-	/* Above aggregates and window functions, setrefs could not tell inputs from labels.
-	 */
+	/* Above aggregates and windows, setrefs could not tell inputs from labels. */
 	if (clauses == NIL || root->parse->hasDistinctOn || root->parse->hasAggs ||
 		root->parse->hasWindowFuncs || root->parse->hasTargetSRFs ||
 		root->parse->groupingSets || is_beyond_reach(output) ||

@@ -11,6 +11,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
 
+#include "pg/make_expr.h"
 #include "plan/cost.h"
 #include "plan/estimates.h"
 
@@ -50,10 +51,9 @@ class_of_column(PlannerInfo *root, RelOptInfo *rel, int column)
 
 		foreach(cell, class->ec_members)
 		{
-			Expr *expr = ((EquivalenceMember *) lfirst(cell))->em_expr;
+			Expr *expr =
+				without_relabeling(((EquivalenceMember *) lfirst(cell))->em_expr);
 
-			if (IsA(expr, RelabelType))
-				expr = ((RelabelType *) expr)->arg;
 			if (!class->ec_has_const && IsA(expr, Var) &&
 				((Var *) expr)->varno == (int) rel->relid &&
 				((Var *) expr)->varattno == column)

@@ -23,6 +23,7 @@
 #include "plan/partition/distribution.h"
 #include "plan/partition/foreign.h"
 #include "plan/predicate_locks.h"
+#include "plan/semi_join.h"
 
 /* A semi join with a filter usually finds its match among the first pairs. */
 #define PAIRS_TO_FIRST_MATCH 4
@@ -118,6 +119,8 @@ refuse_join(JoinRequest *request)
 		return refusal;
 	if (is_risky_to_build(request, request->inner))
 		return "the query may stop before a row of the inner side that raises an error";
+	if (request->type == JOIN_SEMI && !keys_can_stand_in(request))
+		return "a later join may read a column of its subquery";
 	if (!target_can_be_planned(request))
 		return "its output has a form that only stock joins can compute";
 	return NULL;

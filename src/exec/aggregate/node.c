@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -24,6 +23,7 @@
 #include "exec/explain.h"
 #include "exec/input.h"
 #include "pg/memory.h"
+#include "pg/permission.h"
 #include "pg/spill.h"
 
 /* A column of the scan tuple: a stored column, or an aggregate's result. */
@@ -105,16 +105,6 @@ find_accumulator(Groups *groups, List **inputs, AggKind kind, Expr *argument,
 }
 
 static void
-check_permission(const Aggref *aggref)
-{
-	AclResult result = function_aclcheck(aggref->aggfnoid, GetUserId(), ACL_EXECUTE);
-
-	if (result != ACLCHECK_OK)
-		aclcheck_error(result, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
-	InvokeFunctionExecuteHook(aggref->aggfnoid);
-}
-
-static void
 begin_aggregate(AccelNode *node)
 {
 	AggNode *agg = (AggNode *) node;
@@ -155,7 +145,7 @@ begin_aggregate(AccelNode *node)
 
 		/* The query did not call the aggregates of a first step. */
 		if (aggref->aggsplit == AGGSPLIT_SIMPLE)
-			check_permission(aggref);
+			check_aggregate_permission(aggref->aggfnoid);
 		*column = (ResultColumn){-1, list_nth_int(spec->agg_kinds, i), aggref->aggtype};
 		column->values =
 			find_accumulator(groups, &inputs, counts ? AGG_SUM : column->kind,

@@ -40,6 +40,7 @@ typedef struct PairColumn
 {
 	int side;
 	int column;
+	int key;			   /* its number, if it is a key; else -1 */
 	struct Lifted *lifted; /* if it is one */
 
 	/* A probe column for the whole probe batch, if pairs repeat its rows. */

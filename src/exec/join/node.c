@@ -37,6 +37,22 @@ guarded_keys(List *keys)
 	return guarded;
 }
 
+/* The key that is just this column of the scan tuple, or -1. */
+static int
+key_number(List *keys, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		Expr *key = without_relabeling(lfirst(cell));
+
+		if (IsA(key, Var) && ((Var *) key)->varattno == column + 1)
+			return foreach_current_index(cell);
+	}
+	return -1;
+}
+
 static bool
 is_colocated(const HashJoinNode *join)
 {
@@ -71,6 +87,8 @@ begin_join(AccelNode *node)
 		for (; join->ncolumns < end; join->ncolumns++)
 		{
 			join->columns[join->ncolumns].side = number;
+			join->columns[join->ncolumns].key =
+				key_number(spec->keys[number], join->ncolumns);
 			if (bms_is_member(join->ncolumns, read))
 				join->columns[join->ncolumns].column =
 					input_column_for(&exprs, scan_tuple_var(node, join->ncolumns));

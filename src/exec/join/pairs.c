@@ -23,18 +23,18 @@ wants_whole_runs(HashJoinNode *join, Rows rows)
 }
 
 static Vector
-fetch_probe_column(HashJoinNode *join, PairColumn *column, Rows rows, VectorBuffer *out,
-				   RowId *ids)
+fetch_probe_column(HashJoinNode *join, PairColumn *column, int number, Rows rows,
+				   VectorBuffer *out, RowId *ids)
 {
 	Probe *probe = &join->probe;
 
 	if (!probe->fans_out)
-		return batch_fetch(probe->batch, column->column,
+		return batch_fetch(probe->batch, number,
 						   rows_within(join->pairs.probe, rows, ids), out);
 
 	if (column->spread.cells == NULL)
 		column->spread =
-			batch_fetch(probe->batch, column->column, first_rows(probe->batch->nrows),
+			batch_fetch(probe->batch, number, first_rows(probe->batch->nrows),
 						buffer_hold(join->node.pool, &column->buffer));
 	if (column->spread.nulls != NULL || !wants_whole_runs(join, rows))
 		return vector_gather(column->spread, rows_within(join->pairs.probe, rows, ids),
@@ -81,18 +81,27 @@ fetch_pair_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 {
 	HashJoinNode *join = join_of_pairs(batch);
 	PairColumn *column = &join->columns[number];
-	bool is_build = column->side == join->build;
+	int side = column->side;
+	int source = column->column;
 	VectorBuffer *list;
 	Vector vector;
 
 	if (column->lifted != NULL)
 		return fetch_lifted(join, column, rows, out);
-	if ((is_build ? join->pairs.build : join->pairs.probe).count == 0)
-		return vector_of_nulls(rows.count, out);
+	if ((side == join->build ? join->pairs.build : join->pairs.probe).count == 0)
+	{
+		if (join->sides[1 - side].rows != SIDE_MATCHED_ROWS || column->key < 0)
+			return vector_of_nulls(rows.count, out);
+
+		/* See plan/semi_join.c. */
+		side = 1 - side;
+		source = column->key;
+	}
 
 	list = buffer_borrow(join->node.pool);
-	vector = is_build ? fetch_build_column(join, column->column, rows, out, list->ids)
-					  : fetch_probe_column(join, column, rows, out, list->ids);
+	vector = side == join->build
+				 ? fetch_build_column(join, source, rows, out, list->ids)
+				 : fetch_probe_column(join, column, source, rows, out, list->ids);
 	buffer_return(join->node.pool, list);
 	return vector;
 }

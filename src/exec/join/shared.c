@@ -408,8 +408,7 @@ open_partition(SharedJoin *shared, int side, int number)
 	return partition;
 }
 
-/* Add a partition that nobody has taken to the waiting rounds; false if none is left.
- */
+/* Add a partition that nobody has taken to the waiting rounds; false if none is. */
 bool
 claim_shared_round(HashJoinNode *join)
 {

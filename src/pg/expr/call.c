@@ -8,14 +8,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
 
 #include "kernel/flags.h"
@@ -23,6 +21,7 @@
 #include "kernel/select.h"
 #include "pg/expr/functions.h"
 #include "pg/expr/step.h"
+#include "pg/make_expr.h"
 
 typedef struct Argument
 {
@@ -329,16 +328,6 @@ eval_nullif(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return (Vector){out->cells, any_null ? out->nulls : NULL};
 }
 
-void
-check_function_permission(Oid function)
-{
-	AclResult result = function_aclcheck(function, GetUserId(), ACL_EXECUTE);
-
-	if (result != ACLCHECK_OK)
-		aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
-	InvokeFunctionExecuteHook(function);
-}
-
 /* Does PostgreSQL have to build this value, at whatever size it may have? */
 static bool
 builds_varlena(Node *node)
@@ -346,8 +335,7 @@ builds_varlena(Node *node)
 	CallSite site;
 	ValueType type;
 
-	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
+	node = (Node *) without_relabeling((Expr *) node);
 	if (!IsA(node, CoerceViaIO) && !call_site_of(node, &site))
 		return false;
 	type = value_type(exprType(node));

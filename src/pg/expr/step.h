@@ -13,6 +13,7 @@
 #define PG_EXPR_STEP_H
 
 #include "pg/expr/expr.h"
+#include "pg/permission.h"
 
 /* A subtree nested deeper than this is left to PostgreSQL's evaluator. */
 #define MAX_STEP_DEPTH 40
@@ -135,9 +136,6 @@ extern bool reads_risky_column(Node *node, VecContext *context);
 /* call.c */
 extern bool accepts_call(Expr *expr);
 extern VecExpr *compile_call(Expr *expr, VecContext *context);
-
-/* Raise, as ExecInitFunc does, unless the user may call the function. */
-extern void check_function_permission(Oid function);
 
 /* logic.c */
 extern VecExpr *compile_bool_expr(Expr *expr, VecContext *context);

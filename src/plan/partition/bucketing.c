@@ -20,6 +20,7 @@
 #include "partitioning/partbounds.h"
 #include "utils/lsyscache.h"
 
+#include "pg/make_expr.h"
 #include "plan/partition/bucketing.h"
 #include "plan/partition/foreign.h"
 
@@ -43,14 +44,6 @@ static bool
 is_hashed(const RelOptInfo *table)
 {
 	return table->part_scheme->strategy == PARTITION_STRATEGY_HASH;
-}
-
-static Expr *
-without_relabeling(Expr *expr)
-{
-	while (IsA(expr, RelabelType))
-		expr = ((RelabelType *) expr)->arg;
-	return expr;
 }
 
 static double

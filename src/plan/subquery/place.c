@@ -169,6 +169,7 @@ join_above(Placement *placement, Plan *plan, Surroundings around)
 	return NULL;
 }
 
+/* An aggregate sees every row, whatever CASE or AND surrounds its result. */
 static bool
 join_below(Placement *placement, Plan *plan, Surroundings around)
 {
@@ -176,7 +177,7 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 	Plan *child = first_child(plan);
 	Site site = {plan, NULL,
 				 is_ours ? (Node *) ((CustomScan *) plan)->custom_exprs
-						 : (Node *) list_make2(plan->targetlist, plan->qual),
+						 : (Node *) aggregates_of(plan),
 				 child->plan_rows, -1};
 	Graft graft;
 	ListCell *cell;
@@ -185,7 +186,7 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 	if (around.in_buckets)
 		around.pinned = BUCKETS_REFUSAL;
 	foreach(cell, is_ours ? subplans_outside_aggregates(site.expr)
-						  : subplans_in_aggregates(site.expr))
+						  : subplans_in_aggregates((List *) site.expr))
 	{
 		site.subplan = lfirst(cell);
 		if (prepare_graft(placement, &site, around, &graft))

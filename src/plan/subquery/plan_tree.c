@@ -31,15 +31,13 @@ collect_outside_aggregates(Node *node, List **found)
 	return false;
 }
 
-/* An aggregate's filter is evaluated before its arguments. */
 static bool
-collect_in_aggregates(Node *node, List **found)
+collect_aggregates(Node *node, List **found)
 {
 	if (node == NULL || !IsA(node, Aggref))
-		return expression_tree_walker(node, collect_in_aggregates, found);
-	return collect_outside_aggregates(
-		(Node *) list_make2(((Aggref *) node)->aggfilter, ((Aggref *) node)->args),
-		found);
+		return expression_tree_walker(node, collect_aggregates, found);
+	*found = lappend(*found, node);
+	return false;
 }
 
 List *
@@ -61,11 +59,28 @@ subplans_outside_aggregates(Node *expr)
 }
 
 List *
-subplans_in_aggregates(Node *expr)
+aggregates_of(Plan *plan)
 {
 	List *found = NIL;
 
-	collect_in_aggregates(expr, &found);
+	collect_aggregates((Node *) list_make2(plan->targetlist, plan->qual), &found);
+	return found;
+}
+
+/* An aggregate's filter is evaluated before its arguments. */
+List *
+subplans_in_aggregates(List *aggregates)
+{
+	List *found = NIL;
+	ListCell *cell;
+
+	foreach(cell, aggregates)
+	{
+		Aggref *aggregate = lfirst(cell);
+
+		collect_outside_aggregates(
+			(Node *) list_make2(aggregate->aggfilter, aggregate->args), &found);
+	}
 	return found;
 }
 

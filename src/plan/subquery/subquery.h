@@ -125,9 +125,11 @@ extern bool prepare_graft(Placement *placement, const Site *site, Surroundings a
 /* The SubPlans in all plans of the statement. */
 extern List *statement_subplans(PlannedStmt *statement);
 
+extern List *aggregates_of(Plan *plan);
+
 /* The first two do not look into SubPlans. */
 extern List *subplans_outside_aggregates(Node *expr);
-extern List *subplans_in_aggregates(Node *expr);
+extern List *subplans_in_aggregates(List *aggregates);
 extern List *all_subplans(Node *expr);
 
 /* Whether running it more often, less often or sooner could be noticed. */

@@ -1,0 +1,93 @@
+/*
+ * semi_join.c
+ *	  The inner columns that a semi join must return.
+ *
+ * No query can name them, but the planner may: given a = b = c with b in the
+ * subquery, it may join c to b above the semi join.  Stock returns those of the
+ * first match.  We do not keep the match, and return the outer key that it equalled.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "pg/keys.h"
+#include "pg/make_expr.h"
+#include "plan/semi_join.h"
+
+static int
+count_equivalences(PlannerInfo *root, Expr *column)
+{
+	int count = 0;
+	ListCell *class;
+	ListCell *cell;
+
+	foreach(class, root->eq_classes)
+	{
+		foreach(cell, ((EquivalenceClass *) lfirst(class))->ec_members)
+		{
+			Node *member = (Node *) ((EquivalenceMember *) lfirst(cell))->em_expr;
+
+			count +=
+				list_member(pull_var_clause(member, PVC_RECURSE_PLACEHOLDERS), column);
+		}
+	}
+	return count;
+}
+
+static bool
+is_interchangeable(PlannerInfo *root, OpExpr *clause, Expr *column, Expr *outer_key)
+{
+	KeyKind kind = key_kind(clause->opno, clause->inputcollid);
+	Oid type = getBaseType(exprType((Node *) column));
+	Oid outer_type = getBaseType(exprType((Node *) outer_key));
+
+	if (kind == KEY_WORD)
+		return true;
+	if (type != outer_type && (value_type(type).form != FORM_TEXT ||
+							   value_type(outer_type).form != FORM_TEXT))
+		return false;
+
+	/* 1.0 can stand for 1.00 only as long as nothing but this equality looks at it. */
+	return kind == KEY_UUID || kind == KEY_TEXT ||
+		   count_equivalences(root, column) == 1;
+}
+
+static bool
+has_stand_in(const JoinRequest *request, Expr *column)
+{
+	bool is_key = false;
+	ListCell *cell;
+
+	foreach(cell, request->hash_clauses)
+	{
+		OpExpr *clause = castNode(OpExpr, lfirst_node(RestrictInfo, cell)->clause);
+
+		for (int i = 0; i < 2; i++)
+		{
+			if (!equal(without_relabeling(list_nth(clause->args, i)), column))
+				continue;
+			if (!is_interchangeable(request->root, clause, column,
+									list_nth(clause->args, 1 - i)))
+				return false;
+			is_key = true;
+		}
+	}
+	return is_key;
+}
+
+bool
+keys_can_stand_in(const JoinRequest *request)
+{
+	ListCell *cell;
+
+	foreach(cell, request->rel->reltarget->exprs)
+	{
+		if (bms_overlap(pull_varnos(request->root, lfirst(cell)),
+						request->inner->relids) &&
+			!has_stand_in(request, lfirst(cell)))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,13 @@
+/*
+ * semi_join.h
+ *	  The inner columns that a semi join must return.
+ */
+#ifndef PLAN_SEMI_JOIN_H
+#define PLAN_SEMI_JOIN_H
+
+#include "plan/join.h"
+
+/* Whether outer keys can be returned for all that is wanted of the inner side. */
+extern bool keys_can_stand_in(const JoinRequest *request);
+
+#endif
