@@ -13,14 +13,17 @@
 #include "exec/aggregate/groups.h"
 #include "kernel/runs.h"
 #include "kernel/select.h"
+#include "kernel/streaks.h"
 #include "pg/memory.h"
 
 /* Estimates are trusted up to here; beyond, the table grows as rows prove them. */
 #define MAX_FIRST_CAPACITY 16384
 
-/* More groups would push each other out.  Keys that it cannot hold give it a rest. */
+/* More groups would push each other out of the memo. */
 #define MEMO_MAX_GROUPS 200
-#define MEMO_REST_BATCHES 64
+
+/* A shortcut that fails is not tried for so long. */
+#define REST_BATCHES 64
 
 #define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
 
@@ -205,7 +208,7 @@ number_by_memo(Groups *groups, Batch *batch, RowId *numbers)
 	columns_fetch(&groups->columns, batch, last + 1, first_rows(batch->nrows));
 	if (keys[0].nulls != NULL || keys[last].nulls != NULL)
 	{
-		groups->memo_rest = MEMO_REST_BATCHES;
+		groups->memo_rest = REST_BATCHES;
 		return false;
 	}
 
@@ -221,13 +224,47 @@ number_by_memo(Groups *groups, Batch *batch, RowId *numbers)
 		numbers[unknown.ids[i]] = found[i];
 		if (cell_is_reference(groups->type.types[0], keys[0].cells[i]) ||
 			cell_is_reference(groups->type.types[last], keys[last].cells[i]))
-			groups->memo_rest = MEMO_REST_BATCHES;
+			groups->memo_rest = REST_BATCHES;
 		else
 			memo_remember(groups->memo, keys[0].cells[i], keys[last].cells[i],
 						  found[i]);
 	}
 	buffer_return(groups->pool, buffer);
 	return true;
+}
+
+/* In a table that is clustered by the keys, or above a join that fans out. */
+static bool
+number_by_streaks(Groups *groups, Batch *batch, RowId *numbers)
+{
+	Rows all = first_rows(batch->nrows);
+	const Vector *keys;
+	VectorBuffer *buffer;
+	Rows heads = all;
+	bool any_null = false;
+
+	if (groups->streaks_rest-- > 0)
+		return false;
+	keys = columns_fetch(&groups->columns, batch, groups->keys->nkeys, all);
+	buffer = buffer_borrow(groups->pool);
+	memset(buffer->nulls, false, all.count);
+	for (int i = 0; i < groups->keys->nkeys; i++)
+	{
+		flag_changes(keys[i].cells, all.count, buffer->nulls);
+		any_null |= keys[i].nulls != NULL;
+	}
+	if (!any_null)
+		heads = (Rows){buffer->ids, select_rows(buffer->nulls, true, all, buffer->ids)};
+
+	groups->streaks_rest = heads.count > all.count / 2 ? REST_BATCHES : 0;
+	if (groups->streaks_rest == 0)
+	{
+		number_by_index(groups, batch, heads, (RowId *) buffer->cells);
+		repeat_until_changes((RowId *) buffer->cells, buffer->nulls, all.count,
+							 numbers);
+	}
+	buffer_return(groups->pool, buffer);
+	return groups->streaks_rest == 0;
 }
 
 void
@@ -243,7 +280,8 @@ groups_add(Groups *groups, Batch *batch)
 	}
 
 	numbers = buffer_borrow(groups->pool);
-	if (!number_by_memo(groups, batch, numbers->ids))
+	if (!number_by_memo(groups, batch, numbers->ids) &&
+		!number_by_streaks(groups, batch, numbers->ids))
 		number_by_index(groups, batch, all, numbers->ids);
 	start_totals(groups, groups->index.store->nrows);
 	fold_rows(groups, batch, all, numbers->ids);

@@ -28,7 +28,8 @@ typedef struct Groups
 	KeyIndex index;
 	Columns columns;
 	Memo *memo;
-	int memo_rest;
+	int memo_rest; /* batches until it is tried again */
+	int streaks_rest;
 } Groups;
 
 extern void groups_start(Groups *groups);
