@@ -169,3 +169,24 @@ def test_function(connection, catalog, name, never_raises):
     assert not (never_raises and failures)
     for row, sqlstate in failures:
         check(call(columns), f"error is null or id = {row}", sqlstate)
+
+
+@pytest.mark.parametrize("sign", ["", "-"])
+@pytest.mark.parametrize(
+    "bound",
+    [
+        "2.5" + "0" * 25,
+        "2.4" + "9" * 20,
+        "2.5" + "0" * 18 + "1",
+        "1e-40",
+        "1e20",
+        "'NaN'",
+    ],
+)
+def test_numeric_column_against_a_long_constant(connection, sign, bound):
+    tests = ", ".join(
+        f"n {op} {sign}({bound}::numeric)" for op in ("<", "<=", "=", ">")
+    )
+    source = "(select (g / 100.0)::numeric(9, 2) n from generate_series(-300, 300) g)"
+    connection.execute(f"create temp table prices as {source}")
+    assert_same(connection, f"select n, {tests} from prices", "AccelScan")

@@ -289,27 +289,16 @@ compare_decimals(const KernelCall *call)
 	KernelCall ordered = with_scalar_last(call);
 	Cell a = ordered.args[0].cells[0];
 	Cell b = ordered.args[1].cells[0];
-	int scale = decimal_scale(a);
-	int64_t units;
+	bool exact;
 
-	if (!cell_is_inline(b) || !have_scale_of(ordered.args[0].cells, call->count, a))
+	if (!have_scale_of(ordered.args[0].cells, call->count, a))
 		return compare_mixed_decimals(call);
 	if (!ordered.args[1].is_scalar)
 		return have_scale_of(ordered.args[1].cells, call->count, a)
 				   ? compare_integers(call)
 				   : compare_mixed_decimals(call);
 
-	if (decimal_scale(b) > scale)
-	{
-		int64_t divisor = powers_of_ten[decimal_scale(b) - scale];
-
-		units = floor_divide(decimal_units(b), divisor);
-		return compare_with_bound(ordered, decimal_make(units, scale),
-								  decimal_units(b) % divisor == 0);
-	}
-	if (__builtin_mul_overflow(decimal_units(b),
-							   powers_of_ten[scale - decimal_scale(b)], &units) ||
-		!decimal_fits(units, scale))
-		return compare_mixed_decimals(call);
-	return compare_with_bound(ordered, decimal_make(units, scale), true);
+	b = decimal_floor(b, decimal_scale(a), &exact);
+	return b != 0 ? compare_with_bound(ordered, b, exact)
+				  : compare_mixed_decimals(call);
 }

@@ -318,6 +318,24 @@ lower_exponent(WideDecimal *value, int exponent)
 	return true;
 }
 
+Cell
+decimal_floor(Cell cell, int scale, bool *exact)
+{
+	WideDecimal value = {0};
+
+	if (!wide_decimal_add(&value, cell))
+		return 0;
+	for (*exact = true; value.exponent < -scale; value.exponent++)
+	{
+		int rest = (int) (value.digits % 10);
+
+		*exact &= rest == 0;
+		value.digits = value.digits / 10 - (rest < 0);
+	}
+	value.scale = scale;
+	return pack(value);
+}
+
 bool
 wide_decimal_add(WideDecimal *sum, Cell cell)
 {

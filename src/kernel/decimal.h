@@ -75,6 +75,12 @@ extern void decimal_decode(Cell *cells, int count);
 /* The canonical cell of a plain varlena that equals an inline value, else 0. */
 extern Cell decimal_canonical_of(const char *varlena);
 
+/*
+ * Round any cell down to an inline one of the given scale, and say whether that
+ * lost nothing.  Returns 0 if it cannot.
+ */
+extern Cell decimal_floor(Cell cell, int scale, bool *exact);
+
 #define WIDE_DECIMAL_MAX_SCALE 64
 
 /* The value digits x 10^exponent.  Packed, since palloc aligns to eight bytes. */
@@ -85,8 +91,7 @@ typedef struct __attribute__((packed, aligned(8))) WideDecimal
 	int scale;
 } WideDecimal;
 
-/* Add any cell to a sum that starts as zeros; false, and no change, if it does not fit.
- */
+/* Add any cell to a sum that starts as zeros; false, with no change, on overflow. */
 extern bool wide_decimal_add(WideDecimal *sum, Cell cell);
 
 /* Write an inline cell as a numeric with a four-byte header. */
