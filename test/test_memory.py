@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from bench.memory import PeakMemory
+from bench.memory import PeakMemory, PeakParallelMemory
 from test import instrumentation
 from test.joins import claim_rows
-from test.oracle import FORCED, assert_ran, outcome, set_all
+from test.oracle import FORCED, OFF, PARALLEL, assert_ran, outcome, set_all
 
 pytestmark = pytest.mark.skipif(
     not Path("/proc/self/status").exists() or instrumentation.chosen() == "sanitize",
@@ -78,6 +78,34 @@ def growth(connection, query, node):
 )
 def test_many_rows(connection, query, node):
     assert growth(connection, query, node) < LIMIT_BYTES + CONSTANT
+
+
+@pytest.mark.parametrize(
+    ("query", "fits"),
+    [
+        ("select max(payload) from probe p full join build b using (id)", False),
+        ("select max(payload) from probe p full join build b on p.id = b.hot", False),
+        (
+            "select max(payload) from probe p"
+            " full join (select * from build where id % 4 = 0) b using (id)",
+            True,
+        ),
+        ("select from build group by payload having sum(id) < 0", False),
+    ],
+    ids=["estimate_too_low", "hot_key", "shared_table", "groups"],
+)
+def test_workers_and_what_they_share(connection, query, fits):
+    settings = FORCED | LIMIT | PARALLEL
+    with PeakParallelMemory(connection.info.backend_pid) as peak:
+        ours = outcome(connection, query, settings)
+    assert ours == outcome(connection, query, OFF)
+    steps = len(assert_ran(connection, query, "AccelAggregate", settings))
+    assert MB < peak.worker_growth < LIMIT_BYTES + CONSTANT
+    # The leader runs both steps of a grouping, each with its own limit.
+    nodes = steps if "group by" in query else 1
+    assert peak.growth < nodes * (LIMIT_BYTES + CONSTANT)
+    assert (peak.shared_growth > CONSTANT) == fits
+    assert peak.shared_growth < 3 * LIMIT_BYTES
 
 
 COMPUTED = (

@@ -3,12 +3,13 @@
 from argparse import ArgumentParser
 
 from bench import options
-from bench.limits import cancel, not_in, parallel, pgbench, planning, work_mem
+from bench.limits import cancel, memory, not_in, parallel, pgbench, planning, work_mem
 from bench.postgres import benchmark_cluster, empty_database
 from bench.report import Findings, say
 
 COMMANDS = {
     "work-mem": work_mem,
+    "memory": memory,
     "parallel": parallel,
     "cancel": cancel,
     "not-in": not_in,

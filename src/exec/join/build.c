@@ -19,12 +19,6 @@
 
 #define SPARE_BYTES_PER_PROBE 8
 
-static Size
-table_size(const RowStore *store)
-{
-	return store_size(store) + (Size) store->nrows * TABLE_BYTES_PER_ROW;
-}
-
 static double
 expected_build_rows(HashJoinNode *join)
 {
@@ -54,8 +48,10 @@ fetch_useful_rows(HashJoinNode *join, JoinSide *side, Batch *batch, RowId *ids)
 	return keys_not_null(join->keys, side->columns.vectors, all.count, ids);
 }
 
+/* "size_of" gives the private memory that the rows will come to take. */
 RowStore *
-collect_build_rows(HashJoinNode *join, bool *complete)
+collect_build_rows(HashJoinNode *join, Size (*size_of)(const RowStore *),
+				   bool *complete)
 {
 	JoinSide *side = build_side(join);
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
@@ -70,7 +66,7 @@ collect_build_rows(HashJoinNode *join, bool *complete)
 		Rows rows = fetch_useful_rows(join, side, batch, buffer->ids);
 
 		store_append(store, side->columns.vectors, rows);
-		if (table_size(store) > join->memory_limit ||
+		if (size_of(store) > join->memory_limit ||
 			store->nrows > HASH_INDEX_MAX_ROWS - MAX_BATCH_SIZE)
 			break;
 	}
@@ -117,7 +113,9 @@ spill_batch(HashJoinNode *join, int number, Batch *batch, SpillWriter *writer)
 	join->node.counters[COUNT_SPILLED] += writer->size - written;
 	buffer_return(join->node.pool, buffer);
 
-	if (number == BUILD_SIDE && join->round == NULL)
+	/* Other workers' scans may take the filters even if ours did not. */
+	if (number == BUILD_SIDE && join->round == NULL &&
+		(join->filters_taken || join->node.spec.shares_build))
 		add_to_blooms(join, batch);
 }
 
@@ -194,7 +192,7 @@ void
 build_table(HashJoinNode *join)
 {
 	bool complete;
-	RowStore *store = collect_build_rows(join, &complete);
+	RowStore *store = collect_build_rows(join, table_size, &complete);
 
 	if (!complete && (join->round == NULL || join->round->can_split))
 	{

@@ -156,7 +156,8 @@ side_next(HashJoinNode *join, JoinSide *side)
 
 /* build.c */
 extern void build_table(HashJoinNode *join);
-extern RowStore *collect_build_rows(HashJoinNode *join, bool *complete);
+extern RowStore *collect_build_rows(HashJoinNode *join,
+									Size (*size_of)(const RowStore *), bool *complete);
 extern void spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
 							 SpillWriter *writer);
 extern void spill_probe_rows(HashJoinNode *join, SpillWriter *writer);

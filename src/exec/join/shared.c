@@ -2,10 +2,11 @@
  * shared.c
  *	  One build side for all workers of a parallel join.
  *
- * Each participant first collects its share of the rows privately.  If all of
- * them fit, they are copied into one shared table, which all index and then probe.  If
- * not, every participant partitions its share of both sides to shared files,
- * and then takes whole partitions, which it joins as a serial join would.
+ * Each participant first collects its share of the rows privately.  If each share
+ * fits the memory limit, and their table the sum of the limits, they are copied
+ * into one shared table, which all index and then probe.  If not, every
+ * participant partitions its share of both sides to shared files, and then takes
+ * whole partitions, which it joins as a serial join would.
  *
  * A barrier orders the phases, and a participant may arrive in any of them.
  * Nobody waits from SHARED_PROBING on, so rows can be returned without a risk
@@ -39,6 +40,7 @@ typedef struct Share
 {
 	uint32 nrows;
 	Size values_size;
+	Size table_size;
 	dsa_pointer blooms; /* if it spilled */
 } Share;
 
@@ -162,6 +164,7 @@ shares_before(const SharedJoin *shared, int end)
 	{
 		sum.nrows += shared->shares[i].nrows;
 		sum.values_size += shared->shares[i].values_size;
+		sum.table_size += shared->shares[i].table_size;
 	}
 	return sum;
 }
@@ -226,7 +229,7 @@ static RowStore *
 collect_share(HashJoinNode *join, SharedJoin *shared)
 {
 	bool complete;
-	RowStore *store = collect_build_rows(join, &complete);
+	RowStore *store = collect_build_rows(join, store_size, &complete);
 
 	if (!complete || store->nrows > HASH_INDEX_MAX_ROWS / shared->nshares)
 	{
@@ -234,13 +237,21 @@ collect_share(HashJoinNode *join, SharedJoin *shared)
 		spill_share(join, shared, store, complete);
 		return NULL;
 	}
-	shared->shares[own_share()] = (Share){store->nrows, store->values_size};
+	shared->shares[own_share()] =
+		(Share){store->nrows, store->values_size, table_size(store)};
 	for (int i = 0; i < store->ncolumns; i++)
 	{
 		if (store->columns[i].nulls != NULL)
 			null_flags(shared)[i] = true;
 	}
 	return store;
+}
+
+static bool
+exceeds_pooled_limit(HashJoinNode *join, const SharedJoin *shared)
+{
+	return shares_before(shared, shared->nshares).table_size / shared->nshares >
+		   join->memory_limit;
 }
 
 static void
@@ -350,6 +361,9 @@ build_shared_table(HashJoinNode *join)
 
 	for (phase = BarrierAttach(barrier); phase < SHARED_PROBING; phase++)
 	{
+		if (phase == SHARED_ALLOCATING && exceeds_pooled_limit(join, shared))
+			shared->spills = true;
+
 		if (phase == SHARED_COLLECTING)
 			own = collect_share(join, shared);
 		else if (phase == SHARED_ALLOCATING && shared->spills && own != NULL)

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "exec/join/join.h"
-#include "pg/memory.h"
 #include "pg/settings.h"
 
 #define BLOOM_KEYS_PER_WORD 4

@@ -13,6 +13,12 @@
 /* What indexing takes for each row at its peak, beside the row itself. */
 #define TABLE_BYTES_PER_ROW 24
 
+static inline Size
+table_size(const RowStore *store)
+{
+	return store_size(store) + (Size) store->nrows * TABLE_BYTES_PER_ROW;
+}
+
 typedef enum TablePart
 {
 	PART_DIRECTORY, /* direct words or hash slots */
