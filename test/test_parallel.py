@@ -29,7 +29,7 @@ def team(request):
 
 @pytest.fixture(params=[False, True], ids=["in_memory", "spilling"])
 def memory(request):
-    return SMALL_MEMORY if request.param else {}
+    return SMALL_MEMORY | {"hash_mem_multiplier": 1} if request.param else {}
 
 
 def test_private_build(connection, team, memory):
@@ -53,6 +53,23 @@ def test_large_build_side_is_shared(connection, memory):
         for join_type in RETURNS_NO_BUILD_ROWS:
             node = assert_join(connection, join_type, "p.id = b.id", PARALLEL | memory)
             assert (node["Build"], node["Spilled"] > 0) == ("Shared", bool(memory))
+
+
+def test_one_process_may_collect_what_all_can_index(connection):
+    """Its rows are within its own limit, and their table within the sum."""
+    settings = TEAMS["leader_only"] | {"work_mem": "200kB", "hash_mem_multiplier": 1}
+    node = assert_join(connection, "Right", settings=settings)
+    assert (node["Build"], node["Spilled"]) == ("Shared", 0)
+    assert node["Peak Memory"] > 200
+
+
+@pytest.mark.parametrize("distinct", [40, 60_000], ids=["repeated", "mostly_unique"])
+def test_workers_index_one_table_together(connection, distinct):
+    with connection.transaction(force_rollback=True):
+        key = f"nullif(id % {distinct}, 9) * 1000003::int8"
+        create_sides(connection, numbered(20, f"{key} k"), numbered(70_000, f"{key} k"))
+        node = assert_join(connection, "Full", settings=PARALLEL)
+        assert (node["Build"], node["Table Kind"]) == ("Shared", "Hash")
 
 
 def test_empty_shared_build(connection, team):

@@ -100,7 +100,8 @@ void
 pile_rewind(PileReader *reader, const Pile *pile)
 {
 	reader->pile = pile;
-	reader->scan = store_scan(pile->store);
+	if (pile->store != NULL)
+		reader->scan = store_scan(pile->store);
 	if (pile->file == NULL)
 		return;
 	if (reader->spilled == NULL)
