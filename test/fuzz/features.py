@@ -12,6 +12,8 @@ LABELS = {
         "Full",
         "Semi",
         "Anti",
+        "Right Semi",
+        "Right Anti",
         "Null-Aware Anti",
         "Mark",
     ],

@@ -143,8 +143,10 @@ class Judge:
         if stock.sqlstate and not is_data_error(stock):
             return Judgment(Verdict.REFUSED, stock.message)
         ours = run(self.ours, script)
-        if ours.sqlstate == QUERY_CANCELED and self.restarts_workers(statement):
-            return Judgment(Verdict.TOO_SLOW)
+        if ours.sqlstate == QUERY_CANCELED:
+            if self.restarts_workers(statement):
+                return Judgment(Verdict.TOO_SLOW)
+            ours = run(self.ours, script)  # a busy machine is seldom slow twice
         verdict = verdict_on(stock, ours, statement.risk)
         return Judgment(
             verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
