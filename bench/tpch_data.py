@@ -46,12 +46,25 @@ def load_tpch(database: Database, scale: float, schema: str, *, indexes: bool) -
             _copy_generated(connection, table, scale)
     if schema == "ssb":
         database.load(["analyze", *statements("ssb_tables")])
+        _prewarm(database, "ssb")
         return
     keys = statements("tpch_keys") + (statements("tpch_indexes") if indexes else [])
     if schema == "bucketed":
         keys += statements("bucketed_tables")
         keys += statements("bucketed_indexes") if indexes else []
     database.load(keys)
+    _prewarm(database, "public")
+
+
+def _prewarm(database: Database, schema: str) -> None:
+    """No scan caches a table that exceeds a quarter of shared_buffers."""
+    database.execute(
+        [
+            "create extension pg_prewarm",
+            "select pg_prewarm(oid) from pg_class"
+            f" where relkind = 'r' and relnamespace = '{schema}'::regnamespace",
+        ]
+    )
 
 
 def _copy_generated(connection: Connection, table: str, scale: float) -> None:
