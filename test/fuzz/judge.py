@@ -19,7 +19,9 @@ STOCK: Settings = {
     "max_parallel_workers_per_gather": 0,
     "statement_timeout": "100ms",
 }
-OURS: Settings = {"statement_timeout": "8s"}
+OURS: Settings = {"statement_timeout": "2s"}
+# For a second try: a forced plan may be quadratic, and a machine busy.
+PATIENT: Settings = {"statement_timeout": "100s"}
 
 DATA_EXCEPTION = "22"
 QUERY_CANCELED = "57014"
@@ -146,7 +148,8 @@ class Judge:
         if ours.sqlstate == QUERY_CANCELED:
             if self.restarts_workers(statement):
                 return Judgment(Verdict.TOO_SLOW)
-            ours = run(self.ours, script)  # a busy machine is seldom slow twice
+            with oracle.applied(self.ours, PATIENT):
+                ours = run(self.ours, script)
         verdict = verdict_on(stock, ours, statement.risk)
         return Judgment(
             verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
