@@ -4,6 +4,7 @@ import pytest
 
 from test.joins import JOINS, assert_join, claim_rows, create_sides, digest, numbered
 from test.oracle import FORCED, PARALLEL, SMALL_MEMORY, assert_same, plan_nodes
+from test.wire import Wire
 
 TEAMS = {
     "everyone": PARALLEL,
@@ -70,6 +71,40 @@ def test_workers_index_one_table_together(connection, distinct):
         create_sides(connection, numbered(20, f"{key} k"), numbered(70_000, f"{key} k"))
         node = assert_join(connection, "Full", settings=PARALLEL)
         assert (node["Build"], node["Table Kind"]) == ("Shared", "Hash")
+
+
+@pytest.mark.parametrize(
+    ("setting", "before", "after"),
+    [
+        ("work_mem", "64kB", "96kB"),
+        ("work_mem", "96kB", "64kB"),
+        ("work_mem", "4MB", "180kB"),
+        ("join_accel.enable_runtime_filter", "on", "off"),
+        ("join_accel.batch_size", "1", "1024"),
+        ("join_accel.batch_size", "1024", "1"),
+    ],
+)
+def test_setting_changes_before_workers_start(
+    cluster, database, setting, before, after
+):
+    """The leader starts at Bind and workers at Execute; a reload may come between."""
+    query = digest(JOINS["Right"].format("p.t = b.t and slow(p.id) where slow(b.id)"))
+    settings = FORCED | PARALLEL | SMALL_MEMORY | {"hash_mem_multiplier": 1}
+    with Wire(cluster, database) as wire:
+        wire.query("begin; set join_accel.enabled = off")
+        stock = wire.query(digest(JOINS["Right"].format("p.t = b.t")))
+        wire.query("""
+            create function slow(id int) returns bool stable parallel safe cost 1
+            language plpgsql as 'begin
+                if id % 300 = 0 then perform pg_sleep(0.01); end if; return true;
+            end'""")
+        for name, value in (settings | {setting: before}).items():
+            wire.query(f"set {name} = '{value}'")
+        assert "Build: Shared" in str(wire.query(f"explain {query}"))
+        wire.bind("portal", query)
+        wire.query(f"set {setting} = '{after}'")
+        assert wire.execute("portal", 0) == stock
+        wire.query("rollback")
 
 
 def test_empty_shared_build(connection, team):

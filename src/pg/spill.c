@@ -72,6 +72,7 @@ spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
 							.pool = pool,
 							.memory = CurrentMemoryContext,
 							.depth = depth,
+							.max_block_rows = pool->batch_size,
 							.npartitions = npartitions,
 							.partitions = palloc0(sizeof(Partition) * npartitions)};
 	return writer;
@@ -221,10 +222,11 @@ spill_write(SpillWriter *writer, const Vector *columns, const uint64 *hashes, Ro
 	{
 		for (int at = starts[number]; at < starts[number + 1];)
 		{
+			int count = Min(starts[number + 1] - at, writer->max_block_rows);
+
 			CHECK_FOR_INTERRUPTS();
-			at +=
-				write_block(writer, number, columns,
-							(Rows){sorted->ids + at, starts[number + 1] - at}, sorted);
+			at += write_block(writer, number, columns, (Rows){sorted->ids + at, count},
+							  sorted);
 		}
 	}
 	buffer_return(writer->pool, sorted);
@@ -356,7 +358,7 @@ spill_reader_next(SpillReader *reader)
 	if (reader->batch.nrows > 0)
 		return &reader->batch;
 	if (reader->next.nrows > 0)
-		elog(ERROR, "join_accel.batch_size changed during a parallel query");
+		elog(ERROR, "spilled block is larger than a batch");
 	columns_release(&reader->columns);
 	return NULL;
 }

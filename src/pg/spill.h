@@ -26,7 +26,8 @@ typedef struct SpillWriter
 	RowType type;
 	BufferPool *pool;
 	MemoryContext memory;
-	int depth; /* how often these rows were partitioned before */
+	int depth;			/* how often these rows were partitioned before */
+	int max_block_rows; /* no more than any reader's batch size */
 	int npartitions;
 	Partition *partitions;
 	int64 size; /* of all partitions */

@@ -19,6 +19,7 @@
 #include "utils/wait_event.h"
 
 #include "exec/join/join.h"
+#include "pg/settings.h"
 
 /* The rows that a participant numbers in one turn. */
 #define ROWS_PER_TURN 4096
@@ -42,6 +43,7 @@ typedef struct Share
 	Size values_size;
 	Size table_size;
 	dsa_pointer blooms; /* if it spilled */
+	Size bloom_words;
 } Share;
 
 typedef struct SharedJoin
@@ -51,6 +53,10 @@ typedef struct SharedJoin
 	dsm_handle segment;
 	int nshares;
 	int npartitions;
+
+	/* Settings may have changed between the leader's start and the workers'. */
+	Size memory_limit;
+	int least_batch_size;
 
 	bool spills;
 	pg_atomic_uint32 next_partition;
@@ -122,6 +128,8 @@ shared_join_start(AccelNode *node, ParallelContext *pcxt)
 	SharedFileSetInit(&shared->files, pcxt->seg);
 	shared->segment = dsm_segment_handle(pcxt->seg);
 	shared->nshares = pcxt->nworkers + 1;
+	shared->memory_limit = join->memory_limit;
+	shared->least_batch_size = Min(node->pool->batch_size, accel_settings.batch_size);
 	shared->npartitions = spill_partition_count(
 		Max(expected_build_size(join), 4.0 * (double) join->memory_limit) *
 			shared->nshares,
@@ -175,6 +183,7 @@ create_writer(HashJoinNode *join, SharedJoin *shared, int side)
 	SpillWriter *writer = spill_create(join->sides[side].input.type, join->node.pool,
 									   shared->npartitions, 1);
 
+	writer->max_block_rows = shared->least_batch_size;
 	writer->fileset = &shared->files.fs;
 	writer->file_group = 2 * own_share() + side;
 	return writer;
@@ -196,11 +205,12 @@ publish_blooms(HashJoinNode *join, Share *share)
 {
 	Size size = sizeof(uint64) * join->bloom_words;
 
+	share->bloom_words = join->bloom_words;
 	share->blooms = dsa_allocate_extended(query_area(join), size, DSA_ALLOC_HUGE);
 	memcpy(dsa_get_address(query_area(join), share->blooms), join->blooms, size);
 }
 
-/* Whoever came too late to spill build rows has no filters, and does without. */
+/* Whoever came too late to spill build rows, or has other filters, does without. */
 static void
 merge_blooms(HashJoinNode *join, SharedJoin *shared)
 {
@@ -209,6 +219,8 @@ merge_blooms(HashJoinNode *join, SharedJoin *shared)
 		const uint64 *words =
 			dsa_get_address(query_area(join), shared->shares[i].blooms);
 
+		if (words != NULL && shared->shares[i].bloom_words != join->bloom_words)
+			withdraw_runtime_filters(join);
 		for (Size word = 0; words != NULL && word < join->bloom_words; word++)
 			join->blooms[word] |= words[word];
 	}
@@ -354,6 +366,8 @@ build_shared_table(HashJoinNode *join)
 	RowStore *own = NULL;
 	bool elected = false;
 	int phase;
+
+	join->memory_limit = shared->memory_limit;
 
 	/* After an error a worker may outlast the leader; the last removes the files. */
 	if (IsParallelWorker())
