@@ -154,6 +154,17 @@ def test_other_side_is_empty(connection, query):
     assert_same(connection, query, "AccelHashJoin")
 
 
+@pytest.mark.parametrize("kept", ["materialized", "not materialized"])
+@pytest.mark.parametrize("below", ["probe", "probe left join good using (k)"])
+def test_other_side_is_empty_in_a_later_scan(connection, below, kept):
+    """The first scan reads all probe rows; that says nothing of the second."""
+    query = f"""select (
+        with p as {kept} (select k from {below} where o = 0 or digits::int > 0)
+        select count(*) from p join (select k from good where k >= o) g using (k)
+        ) from (values (0), (10), (0)) v(o)"""
+    assert_same(connection, query, "AccelHashJoin", HASH_JOINS)
+
+
 @pytest.mark.parametrize("arms", ["{all} else {few}", "{few} else {all}"])
 def test_scan_that_would_drain_a_cte_never_runs(connection, arms):
     taken = "k = 0" if arms.startswith("{few}") else "k > 0"

@@ -5,7 +5,7 @@
  * A batch reads ahead, but a row that stock PostgreSQL never reaches must not
  * raise an error.  Every node starts out careful (see stage.c).  Just before a
  * query first runs we walk its tree and release those whose parent is sure to
- * drain them.
+ * drain them.  A join may release its probe side later, for the rest of one scan.
  */
 #include "postgres.h"
 
@@ -121,14 +121,17 @@ pass_demand(PlanState *state, bool drained)
 	check_stack_depth();
 	if (node != NULL)
 	{
-		node->stage.drained |= drained;
+		node->stage.drained = drained;
 		if (node->methods->pass_demand != NULL)
 			node->methods->pass_demand(node);
 	}
 	else if (IsA(state, SortState) && as_accel_node(outerPlanState(state)))
 		row_output_feeds_sort(as_accel_node(outerPlanState(state))->rows,
 							  (SortState *) state);
-	else if (IsA(state, CteScanState) && drained && is_only_scan_of_cte(state))
-		pass_demand(((CteScanState *) state)->cteplanstate, true);
+	else if (IsA(state, CteScanState) && is_only_scan_of_cte(state))
+	{
+		/* This overrides what the walk said when it met the CTE as an initplan. */
+		pass_demand(((CteScanState *) state)->cteplanstate, drained);
+	}
 	planstate_tree_walker(state, pass_to_child, &demand);
 }

@@ -322,7 +322,7 @@ input_rescan(Input *input)
 void
 input_pass_demand(Input *input, bool drained)
 {
-	input->stage.drained |= drained;
+	input->stage.drained = drained;
 	pass_demand(input->child, drained);
 }
 

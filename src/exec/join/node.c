@@ -249,6 +249,7 @@ rescan_join(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
 	Input *build = &join->sides[BUILD_SIDE].input;
+	Input *probe = &join->sides[PROBE_SIDE].input;
 
 	if (join->table == NULL || join->spilled || node->spec.shares_build ||
 		is_colocated(join) || input_changed(build))
@@ -259,8 +260,12 @@ rescan_join(AccelNode *node)
 	else if (join->table->matched != NULL)
 		array_clear(join->table->matched, join->table->index.store->nrows);
 
+	/* The last table may have drained the probe side, where the next will not. */
+	if (probe->stage.drained && !drains_probe_side(join))
+		input_pass_demand(probe, false);
+
 	filter_rescan(join);
-	input_rescan(&join->sides[PROBE_SIDE].input);
+	input_rescan(probe);
 	rewind_join(join);
 }
 
