@@ -39,7 +39,7 @@ vpath %.sql $(ROOT)
 vpath %.control $(ROOT)
 
 $(OBJS): $(HEADER_FILES) | object-directories
-$(filter src/kernel/% src/pg/deform.o src/pg/heap_reader.o,$(OBJS)): override CFLAGS += -O3
+$(filter src/kernel/% src/pg/deform% src/pg/heap_reader.o,$(OBJS)): override CFLAGS += -O3
 
 .PHONY: object-directories
 object-directories:

@@ -4,10 +4,7 @@
  *
  * Nothing is deformed until a column is fetched, and then only for the rows
  * asked for.  A column that no NULL or variable-width value precedes lies at a
- * fixed offset.  To reach the others we step over the columns before them, one
- * or a few of many tuples at a time: those steps are independent and overlap,
- * where the steps within a tuple must wait for each other.  Every position
- * passed is remembered for later fetches.
+ * fixed offset; deform_walk.c finds the others.
  */
 #include "postgres.h"
 
@@ -16,247 +13,14 @@
 #include "port/pg_bitutils.h"
 #include "utils/datum.h"
 
-#include "pg/deform.h"
+#include "pg/deform_walk.h"
 
-/* So many tuples stay in the first-level cache from one column to the next. */
-#define TILE_ROWS 128
-
-/* About what memory delivers during one pass over a tile, or over some headers. */
-#define ROUNDS_PER_PASS 4
+/* Reading so many headers counts as one pass. */
 #define HEADERS_PER_PASS 32
-
-typedef struct Column
-{
-	ValueType type;
-	uint16 align_mask;
-	uint16 fixed_offset; /* if all columns before are fixed-width and present */
-	uint16 nvarlenas;	 /* in a row, from this column on */
-	const char *missing; /* the value in tuples older than the column, or NULL */
-} Column;
-
-struct Deformer
-{
-	Batch batch;
-	Column *columns;
-	int ncolumns;
-	int nfixed; /* leading columns of fixed width */
-
-	Prefetch *upcoming;
-	const HeapTupleHeader *tuples;
-	const char **data; /* where each tuple's values start */
-	int npresent;	   /* leading columns that no tuple lacks or has a NULL in */
-	int ndirect;	   /* leading columns that lie at their fixed_offset */
-
-	/* For each column and tuple, where the column before it ends. */
-	uint16 *positions;
-	int capacity;
-	int known_for_all; /* the last column whose positions are set, or -1 */
-	uint16 *known;	   /* the same for each tuple, if "some_ahead" */
-	bool some_ahead;
-};
 
 /* What a NULL points to: safe to read as any type, and as a numeric it is 0. */
 static const char null_space[DECIMAL_LEAD + sizeof(Cell)] = {
 	[DECIMAL_LEAD] = 0x07, 0x00, (char) 0x80};
-
-static inline uint32
-aligned(const Column *column, uint32 position)
-{
-	return (position + column->align_mask) & ~(uint32) column->align_mask;
-}
-
-/* Padding is zeros, and the header of a value that needs none never is. */
-static inline uint32
-value_start(const Column *column, const char *data, uint32 position)
-{
-	return column->type.length == -1 && data[position] != 0 ? position
-															: aligned(column, position);
-}
-
-static pg_noinline pg_attribute_cold uint32
-value_end(const Column *column, const char *data, uint32 position)
-{
-	position = value_start(column, data, position);
-	return att_addlength_pointer(position, column->type.length, data + position);
-}
-
-static inline bool
-is_stored(HeapTupleHeader tuple, int number)
-{
-	return number < HeapTupleHeaderGetNatts(tuple) &&
-		   !((tuple->t_infomask & HEAP_HASNULL) && att_isnull(number, tuple->t_bits));
-}
-
-static inline uint16 *
-positions_of(const Deformer *deformer, int number)
-{
-	return deformer->positions + (Size) number * deformer->capacity;
-}
-
-/* Some rows of a list, from "first" up to "end". */
-typedef struct Tile
-{
-	const RowId *ids;
-	Size first;
-	Size end;
-} Tile;
-
-static inline Size
-varlena_end(const Column *column, const char *data, Size position)
-{
-	/* Only a one-byte header, odd and above 1, rotates to a small number. */
-	uint32 length = pg_rotate_right32((uint8) data[position] - 3, 1);
-
-	return likely(length < VARATT_SHORT_MAX) ? position + length + 1
-											 : value_end(column, data, position);
-}
-
-/* Step over one column of any kind. */
-static pg_attribute_always_inline void
-step_over(const Deformer *deformer, int number, Tile tile)
-{
-	const Column column = deformer->columns[number];
-	const uint16 *from = positions_of(deformer, number);
-	uint16 *to = positions_of(deformer, number + 1);
-
-	if (number < deformer->npresent && column.type.length > 0)
-	{
-		for (Size i = tile.first; i < tile.end; i++)
-		{
-			Size row = tile.ids ? tile.ids[i] : i;
-
-			to[row] = aligned(&column, from[row]) + column.type.length;
-		}
-		return;
-	}
-	for (Size i = tile.first; i < tile.end; i++)
-	{
-		Size row = tile.ids ? tile.ids[i] : i;
-
-		if (!is_stored(deformer->tuples[row], number))
-			to[row] = from[row];
-		else if (column.type.length > 0)
-			to[row] = aligned(&column, from[row]) + column.type.length;
-		else
-			to[row] = column.type.length == -1
-						  ? varlena_end(&deformer->columns[number], deformer->data[row],
-										from[row])
-						  : value_end(&deformer->columns[number], deformer->data[row],
-									  from[row]);
-	}
-}
-
-/* Step over "count" adjacent varlena columns that every tuple has. */
-static pg_attribute_always_inline void
-step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
-{
-	const char *const *tuple_data = deformer->data;
-	uint16 *positions = positions_of(deformer, number);
-	Size stride = deformer->capacity;
-
-	for (Size i = tile.first; i < tile.end; i++)
-	{
-		Size row = tile.ids ? tile.ids[i] : i;
-		const char *data = tuple_data[row];
-		Size position = positions[row];
-
-#pragma GCC unroll 3
-		for (int step = 0; step < count; step++)
-		{
-			position = varlena_end(&deformer->columns[number + step], data, position);
-			positions[(step + 1) * stride + row] = position;
-		}
-	}
-}
-
-/* Step over one or more columns before "target", and return how many. */
-static pg_attribute_always_inline int
-step_toward(const Deformer *deformer, int number, int target, Tile tile)
-{
-	int count = Min(deformer->columns[number].nvarlenas,
-					Min(target, deformer->npresent) - number);
-
-	count = Min(count, 3);
-	if (count == 3)
-		step_over_varlenas(deformer, number, 3, tile);
-	else if (count == 2)
-		step_over_varlenas(deformer, number, 2, tile);
-	else if (count == 1)
-		step_over_varlenas(deformer, number, 1, tile);
-	else
-		step_over(deformer, number, tile);
-	return Max(count, 1);
-}
-
-/* Set the positions of the first column that lies at no fixed offset. */
-static void
-start_walking(Deformer *deformer)
-{
-	uint16 *positions = positions_of(deformer, deformer->ndirect);
-	uint16 position = 0;
-
-	if (deformer->ndirect > 0)
-		position = deformer->columns[deformer->ndirect - 1].fixed_offset +
-				   deformer->columns[deformer->ndirect - 1].type.length;
-	for (int i = 0; i < deformer->batch.nrows; i += 8)
-	{
-		for (int j = 0; j < 8; j++)
-			positions[i + j] = position;
-	}
-	deformer->known_for_all = deformer->ndirect;
-}
-
-/* Note that the rows will reach "target", and return the column to start from. */
-static int
-advance_known(Deformer *deformer, int target, Rows rows)
-{
-	int start = deformer->known_for_all;
-	int least = target;
-
-	if (start >= target || (rows.ids == NULL && rows.count == deformer->batch.nrows))
-	{
-		deformer->known_for_all = Max(start, target);
-		return start;
-	}
-
-	if (!deformer->some_ahead)
-		memset(deformer->known, 0, sizeof(uint16) * deformer->batch.nrows);
-	deformer->some_ahead = true;
-	for (int i = 0; i < rows.count; i++)
-	{
-		uint16 *known = &deformer->known[row_at(rows, i)];
-
-		least = Min(least, *known);
-		*known = Max(*known, target);
-	}
-	return Max(start, least);
-}
-
-static void
-walk_to(Deformer *deformer, int target, Rows rows)
-{
-	int start;
-
-	if (deformer->known_for_all < 0)
-		start_walking(deformer);
-	start = advance_known(deformer, target, rows);
-
-	for (int first = 0; start < target && first < rows.count; first += TILE_ROWS)
-	{
-		int end = Min(rows.count, first + TILE_ROWS);
-
-		for (int number = start; number < target;)
-		{
-			prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
-			if (rows.ids == NULL)
-				number +=
-					step_toward(deformer, number, target, (Tile){NULL, first, end});
-			else
-				number +=
-					step_toward(deformer, number, target, (Tile){rows.ids, first, end});
-		}
-	}
-}
 
 /* Set each cell to the address of the value; returns whether any is null. */
 static bool
@@ -378,7 +142,7 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 
 	prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
 	if (number >= deformer->ndirect)
-		walk_to(deformer, number, rows);
+		deformer_walk_to(deformer, number, rows);
 
 	if (number >= deformer->npresent)
 	{

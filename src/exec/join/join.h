@@ -10,7 +10,7 @@
  *	node.c		the phases of a round, and the node's methods
  *	rounds.c	the rounds over spilled rows
  *	build.c		filling a table, and spilling when it overflows
- *	shared.c	the same for parallel workers together
+ *	shared*.c	the same for parallel workers together
  *	table.c		indexing a table
  *	sideways.c	runtime filters for the scans of the probe side
  *	probe.c		from a probe batch to the rows that the join returns
@@ -186,6 +186,8 @@ extern void shared_join_start(AccelNode *node, ParallelContext *pcxt);
 extern void shared_join_restart(AccelNode *node);
 extern void build_shared_table(HashJoinNode *join);
 extern bool leave_shared_table(HashJoinNode *join);
+
+/* shared_spill.c */
 extern bool claim_shared_round(HashJoinNode *join);
 
 /* probe.c */

@@ -4,9 +4,8 @@
  *
  * Each participant first collects its share of the rows privately.  If each share
  * fits the memory limit, and their table the sum of the limits, they are copied
- * into one shared table, which all index and then probe.  If not, every
- * participant partitions its share of both sides to shared files, and then takes
- * whole partitions, which it joins as a serial join would.
+ * into one shared table, which all index and then probe.  If not, all spill; see
+ * shared_spill.c.
  *
  * A barrier orders the phases, and a participant may arrive in any of them.
  * Nobody waits from SHARED_PROBING on, so rows can be returned without a risk
@@ -14,11 +13,9 @@
  */
 #include "postgres.h"
 
-#include "storage/barrier.h"
-#include "storage/sharedfileset.h"
 #include "utils/wait_event.h"
 
-#include "exec/join/join.h"
+#include "exec/join/shared.h"
 #include "pg/settings.h"
 
 /* The rows that a participant numbers in one turn. */
@@ -36,57 +33,10 @@ typedef enum SharedPhase
 	SHARED_DONE,
 } SharedPhase;
 
-/* What one participant collected. */
-typedef struct Share
-{
-	uint32 nrows;
-	Size values_size;
-	Size table_size;
-	dsa_pointer blooms; /* if it spilled */
-	Size bloom_words;
-} Share;
-
-typedef struct SharedJoin
-{
-	Barrier barrier;
-	SharedFileSet files;
-	dsm_handle segment;
-	int nshares;
-	int npartitions;
-
-	/* Settings may have changed between the leader's start and the workers'. */
-	Size memory_limit;
-	int least_batch_size;
-
-	bool spills;
-	pg_atomic_uint32 next_partition;
-	pg_atomic_uint64 nrows[2][SPILL_MAX_PARTITIONS];
-	pg_atomic_uint64 sizes[2][SPILL_MAX_PARTITIONS];
-
-	dsa_pointer rows;
-	TableShape shape;
-	pg_atomic_uint32 next_row; /* to be numbered */
-	pg_atomic_uint32 nkeys;
-	Share shares[FLEXIBLE_ARRAY_MEMBER];
-	/* and for each build column, whether it has a NULL */
-} SharedJoin;
-
 static bool *
 null_flags(SharedJoin *shared)
 {
 	return (bool *) &shared->shares[shared->nshares];
-}
-
-static dsa_area *
-query_area(HashJoinNode *join)
-{
-	return join->node.css.ss.ps.state->es_query_dsa;
-}
-
-static int
-own_share(void)
-{
-	return ParallelWorkerNumber + 1;
 }
 
 Size
@@ -177,65 +127,6 @@ shares_before(const SharedJoin *shared, int end)
 	return sum;
 }
 
-static SpillWriter *
-create_writer(HashJoinNode *join, SharedJoin *shared, int side)
-{
-	SpillWriter *writer = spill_create(join->sides[side].input.type, join->node.pool,
-									   shared->npartitions, 1);
-
-	writer->max_block_rows = shared->least_batch_size;
-	writer->fileset = &shared->files.fs;
-	writer->file_group = 2 * own_share() + side;
-	return writer;
-}
-
-static void
-finish_writer(SharedJoin *shared, int side, SpillWriter *writer)
-{
-	for (int i = 0; i < writer->npartitions; i++)
-	{
-		pg_atomic_add_fetch_u64(&shared->nrows[side][i], writer->partitions[i].nrows);
-		pg_atomic_add_fetch_u64(&shared->sizes[side][i], writer->partitions[i].size);
-	}
-	spill_free(writer);
-}
-
-static void
-publish_blooms(HashJoinNode *join, Share *share)
-{
-	Size size = sizeof(uint64) * join->bloom_words;
-
-	share->bloom_words = join->bloom_words;
-	share->blooms = dsa_allocate_extended(query_area(join), size, DSA_ALLOC_HUGE);
-	memcpy(dsa_get_address(query_area(join), share->blooms), join->blooms, size);
-}
-
-/* Whoever came too late to spill build rows, or has other filters, does without. */
-static void
-merge_blooms(HashJoinNode *join, SharedJoin *shared)
-{
-	for (int i = 0; i < shared->nshares; i++)
-	{
-		const uint64 *words =
-			dsa_get_address(query_area(join), shared->shares[i].blooms);
-
-		if (words != NULL && shared->shares[i].bloom_words != join->bloom_words)
-			withdraw_runtime_filters(join);
-		for (Size word = 0; words != NULL && word < join->bloom_words; word++)
-			join->blooms[word] |= words[word];
-	}
-}
-
-static void
-spill_share(HashJoinNode *join, SharedJoin *shared, RowStore *store, bool complete)
-{
-	SpillWriter *writer = create_writer(join, shared, BUILD_SIDE);
-
-	spill_build_rows(join, store, complete, writer);
-	finish_writer(shared, BUILD_SIDE, writer);
-	publish_blooms(join, &shared->shares[own_share()]);
-}
-
 /* Returns the rows, or NULL if they overflowed and were spilled. */
 static RowStore *
 collect_share(HashJoinNode *join, SharedJoin *shared)
@@ -264,16 +155,6 @@ exceeds_pooled_limit(HashJoinNode *join, const SharedJoin *shared)
 {
 	return shares_before(shared, shared->nshares).table_size / shared->nshares >
 		   join->memory_limit;
-}
-
-static void
-spill_probe_share(HashJoinNode *join, SharedJoin *shared)
-{
-	SpillWriter *writer = create_writer(join, shared, PROBE_SIDE);
-
-	merge_blooms(join, shared);
-	spill_probe_rows(join, writer);
-	finish_writer(shared, PROBE_SIDE, writer);
 }
 
 static RowStore *
@@ -414,44 +295,4 @@ leave_shared_table(HashJoinNode *join)
 {
 	join->in_shared_table = false;
 	return BarrierArriveAndDetach(&((SharedJoin *) join->node.shared)->barrier);
-}
-
-static Partition
-open_partition(SharedJoin *shared, int side, int number)
-{
-	Partition partition = {NIL,
-						   (int64) pg_atomic_read_u64(&shared->nrows[side][number]),
-						   (int64) pg_atomic_read_u64(&shared->sizes[side][number])};
-
-	for (int i = 0; i < shared->nshares; i++)
-	{
-		char name[MAXPGPATH];
-		BufFile *file;
-
-		spill_file_name(2 * i + side, number, name);
-		file = BufFileOpenFileSet(&shared->files.fs, name, O_RDONLY, true);
-		if (file != NULL)
-			partition.files = lappend(partition.files, file);
-	}
-	return partition;
-}
-
-/* Add a partition that nobody has taken to the waiting rounds; false if none is. */
-bool
-claim_shared_round(HashJoinNode *join)
-{
-	SharedJoin *shared = join->node.spec.shares_build ? join->node.shared : NULL;
-
-	while (shared != NULL && join->waiting_rounds == NIL)
-	{
-		int number = (int) pg_atomic_fetch_add_u32(&shared->next_partition, 1);
-
-		if (number >= shared->npartitions)
-			break;
-		add_round(join, (SpilledRound){{open_partition(shared, 0, number),
-										open_partition(shared, 1, number)},
-									   .depth = 1,
-									   .can_split = true});
-	}
-	return join->waiting_rounds != NIL;
 }
