@@ -10,6 +10,7 @@
 #include "exec/runtime_filter.h"
 #include "exec/spec.h"
 #include "kernel/bloom.h"
+#include "kernel/flags.h"
 #include "kernel/select.h"
 
 #define TRIAL_ROWS 4096
@@ -38,8 +39,8 @@ test_keys(const RuntimeFilter *filter, Vector keys, int count, VectorBuffer *out
 		bloom_words_contain(filter->bloom, filter->bloom_words, (uint64 *) out->cells,
 							count, out->nulls);
 	}
-	for (int i = 0; keys.nulls != NULL && i < count; i++)
-		out->nulls[i] &= !keys.nulls[i];
+	if (keys.nulls != NULL)
+		subtract_flags(keys.nulls, count, out->nulls);
 }
 
 Rows

@@ -111,7 +111,7 @@ make_keys(Operand operand, int start, int count, KeyFunction key, Cell *restrict
 }
 
 ALWAYS_INLINE int
-compare_keys(const KernelCall *call, KeyFunction a_key, KeyFunction b_key)
+compare_mapped(const KernelCall *call, KeyFunction a_key, KeyFunction b_key)
 {
 	Cell keys[2][KEY_CHUNK];
 	KernelCall chunk = *call;
@@ -170,10 +170,10 @@ ALWAYS_INLINE int
 test_floats(const KernelCall *call, bool a_is_wide, bool b_is_wide)
 {
 	if (a_is_wide)
-		return compare_keys(call, float8_key, float8_key);
+		return compare_mapped(call, float8_key, float8_key);
 	if (b_is_wide)
-		return compare_keys(call, float4_key, float8_key);
-	return compare_keys(call, float4_key, float4_key);
+		return compare_mapped(call, float4_key, float8_key);
+	return compare_mapped(call, float4_key, float4_key);
 }
 
 #ifdef HAVE_X86_SIMD
@@ -224,7 +224,7 @@ compare_float84(const KernelCall *call)
 int
 compare_unsigned(const KernelCall *call)
 {
-	return compare_keys(call, unsigned_key, unsigned_key);
+	return compare_mapped(call, unsigned_key, unsigned_key);
 }
 
 int
@@ -233,7 +233,7 @@ compare_date_timestamp(const KernelCall *call)
 	Cell timestamp = call->args[1].cells[0];
 
 	if (!call->args[1].is_scalar)
-		return compare_keys(call, date_key, signed_key);
+		return compare_mapped(call, date_key, signed_key);
 	if (timestamp == INT64_MIN || timestamp == INT64_MAX)
 		return compare_with_bound(*call, timestamp < 0 ? INT32_MIN : INT32_MAX, true);
 	return compare_with_bound(*call, floor_divide(timestamp, MICROSECONDS_PER_DAY),

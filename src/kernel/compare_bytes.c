@@ -4,9 +4,8 @@
  */
 #include "kernel/compare.h"
 
-#include "kernel/text.h"
+#include "kernel/key.h"
 
-#define UUID_BYTES 16
 #define MAX_PADDED_BYTES 64
 
 int
@@ -16,7 +15,7 @@ compare_uuids(const KernelCall *call)
 	{
 		const char *a = cell_pointer(*operand_at(call->args[0], i));
 		const char *b = cell_pointer(*operand_at(call->args[1], i));
-		int half = cell_load(a, 8) == cell_load(b, 8) ? UUID_BYTES / 2 : 0;
+		int half = cell_load(a, 8) == cell_load(b, 8) ? UUID_SIZE / 2 : 0;
 		uint64_t x = __builtin_bswap64(cell_load(a + half, 8));
 		uint64_t y = __builtin_bswap64(cell_load(b + half, 8));
 

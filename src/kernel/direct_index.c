@@ -71,18 +71,6 @@ find_ranks(DirectIndex index, const DirectWord *words, const Cell *keys, int cou
 	}
 }
 
-ALWAYS_INLINE void
-find_present(DirectIndex index, const DirectWord *words, const Cell *keys, int count,
-			 bool *restrict present)
-{
-	for (int i = 0; i < count; i++)
-	{
-		uint64_t offset = offset_of(index, keys[i]);
-
-		present[i] = words[offset / 32].present >> offset % 32 & 1;
-	}
-}
-
 #ifdef HAVE_X86_SIMD
 TARGET_AVX2 static void
 find_avx2(DirectIndex index, const DirectWord *words, const Cell *keys, int count,
@@ -108,7 +96,12 @@ direct_index_find(DirectIndex index, const DirectWord *words, const Cell *keys,
 
 void
 direct_index_contains(DirectIndex index, const DirectWord *words, const Cell *keys,
-					  int count, bool *present)
+					  int count, bool *restrict present)
 {
-	find_present(index, words, keys, count, present);
+	for (int i = 0; i < count; i++)
+	{
+		uint64_t offset = offset_of(index, keys[i]);
+
+		present[i] = words[offset / 32].present >> offset % 32 & 1;
+	}
 }

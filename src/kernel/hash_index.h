@@ -13,7 +13,6 @@
 #include "kernel/cell.h"
 
 #define HASH_INDEX_MAX_ROWS (1U << 30)
-#define HASH_INDEX_ALIGNMENT 64
 
 typedef struct HashIndex
 {

@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "kernel/flags.h"
 #include "kernel/hash.h"
 #include "kernel/select.h"
 #include "pg/keys.h"
@@ -253,8 +254,7 @@ keys_not_null(const KeySet *keys, const Vector *columns, int count, RowId *ids)
 			continue;
 		if (any == NULL)
 			memset(buffer_hold(keys->pool, &any)->nulls, false, count);
-		for (int row = 0; row < count; row++)
-			any->nulls[row] |= columns[i].nulls[row];
+		merge_flags(columns[i].nulls, count, any->nulls);
 	}
 	if (any != NULL)
 		rows = (Rows){ids, select_rows(any->nulls, false, rows, ids)};

@@ -2,14 +2,13 @@
  * spill.c
  *	  Rows in temporary files, partitioned by the hash of their keys.
  *
- * Each batch adds one block to the file of every partition that it touches.  A
+ * Each batch adds a block, or a few, to the file of every partition it touches.  A
  * block is a header, then for each column a flag, the cells in their stored
  * width and, if the flag is set, the null flags; then the values that the cells
  * point to, by offset.  A reader joins blocks until it has a batch.
  */
 #include "postgres.h"
 
-#include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
@@ -106,7 +105,6 @@ file_of(SpillWriter *writer, int number)
 		char name[MAXPGPATH];
 
 		spill_file_name(writer->file_group, number, name);
-		PrepareTempTablespaces();
 		partition->files =
 			list_make1(writer->fileset ? BufFileCreateFileSet(writer->fileset, name)
 									   : BufFileCreateTemp(false));

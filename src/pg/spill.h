@@ -26,7 +26,7 @@ typedef struct SpillWriter
 	RowType type;
 	BufferPool *pool;
 	MemoryContext memory;
-	int depth;			/* how often these rows were partitioned before */
+	int depth;			/* 1 for rows that were not partitioned before */
 	int max_block_rows; /* no more than any reader's batch size */
 	int npartitions;
 	Partition *partitions;

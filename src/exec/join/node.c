@@ -153,8 +153,7 @@ first_phase(HashJoinNode *join)
 	join->next_build_row = 0;
 	if (join->table == NULL)
 		return JOIN_BETWEEN_ROUNDS;
-	if (join->table->index.store->nrows == 0 &&
-		probe_side(join)->rows != SIDE_UNMATCHED_ROWS)
+	if (join->table->index.store->nrows == 0 && !keeps_unmatched_probe_rows(join))
 		return JOIN_BETWEEN_ROUNDS;
 	return JOIN_PROBING;
 }

@@ -93,7 +93,7 @@ fetch_pair_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 		if (join->sides[1 - side].rows != SIDE_MATCHED_ROWS || column->key < 0)
 			return vector_of_nulls(rows.count, out);
 
-		/* See plan/semi_join.c. */
+		/* A semi join keeps no match: the key that it equalled stands in. */
 		side = 1 - side;
 		source = column->key;
 	}

@@ -150,6 +150,7 @@ collect_share(HashJoinNode *join, SharedJoin *shared)
 	return store;
 }
 
+/* Every participant must come to the same answer. */
 static bool
 exceeds_pooled_limit(HashJoinNode *join, const SharedJoin *shared)
 {

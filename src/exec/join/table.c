@@ -3,7 +3,7 @@
  *	  A join's build rows, indexed by their keys.
  *
  * The index gives each distinct key a number: its rank, if the key is one dense
- * integer, and else the number of its first row, found by hashing.  The rows
+ * integer, and else the number of one of its rows, found by hashing.  The rows
  * are then sorted by that number, keeping their order within a key, so that the
  * matches of a probe row are one run.  Hashed unique keys, and ranked keys that
  * arrive in order, are where they belong already.  Rows with a null key, which
