@@ -22,7 +22,7 @@ $(OUTPUT)/%.o: %.c $(HEADERS)
 	$(CC) $(FLAGS) $(CPPFLAGS) -c $< -o $@
 
 $(OUTPUT)/%: $(OUTPUT)/%.o $(KERNELS)
-	$(CC) $(FLAGS) $^ -lm -o $@
+	$(CC) $(FLAGS) $^ -lm -pthread -o $@
 
 .PHONY: benchmarks
 benchmarks: $(BENCHMARKS)

@@ -125,6 +125,41 @@ test_not_inline(void)
 	}
 }
 
+/* Both forms of a value against one division, where the quotient is inline. */
+static void
+check_floor(int64_t units, int scale, int wanted)
+{
+	__int128 scaled = (__int128) units * powers_of_ten[wanted];
+	int64_t rest = (int64_t) (scaled % powers_of_ten[scale]);
+	__int128 floor = scaled / powers_of_ten[scale] - (rest < 0);
+	bool fits = floor >= -DECIMAL_MAX_UNITS && floor <= DECIMAL_MAX_UNITS;
+	Cell forms[] = {decimal_make(units, scale),
+					cell_from_pointer(spell(units, -scale, 40, ON_PAGE))};
+
+	for (int i = 0; i < lengthof(forms); i++)
+	{
+		bool exact = false;
+		Cell cell = decimal_floor(forms[i], wanted, &exact);
+
+		CHECK_THAT(
+			fits ? cell == decimal_make((int64_t) floor, wanted) && exact == (rest == 0)
+				 : cell == 0,
+			"%lld, scale %d to %d, form %d", (long long) units, scale, wanted, i);
+	}
+}
+
+static void
+test_floor_of_extremes(void)
+{
+	bool exact = true;
+
+	CHECK(decimal_floor(cell_from_pointer(spell(-1, -50, 50, ON_PAGE)), 2, &exact) ==
+			  decimal_make(-1, 2) &&
+		  !exact);
+	CHECK(decimal_floor(cell_from_pointer(spell(1, 50, 0, ON_PAGE)), 2, &exact) == 0);
+	CHECK(decimal_floor(cell_from_pointer("\x07\x00\xC0"), 2, &exact) == 0); /* NaN */
+}
+
 int
 main(void)
 {
@@ -138,9 +173,12 @@ main(void)
 			int64_t units = (int64_t) random_below(powers_of_ten[random_below(18)]);
 
 			units -= units % powers_of_ten[random_chance(50) ? random_below(12) : 0];
-			check_inline(random_chance(50) ? units : -units, scale);
+			units = random_chance(50) ? units : -units;
+			check_inline(units, scale);
+			check_floor(units, scale, (int) random_below(DECIMAL_MAX_SCALE + 1));
 		}
 	}
 	test_not_inline();
+	test_floor_of_extremes();
 	return check_summary();
 }

@@ -4,10 +4,14 @@
  */
 #include "check.h"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include "kernel/hash_index.h"
 
 #define BATCH 50
 #define MAX_KEYS 40000
+#define NTHREADS 2
 
 typedef struct Table
 {
@@ -126,6 +130,100 @@ check_adding(uint32_t capacity, uint64_t hash_mask)
 	check_search(2 * capacity + 1, BATCH, false, false);
 }
 
+/* Threads insert the rows of the table, a batch at a time. */
+typedef struct Race
+{
+	uint32_t nstarted;
+	RowId next_row;
+	uint32_t ninserted;
+	RowId found[MAX_KEYS];
+} Race;
+
+static void
+insert_batch(Race *race, RowId first, int count)
+{
+	uint64_t hashes[BATCH];
+	uint32_t slots[BATCH];
+	RowId candidates[BATCH];
+	RowId inserted[BATCH];
+	HashSearch search = {.hashes = hashes,
+						 .slots = slots,
+						 .found = race->found + first,
+						 .candidates = candidates,
+						 .inserted = inserted,
+						 .next_row = first,
+						 .concurrent = true};
+
+	for (int i = 0; i < count; i++)
+		hashes[i] = hash_of(table.keys[first + i]);
+	for (Rows rows = first_rows(count); rows.count > 0; search.resume = true)
+	{
+		hash_index_search(table.index, table.slots, rows, &search);
+		__atomic_fetch_add(&race->ninserted, search.ninserted, __ATOMIC_RELAXED);
+		rows = (Rows){candidates, 0};
+		for (int i = 0; i < search.ncandidates; i++)
+		{
+			RowId row = candidates[i];
+
+			if (table.keys[search.found[row]] != table.keys[first + row])
+				candidates[rows.count++] = row;
+		}
+	}
+}
+
+static void *
+run_race(void *state)
+{
+	Race *race = state;
+	RowId first;
+
+	__atomic_fetch_add(&race->nstarted, 1, __ATOMIC_RELAXED);
+	while (__atomic_load_n(&race->nstarted, __ATOMIC_RELAXED) < NTHREADS)
+		sched_yield();
+	while ((first = __atomic_fetch_add(&race->next_row, BATCH, __ATOMIC_RELAXED)) <
+		   table.nrows)
+		insert_batch(race, first, next_count(table.nrows - first));
+	return NULL;
+}
+
+/* Whoever wins a slot, each key gets one, and all its rows agree on the winner. */
+static void
+check_concurrent_inserting(uint32_t nrows, uint64_t hash_mask)
+{
+	static Race race;
+	pthread_t threads[NTHREADS];
+	uint32_t nkeys = 0;
+
+	start_table(nrows, hash_mask);
+	memset(&race, 0, sizeof(race));
+
+	/* Neighbouring batches hold the same keys, so that threads meet at a slot. */
+	for (; table.nrows < nrows; table.nrows++)
+		table.keys[table.nrows] =
+			table.nrows / (NTHREADS * BATCH) * BATCH + table.nrows % BATCH;
+	for (int i = 0; i < NTHREADS; i++)
+	{
+		if (!CHECK(pthread_create(&threads[i], NULL, run_race, &race) == 0))
+			exit(check_summary());
+	}
+	for (int i = 0; i < NTHREADS; i++)
+		pthread_join(threads[i], NULL);
+
+	for (RowId row = 0; row < nrows; row++)
+	{
+		RowId *winner = &table.first_rows[table.keys[row]];
+
+		if (*winner == NO_ROW)
+		{
+			*winner = race.found[row];
+			nkeys++;
+		}
+		CHECK(race.found[row] == *winner && table.keys[*winner] == table.keys[row]);
+	}
+	CHECK(race.ninserted == nkeys);
+	check_search(2 * nrows + 1, BATCH, false, false);
+}
+
 int
 main(void)
 {
@@ -145,6 +243,7 @@ main(void)
 				check_inserting(capacities[i], masks[m], false);
 				check_inserting(capacities[i], masks[m], true);
 				check_adding(capacities[i], masks[m]);
+				check_concurrent_inserting(capacities[i], masks[m]);
 			}
 		}
 	}
