@@ -176,6 +176,13 @@ def test_scan_that_would_drain_a_cte_never_runs(connection, arms):
     assert_same(connection, query, "AccelScan")
 
 
+def test_demand_passes_through_deeply_nested_ctes(connection):
+    query = STREAMS["scan_filter"]
+    for level in range(40):
+        query = f"with c{level} as materialized ({query}) table c{level}"
+    assert_same(connection, f"{query} limit 19", "AccelScan")
+
+
 def test_key_after_a_null_key(connection):
     query = "select from build b join good g on b.k = g.k and b.digits::int = g.k + 0"
     assert_same(connection, query, "AccelHashJoin", HASH_JOINS)

@@ -77,6 +77,30 @@ subplan_of(List *subplans, PlanState *child)
 	return NULL;
 }
 
+/* Of several scans, the one that would drain the CTE may never run. */
+static bool
+cte_has_one_scan(EState *estate, const char *name)
+{
+	int nscans = 0;
+	ListCell *cell;
+
+	foreach(cell, estate->es_range_table)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		nscans += entry->rtekind == RTE_CTE && strcmp(entry->ctename, name) == 0;
+	}
+	return nscans == 1;
+}
+
+static bool
+is_only_scan_of_cte(PlanState *scan)
+{
+	return cte_has_one_scan(
+		scan->state,
+		exec_rt_fetch(((Scan *) scan->plan)->scanrelid, scan->state)->ctename);
+}
+
 static bool
 pass_to_child(PlanState *child, Demand *demand)
 {
@@ -86,6 +110,11 @@ pass_to_child(PlanState *child, Demand *demand)
 	if (subplan == NULL)
 		subplan = subplan_of(parent->subPlan, child);
 
+	/* To visit a CTE here as well would double the walk with each level of nesting. */
+	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK &&
+		cte_has_one_scan(parent->state, subplan->plan_name + strlen("CTE ")))
+		return false;
+
 	if (subplan != NULL)
 		pass_demand(child, subplan->useHashTable ||
 							   subplan->subLinkType == EXPR_SUBLINK ||
@@ -93,23 +122,6 @@ pass_to_child(PlanState *child, Demand *demand)
 	else if (as_accel_node(parent) == NULL)
 		pass_demand(child, drains_child(parent, child, demand->drained));
 	return false;
-}
-
-/* Of several, the one that would drain the CTE may never run. */
-static bool
-is_only_scan_of_cte(PlanState *scan)
-{
-	char *name = exec_rt_fetch(((Scan *) scan->plan)->scanrelid, scan->state)->ctename;
-	int nscans = 0;
-	ListCell *cell;
-
-	foreach(cell, scan->state->es_range_table)
-	{
-		RangeTblEntry *entry = lfirst(cell);
-
-		nscans += entry->rtekind == RTE_CTE && strcmp(entry->ctename, name) == 0;
-	}
-	return nscans == 1;
 }
 
 void
@@ -129,9 +141,6 @@ pass_demand(PlanState *state, bool drained)
 		row_output_feeds_sort(as_accel_node(outerPlanState(state))->rows,
 							  (SortState *) state);
 	else if (IsA(state, CteScanState) && is_only_scan_of_cte(state))
-	{
-		/* This overrides what the walk said when it met the CTE as an initplan. */
 		pass_demand(((CteScanState *) state)->cteplanstate, drained);
-	}
 	planstate_tree_walker(state, pass_to_child, &demand);
 }
