@@ -2,14 +2,13 @@
  * spill.c
  *	  Rows in temporary files, partitioned by the hash of their keys.
  *
- * Each batch adds one block to the file of every partition that it touches.  A
+ * Each batch adds a block, or a few, to the file of every partition it touches.  A
  * block is a header, then for each column a flag, the cells in their stored
  * width and, if the flag is set, the null flags; then the values that the cells
  * point to, by offset.  A reader joins blocks until it has a batch.
  */
 #include "postgres.h"
 
-#include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
@@ -72,6 +71,7 @@ spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
 							.pool = pool,
 							.memory = CurrentMemoryContext,
 							.depth = depth,
+							.max_block_rows = pool->batch_size,
 							.npartitions = npartitions,
 							.partitions = palloc0(sizeof(Partition) * npartitions)};
 	return writer;
@@ -105,7 +105,6 @@ file_of(SpillWriter *writer, int number)
 		char name[MAXPGPATH];
 
 		spill_file_name(writer->file_group, number, name);
-		PrepareTempTablespaces();
 		partition->files =
 			list_make1(writer->fileset ? BufFileCreateFileSet(writer->fileset, name)
 									   : BufFileCreateTemp(false));
@@ -221,10 +220,11 @@ spill_write(SpillWriter *writer, const Vector *columns, const uint64 *hashes, Ro
 	{
 		for (int at = starts[number]; at < starts[number + 1];)
 		{
+			int count = Min(starts[number + 1] - at, writer->max_block_rows);
+
 			CHECK_FOR_INTERRUPTS();
-			at +=
-				write_block(writer, number, columns,
-							(Rows){sorted->ids + at, starts[number + 1] - at}, sorted);
+			at += write_block(writer, number, columns, (Rows){sorted->ids + at, count},
+							  sorted);
 		}
 	}
 	buffer_return(writer->pool, sorted);
@@ -356,7 +356,7 @@ spill_reader_next(SpillReader *reader)
 	if (reader->batch.nrows > 0)
 		return &reader->batch;
 	if (reader->next.nrows > 0)
-		elog(ERROR, "join_accel.batch_size changed during a parallel query");
+		elog(ERROR, "spilled block is larger than a batch");
 	columns_release(&reader->columns);
 	return NULL;
 }

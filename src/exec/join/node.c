@@ -153,8 +153,7 @@ first_phase(HashJoinNode *join)
 	join->next_build_row = 0;
 	if (join->table == NULL)
 		return JOIN_BETWEEN_ROUNDS;
-	if (join->table->index.store->nrows == 0 &&
-		probe_side(join)->rows != SIDE_UNMATCHED_ROWS)
+	if (join->table->index.store->nrows == 0 && !keeps_unmatched_probe_rows(join))
 		return JOIN_BETWEEN_ROUNDS;
 	return JOIN_PROBING;
 }
@@ -249,6 +248,7 @@ rescan_join(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
 	Input *build = &join->sides[BUILD_SIDE].input;
+	Input *probe = &join->sides[PROBE_SIDE].input;
 
 	if (join->table == NULL || join->spilled || node->spec.shares_build ||
 		is_colocated(join) || input_changed(build))
@@ -259,8 +259,12 @@ rescan_join(AccelNode *node)
 	else if (join->table->matched != NULL)
 		array_clear(join->table->matched, join->table->index.store->nrows);
 
+	/* The last table may have drained the probe side, where the next will not. */
+	if (probe->stage.drained && !drains_probe_side(join))
+		input_pass_demand(probe, false);
+
 	filter_rescan(join);
-	input_rescan(&join->sides[PROBE_SIDE].input);
+	input_rescan(probe);
 	rewind_join(join);
 }
 
