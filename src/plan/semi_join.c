@@ -16,9 +16,12 @@
 #include "pg/make_expr.h"
 #include "plan/semi_join.h"
 
+/* The members that read the column.  Those for ORDER BY may be any expression. */
 static int
 count_equivalences(PlannerInfo *root, Expr *column)
 {
+	int flags =
+		PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | PVC_RECURSE_PLACEHOLDERS;
 	int count = 0;
 	ListCell *class;
 	ListCell *cell;
@@ -29,16 +32,17 @@ count_equivalences(PlannerInfo *root, Expr *column)
 		{
 			Node *member = (Node *) ((EquivalenceMember *) lfirst(cell))->em_expr;
 
-			count +=
-				list_member(pull_var_clause(member, PVC_RECURSE_PLACEHOLDERS), column);
+			count += list_member(pull_var_clause(member, flags), column);
 		}
 	}
 	return count;
 }
 
 static bool
-is_interchangeable(PlannerInfo *root, OpExpr *clause, Expr *column, Expr *outer_key)
+is_interchangeable(const JoinRequest *request, const RestrictInfo *info, Expr *column,
+				   Expr *outer_key)
 {
+	OpExpr *clause = castNode(OpExpr, info->clause);
 	KeyKind kind = key_kind(clause->opno, clause->inputcollid);
 	Oid type = getBaseType(exprType((Node *) column));
 	Oid outer_type = getBaseType(exprType((Node *) outer_key));
@@ -48,10 +52,15 @@ is_interchangeable(PlannerInfo *root, OpExpr *clause, Expr *column, Expr *outer_
 	if (type != outer_type && (value_type(type).form != FORM_TEXT ||
 							   value_type(outer_type).form != FORM_TEXT))
 		return false;
+	if (kind == KEY_UUID || kind == KEY_TEXT)
+		return true;
 
-	/* 1.0 can stand for 1.00 only as long as nothing but this equality looks at it. */
-	return kind == KEY_UUID || kind == KEY_TEXT ||
-		   count_equivalences(root, column) == 1;
+	/*
+	 * 1.0 can stand for 1.00 only as long as nothing but this equality's class looks
+	 * at it.  The classes do not list all that looks at a partition's column.
+	 */
+	return info->left_ec != NULL && !IS_OTHER_REL(request->rel) &&
+		   count_equivalences(request->root, column) == 1;
 }
 
 static bool
@@ -62,13 +71,14 @@ has_stand_in(const JoinRequest *request, Expr *column)
 
 	foreach(cell, request->hash_clauses)
 	{
-		OpExpr *clause = castNode(OpExpr, lfirst_node(RestrictInfo, cell)->clause);
+		RestrictInfo *info = lfirst(cell);
+		OpExpr *clause = castNode(OpExpr, info->clause);
 
 		for (int i = 0; i < 2; i++)
 		{
 			if (!equal(without_relabeling(list_nth(clause->args, i)), column))
 				continue;
-			if (!is_interchangeable(request->root, clause, column,
+			if (!is_interchangeable(request, info, column,
 									list_nth(clause->args, 1 - i)))
 				return false;
 			is_key = true;
