@@ -7,7 +7,6 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
-
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -100,6 +99,33 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 									   .run = cost.run}));
 }
 
+/*
+ * A nested loop can use the indexes of an Append's children only if it can push its
+ * condition into all of them.  PostgreSQL does that to a stock path, but not to ours.
+ */
+static void
+keep_stock_path(PlannerInfo *root, RelOptInfo *rel)
+{
+	Path *scan;
+	int position = 0;
+	ListCell *cell;
+
+	if (!IS_OTHER_REL(rel) || (rel->joininfo == NIL && !rel->has_eclass_joins))
+		return;
+	foreach(cell, rel->pathlist)
+	{
+		if (as_accel_path(lfirst(cell)) == NULL &&
+			((Path *) lfirst(cell))->param_info == NULL)
+			return;
+	}
+
+	/* add_path would drop it again. */
+	scan = create_seqscan_path(root, rel, NULL, 0);
+	foreach(cell, rel->pathlist)
+		position += ((Path *) lfirst(cell))->total_cost <= scan->total_cost;
+	rel->pathlist = list_insert_nth(rel->pathlist, position, scan);
+}
+
 void
 add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
@@ -112,6 +138,8 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 	if (accel_settings.enable_hash_join && enable_hashjoin)
 		correct_estimates(root, rel);
 	offer_scan(root, rel, 0);
+	if (!accel_settings.force)
+		keep_stock_path(root, rel);
 	if (rel->consider_parallel)
 		workers = compute_parallel_worker(rel, rel->pages, -1,
 										  max_parallel_workers_per_gather);
