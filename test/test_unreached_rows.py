@@ -115,6 +115,52 @@ def test_side_that_may_raise_is_not_built(connection, rest):
     assert outcome(connection, f"{query} limit 19", FORCED).rows.total() == 19
 
 
+# Each has few rows and a column k, and fails or never ends after the first.
+RISKY_SIDES = {
+    "output": "select digits::int k from build offset 0",
+    "filter": "select k from build where digits::int > 0 offset 0",
+    "group": "select min(digits)::int k from (select * from build order by id) b"
+    " group by id",
+    "having": "select min(k) k from (select * from build order by id) b"
+    " group by id having min(digits)::int > 0",
+    "union": "select digits::int k from build union all select k from good",
+    "join_filter": "select b.k from build b left join good g"
+    " on b.id % 10 = g.k and digits::int > g.k offset 0",
+    "join_key": "select b.k from build b join good g on digits::int = g.k offset 0",
+    "cte": "with s as materialized (select digits::int k from build) table s",
+    "recursion": "with recursive s(k) as (select 1 union all table s) table s",
+}
+
+
+@pytest.mark.parametrize("name", RISKY_SIDES)
+def test_subquery_that_may_raise_is_not_built(connection, name):
+    query = f"""select 1 from ({RISKY_SIDES[name]}) s
+        where not exists (select from probe p where p.k > 7 and p.k = s.k) limit 1"""
+    streaming = {"enable_hashagg": "off", "enable_mergejoin": "off"}
+    stock = outcome(connection, query, OFF | streaming | {"enable_hashjoin": "off"})
+    assert stock.rows.total() == 1
+    nodes = assert_ran(
+        connection, query, "AccelHashJoin", FORCED | streaming, analyze=False
+    )
+    assert nodes[0]["Join Type"] == "Anti"
+    assert outcome(connection, query, FORCED | streaming) == stock
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        "select k, sum(id * 2) from build group by k having count(*) > 0",
+        "select k from build union all select k from good",
+        "with s as materialized (select k from build join good using (k)) table s",
+    ],
+)
+def test_harmless_subquery_is_built(connection, side):
+    query = f"""select from ({side}) s
+        where not exists (select from probe p where p.k = s.k) limit 1000"""
+    nodes = assert_same(connection, query, "AccelHashJoin")
+    assert nodes[0]["Join Type"] == "Right Anti"
+
+
 @pytest.mark.parametrize("join_type", JOINS)
 def test_cast_on_a_build_row(connection, join_type):
     unpaired = JOINS[join_type].format("p.k = b.k and b.digits::int > p.id")

@@ -8,7 +8,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "pg/expr/expr.h"
 #include "plan/eligibility.h"
 
 /* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
@@ -95,18 +94,4 @@ may_stop_early(PlannerInfo *root)
 
 	return root->tuple_fraction > 0 && !query->hasAggs && query->groupClause == NIL &&
 		   query->distinctClause == NIL && query->sortClause == NIL;
-}
-
-bool
-filters_can_raise(PlannerInfo *root, RelOptInfo *rel)
-{
-	for (int i = -1; (i = bms_next_member(rel->relids, i)) >= 0;)
-	{
-		RelOptInfo *table = root->simple_rel_array[i];
-
-		/* An outer join has a number too. */
-		if (table != NULL && expr_can_raise((Node *) table->baserestrictinfo))
-			return true;
-	}
-	return false;
 }

@@ -24,9 +24,6 @@ extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 /* Whether the query's consumer may stop before all joined rows are produced. */
 extern bool may_stop_early(PlannerInfo *root);
 
-/* Whether the filter of any of its tables can raise an error. */
-extern bool filters_can_raise(PlannerInfo *root, RelOptInfo *rel);
-
 /* For expressions that a join or an aggregate takes from its input. */
 extern Refusal refuse_anonymous_records(List *exprs);
 

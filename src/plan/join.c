@@ -23,6 +23,7 @@
 #include "plan/partition/distribution.h"
 #include "plan/partition/foreign.h"
 #include "plan/predicate_locks.h"
+#include "plan/rel_risk.h"
 #include "plan/semi_join.h"
 
 /* A semi join with a filter usually finds its match among the first pairs. */
@@ -30,6 +31,7 @@
 
 #define ROWS_TO_REPAY_STARTUP 2000
 
+/* A null key matches nothing here, but may under an operator that is not strict. */
 static bool
 is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
 {
@@ -41,7 +43,8 @@ is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
 			 bms_is_subset(info->right_relids, inner)) ||
 			(bms_is_subset(info->left_relids, inner) &&
 			 bms_is_subset(info->right_relids, outer))) &&
-		   OidIsValid(get_commutator(info->hashjoinoperator));
+		   OidIsValid(get_commutator(info->hashjoinoperator)) &&
+		   op_strict(info->hashjoinoperator);
 }
 
 static Refusal
@@ -85,7 +88,7 @@ is_risky_to_build(const JoinRequest *request, RelOptInfo *side)
 							   : get_rightop(info->clause)))
 			return true;
 	}
-	return filters_can_raise(request->root, side);
+	return rel_can_raise(request->root, side);
 }
 
 Refusal

@@ -1,0 +1,12 @@
+/*
+ * rel_risk.h
+ *	  Whether reading a relation to its end can fail where reading a part would not.
+ */
+#ifndef PLAN_REL_RISK_H
+#define PLAN_REL_RISK_H
+
+#include "nodes/pathnodes.h"
+
+extern bool rel_can_raise(PlannerInfo *root, RelOptInfo *rel);
+
+#endif
