@@ -98,6 +98,21 @@ text_cell(const char *varlena)
 	return cell_from_pointer(varlena);
 }
 
+/* The same in one load.  It may be padded, and seven bytes before must be readable. */
+static inline Cell
+text_cell_in_tuple(const char *varlena)
+{
+	uint8_t header = (uint8_t) varlena[0];
+	size_t size = header >> 1;
+
+	if (__builtin_expect(!(header & 1) || header == 1, 0))
+		return text_cell(varlena_after_padding(varlena));
+	if (size > sizeof(Cell))
+		return cell_from_pointer(varlena);
+	return (Cell) ((uint64_t) cell_load(varlena + size - sizeof(Cell), sizeof(Cell)) >>
+				   (sizeof(Cell) - size) * 8);
+}
+
 /* Drop the trailing blanks that char(n) ignores. */
 static inline Text
 text_trim(Text text)

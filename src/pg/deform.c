@@ -80,7 +80,7 @@ read_values(ValueType type, Cell *cells, int count)
 	else if (type.form == FORM_TEXT)
 	{
 		for (int i = 0; i < count; i++)
-			cells[i] = text_cell(cell_pointer(cells[i]));
+			cells[i] = text_cell_in_tuple(cell_pointer(cells[i]));
 	}
 	else if (type.form == FORM_WORD && type.length == 4)
 		load_at_addresses(cells, count, 4);
@@ -104,7 +104,7 @@ load_walked(const Deformer *deformer, int number, CellForm form, int width, Rows
 		if (form == FORM_WORD)
 			cells[i] = cell_load(data[row] + aligned(&column, positions[row]), width);
 		else if (form == FORM_TEXT)
-			cells[i] = text_cell(varlena_after_padding(data[row] + positions[row]));
+			cells[i] = text_cell_in_tuple(data[row] + positions[row]);
 		else if (form == FORM_DECIMAL)
 			cells[i] = cell_from_pointer(data[row] + positions[row]);
 		else

@@ -29,6 +29,11 @@ check_string(const char *bytes, uint32_t length)
 	char *unpacked = make_varlena(bytes, length, 4);
 	Cell cells[] = {text_cell(packed), text_cell(unpacked)};
 	Text original = {bytes, length};
+	char *tuple = memset(malloc(7 + 1 + length), 0xFF, 7);
+
+	memcpy(tuple + 7, packed, 1 + length);
+	CHECK(text_cell_in_tuple(tuple + 7) == text_cell(tuple + 7));
+	free(tuple);
 
 	for (int i = 0; i < lengthof(cells); i++)
 	{
