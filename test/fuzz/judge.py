@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
@@ -14,14 +15,13 @@ from test.fuzz.queries import Risk, Statement
 from test.oracle import OFF, Outcome, PlanNode
 
 # The library stays loaded, so stock's side is what a user gets by turning it off.
-STOCK: Settings = {
-    **OFF,
-    "max_parallel_workers_per_gather": 0,
-    "statement_timeout": "100ms",
-}
-OURS: Settings = {"statement_timeout": "2s"}
-# For a second try: a forced plan may be quadratic, and a machine busy.
-PATIENT: Settings = {"statement_timeout": "100s"}
+STOCK: Settings = {**OFF, "max_parallel_workers_per_gather": 0}
+OURS: Settings = {}
+
+STOCK_TIMEOUT = "100ms"
+OUR_TIMEOUT = "2s"
+# A forced plan may be quadratic, and a machine busy.
+SECOND_TIMEOUT = "100s"
 
 DATA_EXCEPTION = "22"
 QUERY_CANCELED = "57014"
@@ -75,11 +75,13 @@ def verdict_on(stock: Outcome, ours: Outcome, risk: Risk) -> Verdict:
     return Verdict.NEW_ERROR if ours.sqlstate else Verdict.LOST_ERROR
 
 
-def run(connection: Connection, script: str) -> Outcome:
+def run(connection: Connection, script: str, timeout: str) -> Outcome:
     """Undoes what the script wrote."""
-    outcome = oracle.outcome(connection, script)
-    if connection.info.transaction_status != TransactionStatus.IDLE:
-        connection.execute("rollback")
+    limited = f"set local statement_timeout = '{timeout}'; {script}"
+    outcome = oracle.outcome(connection, limited)
+    while connection.info.transaction_status != TransactionStatus.IDLE:
+        with suppress(psycopg.errors.QueryCanceled):
+            connection.execute("rollback")
     return outcome
 
 
@@ -139,17 +141,16 @@ class Judge:
 
     def compare(self, statement: Statement) -> Judgment:
         script = statement.script()
-        stock = run(self.stock, script)
+        stock = run(self.stock, script, STOCK_TIMEOUT)
         if stock.sqlstate == QUERY_CANCELED:
             return Judgment(Verdict.TOO_SLOW)
         if stock.sqlstate and not is_data_error(stock):
             return Judgment(Verdict.REFUSED, stock.message)
-        ours = run(self.ours, script)
+        ours = run(self.ours, script, OUR_TIMEOUT)
         if ours.sqlstate == QUERY_CANCELED:
             if self.restarts_workers(statement):
                 return Judgment(Verdict.TOO_SLOW)
-            with oracle.applied(self.ours, PATIENT):
-                ours = run(self.ours, script)
+            ours = run(self.ours, script, SECOND_TIMEOUT)
         verdict = verdict_on(stock, ours, statement.risk)
         return Judgment(
             verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
@@ -157,14 +158,16 @@ class Judge:
 
     def restarts_workers(self, statement: Statement) -> bool:
         """The planner was told that they are free, and may start some for each row."""
-        plan = run(self.ours, statement.script("explain (format json) "))
+        plan = run(
+            self.ours, statement.script("explain (format json) "), SECOND_TIMEOUT
+        )
         return bool(re.search("(Nested Loop|SubPlan).*Gather", str(plan.rows)))
 
     def explain(self, statement: Statement, plan: list[PlanNode]) -> Judgment:
         script = statement.script(
             "explain (analyze, verbose, timing off, format json) "
         )
-        explained = run(self.ours, script)
+        explained = run(self.ours, script, SECOND_TIMEOUT)
         if is_data_error(explained):
             return Judgment(Verdict.ONE_MAY_RAISE)
         if explained.sqlstate:
