@@ -10,10 +10,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
+from psycopg.pq.abc import PGresult
 
 from test.cluster import Connection, Settings
 
@@ -94,16 +96,15 @@ def outcome(
         pass
     result = cursor.pgresult
     assert result is not None
-    columns = range(result.nfields)
-    rows = (
-        tuple(as_text(result.get_value(row, column)) for column in columns)
-        for row in range(result.ntuples)
-    )
-    return Outcome(Counter(rows), tuple(map(result.ftype, columns)))
+    fields = range(result.nfields)
+    columns = [column_as_text(result, field) for field in fields]
+    rows = zip(*columns, strict=True) if columns else [()] * result.ntuples
+    return Outcome(Counter(rows), tuple(map(result.ftype, fields)))
 
 
-def as_text(value: bytes | None) -> str | None:
-    return None if value is None else value.decode(errors="backslashreplace")
+def column_as_text(result: PGresult, field: int) -> list[str | None]:
+    values = map(result.get_value, range(result.ntuples), repeat(field))
+    return [v if v is None else v.decode("utf-8", "backslashreplace") for v in values]
 
 
 def difference(stock: Outcome, ours: Outcome) -> str:
