@@ -5,14 +5,25 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from test.installation import REPOSITORY, run
+from test.installation import REPOSITORY, Installation, run
 
 COVERAGE = REPOSITORY / "build" / "coverage"
 
 
+def count_files() -> list[Path]:
+    """Not those of the older server in the test of pg_upgrade, whose lines differ."""
+    tested = f"pg{Installation(COVERAGE).major_version}-"
+    return [
+        data
+        for data in COVERAGE.rglob("*.gcda")
+        if not (build := data.relative_to(COVERAGE).parts[1]).startswith("pg")
+        or build.startswith(tested)
+    ]
+
+
 def line_counts() -> dict[Path, Counter[int]]:
     counts: dict[Path, Counter[int]] = defaultdict(Counter)
-    for data in COVERAGE.rglob("*.gcda"):
+    for data in count_files():
         report = json.loads(run(["gcov", "--json-format", "--stdout", data]))
         for file in report["files"]:
             path = Path(report["current_working_directory"], file["file"]).resolve()
