@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from test import oracle
+from test.collations import portable
 from test.oracle import FORCED, OFF, ON, PARALLEL, SMALL_MEMORY
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
@@ -27,10 +28,8 @@ SERIAL_ONLY = {"beyond_limit", "overflow_beyond_limit", "beyond_exists"}
 
 def queries(cluster, case, settings):
     """Runs a file, yielding each query with the connection that is ready for it."""
-    setup, body = case.read_text().split("-- queries\n")
     with cluster.database() as database, cluster.connect(database) as connection:
-        if "icu" in setup.lower() and not has_icu(connection):
-            pytest.skip("this PostgreSQL was built without ICU")
+        setup, body = portable(connection, case.read_text()).split("-- queries\n")
         oracle.set_all(connection, OFF)
         for line in [*setup.splitlines(), "vacuum analyze"]:
             connection.execute(line)
@@ -40,12 +39,6 @@ def queries(cluster, case, settings):
                 yield name[1], line, connection
             else:
                 connection.execute(line)
-
-
-def has_icu(connection):
-    return connection.execute(
-        "select from pg_collation where collprovider = 'i'"
-    ).rowcount
 
 
 def outcomes(cluster, case, settings):

@@ -3,6 +3,7 @@
 import pytest
 
 from test import instrumentation
+from test.collations import portable
 from test.oracle import FORCED, OFF, applied, assert_ran, assert_same, outcome
 
 SETUP = """
@@ -151,10 +152,11 @@ VALUES = [
 @pytest.fixture(scope="module", autouse=True)
 def tables(cluster, database):
     with cluster.connect(database) as connection:
-        connection.execute(SETUP.encode())
+        connection.execute(portable(connection, SETUP).encode())
 
 
 def check(connection, query, settings=None, sqlstate=None):
+    query = portable(connection, query)
     assert_same(connection, query, "AccelScan", settings or {}, sqlstate=sqlstate)
 
 

@@ -8,7 +8,6 @@ from test.fuzz import judge as judge_module
 from test.fuzz.campaign import Campaign
 from test.fuzz.judge import Judge, Verdict
 from test.fuzz.shrink import Shrinker
-from test.test_cases import has_icu
 
 # More rounds than the least are run only while a feature is unreached.
 LEAST_ROUNDS = 4
@@ -18,8 +17,6 @@ MOST_ROUNDS = 40
 @pytest.fixture
 def judge(cluster, database):
     with closing(Judge(cluster, database)) as judge:
-        if not has_icu(judge.stock):
-            pytest.skip("this PostgreSQL was built without ICU")
         yield judge
 
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from test.collations import portable
 from test.oracle import (
     FORCED,
     OFF,
@@ -61,7 +62,7 @@ VALUES = {
 @pytest.fixture(scope="module", autouse=True)
 def tables(cluster, database):
     with cluster.connect(database) as connection:
-        connection.execute("""
+        script = """
             create type mood as enum ('sad', 'fine', 'glad');
             create type pair as (a int, b numeric);
             create domain positive as int check (value > 0);
@@ -73,7 +74,8 @@ def tables(cluster, database):
                        (array['x', 'a longer string', 'y', null])[g % 4 + 1] as s,
                        nullif(g % 5, 4) / 2.0 as n, (g % 13)::float4 / 10::float4 as r
                 from generate_series(1, 6000) as s(g);
-            analyze t""")
+            analyze t"""
+        connection.execute(portable(connection, script))
 
 
 def strategies(connection, query, settings=FORCED):

@@ -11,6 +11,7 @@ from psycopg.pq import TransactionStatus
 
 from test import oracle
 from test.cluster import Cluster, Connection, Settings
+from test.collations import portable
 from test.fuzz.queries import Risk, Statement
 from test.oracle import OFF, Outcome, PlanNode
 
@@ -115,7 +116,7 @@ class Judge:
         """Replaces all tables."""
         self.stock.execute(f"reset all; {as_commands(OFF)}")
         self.stock.execute("drop schema public cascade; create schema public")
-        for line in setup.splitlines():
+        for line in portable(self.stock, setup).splitlines():
             self.stock.execute(line.encode())
 
     def configure(self, settings: Settings) -> None:
