@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
@@ -76,13 +75,20 @@ def verdict_on(stock: Outcome, ours: Outcome, risk: Risk) -> Verdict:
     return Verdict.NEW_ERROR if ours.sqlstate else Verdict.LOST_ERROR
 
 
+def insist(connection: Connection, command: str) -> None:
+    """A timeout that fires as a statement ends cancels the next one instead."""
+    try:
+        connection.execute(command.encode())
+    except psycopg.errors.QueryCanceled:
+        connection.execute(command.encode())
+
+
 def run(connection: Connection, script: str, timeout: str) -> Outcome:
     """Undoes what the script wrote."""
     limited = f"set local statement_timeout = '{timeout}'; {script}"
     outcome = oracle.outcome(connection, limited)
-    while connection.info.transaction_status != TransactionStatus.IDLE:
-        with suppress(psycopg.errors.QueryCanceled):
-            connection.execute("rollback")
+    if connection.info.transaction_status != TransactionStatus.IDLE:
+        insist(connection, "rollback")
     return outcome
 
 
@@ -114,16 +120,14 @@ class Judge:
 
     def load(self, setup: str) -> None:
         """Replaces all tables."""
-        self.stock.execute(f"reset all; {as_commands(OFF)}")
+        insist(self.stock, f"reset all; {as_commands(OFF)}")
         self.stock.execute("drop schema public cascade; create schema public")
         for line in portable(self.stock, setup).splitlines():
             self.stock.execute(line.encode())
 
     def configure(self, settings: Settings) -> None:
         for connection, own in ((self.stock, STOCK), (self.ours, OURS)):
-            connection.execute(
-                f"reset all; {as_commands({**settings, **own})}".encode()
-            )
+            insist(connection, f"reset all; {as_commands({**settings, **own})}")
 
     def judge(
         self, statement: Statement, plan: list[PlanNode] | None = None
