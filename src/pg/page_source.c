@@ -18,6 +18,9 @@
 
 #include "pg/page_source.h"
 
+/* Linux maps this much shared memory around a page that is first read. */
+#define MAPPED_AT_ONCE 65536
+
 #define UNMAP_PAGES 512
 #define PAGES_IN_USE 128
 
@@ -130,9 +133,25 @@ unmap_passed_pages(PageSource *source)
 	}
 }
 
+/*
+ * A prefetch from a page that this process has never read is dropped, after a walk
+ * of the page tables that takes longer than the read would.  So read a byte first.
+ */
+static void
+map_page(const volatile char *page, bool follows_mapped_page)
+{
+	const volatile char *last = page + BLCKSZ - 1;
+
+	if (!follows_mapped_page)
+		(void) *page;
+	if (!follows_mapped_page || (uintptr_t) last % MAPPED_AT_ONCE < BLCKSZ)
+		(void) *last;
+}
+
 static void
 pin_ahead(PageSource *source)
 {
+	Buffer previous = source->last;
 	const char *page;
 
 	source->last = pin_next(source);
@@ -143,12 +162,9 @@ pin_ahead(PageSource *source)
 	source->ahead[source->prefetch.nadded % PREFETCH_QUEUE_SIZE] = source->last;
 	prefetch_add(&source->prefetch, page);
 
+	map_page(page, source->last == previous + 1);
 	if (IsParallelWorker() && source->scan->rs_base.rs_parallel != NULL)
-	{
-		/* A prefetch is dropped if its page is not mapped. */
-		(void) *(const volatile char *) (page + BLCKSZ - 1);
 		unmap_passed_pages(source);
-	}
 }
 
 Buffer
