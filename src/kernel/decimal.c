@@ -9,7 +9,7 @@
  */
 #include "kernel/decimal.h"
 
-#include "kernel/simd.h"
+#include "kernel/intrinsics.h"
 #include "kernel/text.h"
 
 #define BASE 10000

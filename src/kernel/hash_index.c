@@ -6,7 +6,7 @@
  */
 #include "kernel/hash_index.h"
 
-#include "kernel/simd.h"
+#include "kernel/intrinsics.h"
 
 #define BUCKET_SLOTS 8
 #define PREFETCH_DISTANCE 24

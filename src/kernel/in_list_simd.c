@@ -9,6 +9,8 @@
  */
 #include "kernel/in_list_simd.h"
 
+#include "kernel/intrinsics.h"
+
 #ifdef HAVE_X86_SIMD
 
 #define AVX2_BLOCK 32

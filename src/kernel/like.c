@@ -9,7 +9,7 @@
  */
 #include "kernel/like.h"
 
-#include "kernel/simd.h"
+#include "kernel/intrinsics.h"
 #include "kernel/text.h"
 
 #define MAX_PATTERN_BYTES 256

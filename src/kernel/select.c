@@ -4,7 +4,7 @@
  */
 #include "kernel/select.h"
 
-#include "kernel/simd.h"
+#include "kernel/intrinsics.h"
 
 static int
 select_from(int start, int nkept, const bool *flags, bool wanted, Rows rows,

@@ -19,7 +19,6 @@ typedef enum SimdLevel
 } SimdLevel;
 
 #ifdef __x86_64__
-#include <immintrin.h>
 #define HAVE_X86_SIMD 1
 #define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define TARGET_AVX512                                                                  \
@@ -27,7 +26,6 @@ typedef enum SimdLevel
 #endif
 
 #ifdef __aarch64__
-#include <arm_neon.h>
 #define HAVE_NEON_SIMD 1
 #endif
 
