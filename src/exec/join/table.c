@@ -114,6 +114,14 @@ start_pass(const JoinTable *table)
 	return start_pass_over(table, 0, table->index.store->nrows);
 }
 
+static void
+end_pass(const JoinTable *table, KeyPass *pass)
+{
+	columns_release(&pass->columns);
+	buffer_return(table->index.keys->pool, pass->buffer);
+}
+
+/* Ends the pass when it returns false. */
 static bool
 next_keys(const JoinTable *table, KeyPass *pass)
 {
@@ -122,8 +130,7 @@ next_keys(const JoinTable *table, KeyPass *pass)
 
 	if (batch == NULL)
 	{
-		columns_release(&pass->columns);
-		buffer_return(keys->pool, pass->buffer);
+		end_pass(table, pass);
 		return false;
 	}
 	columns_fetch(&pass->columns, batch, keys->nkeys, first_rows(batch->nrows));
@@ -145,17 +152,24 @@ choose_direct(JoinTable *table, Size spare)
 	Size sparse = Max(SPARSE_DIRECT_BYTES_PER_ROW * (nrows + 8),
 					  (Size) Min(table->expected_lookups, BUSY_DIRECT_SIZE));
 	Size affordable = Max(DIRECT_BYTES_PER_ROW * nrows, Min(sparse, spare / 2));
+	DirectIndex *direct = &table->shape.direct;
 	Cell min = PG_INT64_MAX;
 	Cell max = PG_INT64_MIN;
 
 	if (table->index.keys->nkeys != 1 || table->index.keys->keys[0].kind != KEY_WORD)
 		return false;
+	*direct = (DirectIndex){0};
 	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
+	{
 		widen_range(integer_keys(&pass), pass.rows.count, &min, &max);
-
-	table->shape.direct =
-		(DirectIndex){min, min <= max ? (uint64) max - (uint64) min : 0};
-	return direct_index_words(table->shape.direct) <= affordable / sizeof(DirectWord);
+		*direct = (DirectIndex){min, min <= max ? (uint64) max - (uint64) min : 0};
+		if (direct_index_words(*direct) > affordable / sizeof(DirectWord))
+		{
+			end_pass(table, &pass);
+			return false;
+		}
+	}
+	return true;
 }
 
 void
