@@ -114,6 +114,10 @@ def test_side_that_may_raise_is_not_built(connection, rest):
         assert node["Join Type"] == join_type
     assert outcome(connection, f"{query} limit 19", FORCED).rows.total() == 19
 
+    for _ in range(2):
+        query = f"with c as materialized ({query}) table c"
+        assert outcome(connection, f"{query} limit 19", FORCED).rows.total() == 19
+
 
 # Each has few rows and a column k, and fails or never ends after the first.
 RISKY_SIDES = {
