@@ -3,7 +3,7 @@
 import pytest
 
 from test.joins import JOINS, assert_join, claim_rows, create_sides, digest, numbered
-from test.oracle import FORCED, PARALLEL, SMALL_MEMORY, assert_same, plan_nodes
+from test.oracle import FORCED, ON, PARALLEL, SMALL_MEMORY, assert_same, plan_nodes
 from test.wire import Wire
 
 TEAMS = {
@@ -54,6 +54,17 @@ def test_large_build_side_is_shared(connection, memory):
         for join_type in RETURNS_NO_BUILD_ROWS:
             node = assert_join(connection, join_type, "p.id = b.id", PARALLEL | memory)
             assert (node["Build"], node["Spilled"] > 0) == ("Shared", bool(memory))
+
+
+def test_workers_share_the_scan_of_a_selective_build_side(connection):
+    """Starting them is paid once, so a second parallel scan adds no such cost."""
+    query = "select count(*) from probe join build b using (id) where b.k = 7"
+    with connection.transaction(force_rollback=True):
+        claim_rows(connection, "probe", 10_000_000)
+        claim_rows(connection, "build", 800_000)
+        settings = PARALLEL | ON | {"parallel_setup_cost": 1000}
+        (node,) = assert_same(connection, query, "AccelHashJoin", settings)
+        assert node["Build"] == "Shared"
 
 
 def test_one_process_may_collect_what_all_can_index(connection):

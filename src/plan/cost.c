@@ -52,8 +52,7 @@
 #define CACHE_SIZE (512.0 * 1024)
 #define CACHE_MISS_NS 1.2
 
-/* Beside our scan, starting workers takes so many times longer again than it is
- * charged. */
+/* Beside our scan, starting workers takes this many times its charge again. */
 #define WORKER_STARTUP_FACTOR 2.0
 
 /* Workers that each run a whole subquery or join get in each other's way. */
@@ -64,7 +63,7 @@
 
 /* Descending a cached index, and fetching a row, in pages that we scan meanwhile. */
 #define LOOKUP_PAGES 3.0
-#define FETCH_PAGES 0.5
+#define FETCH_PAGES 1.0
 
 /* The columns of an index are taken to be independent, which they rarely are. */
 #define COMPOSITE_LOOKUP_ROWS 4
@@ -96,6 +95,12 @@ Cost
 least_node_cost(void)
 {
 	return nanoseconds(NODE_STARTUP_NS);
+}
+
+Cost
+cost_of_starting_workers(void)
+{
+	return WORKER_STARTUP_FACTOR * parallel_setup_cost;
 }
 
 QualCost
@@ -148,8 +153,6 @@ cost_of_scan(PlannerInfo *root, RelOptInfo *rel, double divisor)
 	double page_cost;
 
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
-	if (divisor > 1 && rel->reloptkind == RELOPT_BASEREL)
-		filter.startup += WORKER_STARTUP_FACTOR * parallel_setup_cost;
 	return (WorkCost){nanoseconds(rel->reloptkind == RELOPT_BASEREL
 									  ? NODE_STARTUP_NS
 									  : PARTITION_STARTUP_NS) +

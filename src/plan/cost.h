@@ -40,6 +40,9 @@ typedef struct AggregateWork
 
 extern Cost least_node_cost(void);
 
+/* Beyond what the Gather charges. */
+extern Cost cost_of_starting_workers(void);
+
 /* Takes expressions or RestrictInfos. */
 extern QualCost cost_of_conjuncts(PlannerInfo *root, List *conjuncts);
 extern QualCost cost_of_target(PlannerInfo *root, PathTarget *target);

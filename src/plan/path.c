@@ -115,6 +115,17 @@ is_beyond_reach(RelOptInfo *rel)
 		   best->total_cost < least_node_cost();
 }
 
+/* Each parallel scan is charged for starting workers, but the same ones run all. */
+static void
+start_workers_once(AccelPath *parent, const AccelPath *child)
+{
+	Cost repeated = Min(parent->workers_startup, child->workers_startup);
+
+	parent->custom.path.startup_cost -= repeated;
+	parent->custom.path.total_cost -= repeated;
+	parent->workers_startup += child->workers_startup - repeated;
+}
+
 AccelPath *
 make_path(PlannerInfo *root, const PathRequest *request)
 {
@@ -129,6 +140,7 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	result->custom.custom_paths = request->children;
 	result->custom.methods = request->methods;
 	result->handover = scale * cost_of_handover(request->target, request->rows);
+	result->workers_startup = scale * request->workers_startup;
 
 	path->pathtype = T_CustomScan;
 	path->parent = request->rel;
@@ -137,14 +149,16 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	path->parallel_safe = request->rel->consider_parallel;
 	path->parallel_workers = request->workers;
 	path->rows = request->rows;
-	path->startup_cost = scale * (request->startup + projection.startup);
+	path->startup_cost =
+		scale * (request->startup + projection.startup) + result->workers_startup;
 	path->total_cost = path->startup_cost + result->handover +
 					   scale * (request->run + projection.per_tuple * request->rows);
 
 	foreach(cell, request->children)
 	{
 		Path *child = lfirst(cell);
-		double child_scale = as_accel_path(child) ? 1 : scale;
+		AccelPath *ours = as_accel_path(child);
+		double child_scale = ours ? 1 : scale;
 		Cost total = child->total_cost + batch_surcharge(child);
 		bool streams = !request->blocks && foreach_current_index(cell) == 0;
 
@@ -152,6 +166,8 @@ make_path(PlannerInfo *root, const PathRequest *request)
 		path->total_cost += child_scale * total;
 		path->parallel_safe &= child->parallel_safe;
 		inherit_disabled_nodes(path, child);
+		if (ours != NULL && child->parallel_workers > 0)
+			start_workers_once(result, ours);
 	}
 
 	return result;

@@ -14,6 +14,7 @@ typedef struct AccelPath
 	CustomPath custom;
 	NodeSpec spec;
 	Cost handover; /* the part of the total cost that a parent of ours does not pay */
+	Cost workers_startup;			   /* the part that is paid once below a Gather */
 	const struct Bucketing *bucketing; /* if it can return its rows bucket by bucket */
 } AccelPath;
 
@@ -33,6 +34,7 @@ typedef struct PathRequest
 	double rows;
 	Cost startup;
 	Cost run;
+	Cost workers_startup;
 	bool blocks; /* no row comes out before all children are read */
 } PathRequest;
 

@@ -87,6 +87,9 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 	static const CustomPathMethods methods = {"AccelScan", plan_scan};
 	double divisor = parallel_divisor(workers);
 	WorkCost cost = cost_of_scan(root, rel, divisor);
+	Cost workers_startup = workers > 0 && rel->reloptkind == RELOPT_BASEREL
+							   ? cost_of_starting_workers()
+							   : 0;
 
 	offer_path(
 		make_path(root, &(PathRequest){.size = sizeof(AccelPath),
@@ -96,7 +99,8 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 									   .workers = workers,
 									   .rows = clamp_row_est(rel->rows / divisor),
 									   .startup = cost.startup,
-									   .run = cost.run}));
+									   .run = cost.run,
+									   .workers_startup = workers_startup}));
 }
 
 /*
