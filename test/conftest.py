@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from test import instrumentation
 from test.cluster import Cluster
 
 # Plans depend only on what a test sets up and asks for.
@@ -55,6 +56,12 @@ def healthy_server(request):
         cluster.wait_until_ready()
         excerpt = written[max(0, fault.start() - 500) : fault.end() + 5000]
         pytest.fail(f"in the server's log:\n{excerpt}", pytrace=False)
+
+
+def pytest_runtest_setup(item):
+    marker = item.get_closest_marker("unsanitized")
+    if marker and instrumentation.chosen() == "sanitize":
+        pytest.skip(*marker.args)
 
 
 def pytest_collection_modifyitems(items):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from test import instrumentation
 from test.collations import portable
 from test.oracle import FORCED, OFF, applied, assert_ran, assert_same, outcome
 
@@ -262,9 +261,7 @@ def test_calls_are_tracked(connection):
         assert connection.execute(calls).fetchall() == [(1500,)]
 
 
-@pytest.mark.skipif(
-    instrumentation.chosen() == "sanitize", reason="it holds freed memory"
-)
+@pytest.mark.unsanitized("it holds freed memory")
 def test_large_values_do_not_pile_up(connection):
     connection.execute(
         """create temp table documents as

@@ -5,14 +5,15 @@ from pathlib import Path
 import pytest
 
 from bench.memory import PeakMemory, PeakParallelMemory
-from test import instrumentation
 from test.joins import claim_rows
 from test.oracle import FORCED, OFF, PARALLEL, assert_ran, outcome, set_all
 
-pytestmark = pytest.mark.skipif(
-    not Path("/proc/self/status").exists() or instrumentation.chosen() == "sanitize",
-    reason="needs Linux's figures, and the usual malloc",
-)
+pytestmark = [
+    pytest.mark.skipif(
+        not Path("/proc/self/status").exists(), reason="needs Linux's figures"
+    ),
+    pytest.mark.unsanitized("needs the usual malloc"),
+]
 
 MB = 1024 * 1024
 LIMIT = {"work_mem": "4MB", "hash_mem_multiplier": 2}

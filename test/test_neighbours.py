@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from test import instrumentation
 from test.cluster import Cluster, server_account
 from test.installation import output_of
 from test.oracle import FORCED, PARALLEL, applied, assert_same, outcome
@@ -101,9 +100,7 @@ def run_as_server(cluster, program, *arguments):
     )
 
 
-@pytest.mark.skipif(
-    instrumentation.chosen() == "sanitize", reason="its servers lack the runtime"
-)
+@pytest.mark.unsanitized("its servers lack the runtime")
 def test_pg_upgrade():
     """The extension stays enabled, from PG_CONFIG_15's version or else the same."""
     not_preloaded = {"session_preload_libraries": ""}
