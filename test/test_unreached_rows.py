@@ -107,16 +107,20 @@ def test_side_that_may_raise_is_not_built(connection, rest):
         f"select id from build b where not exists (select from probe p"
         f" where p.k = {rest}"
     )
-    for limit, join_type in (("", "Right Anti"), ("limit 19", "Anti")):
+    for ending, join_type in (("order by id", "Right Anti"), ("", "Anti")):
         (node,) = assert_ran(
-            connection, f"{query} {limit}", "AccelHashJoin", analyze=False
+            connection, f"{query} {ending}", "AccelHashJoin", analyze=False
         )
         assert node["Join Type"] == join_type
-    assert outcome(connection, f"{query} limit 19", FORCED).rows.total() == 19
 
-    for _ in range(2):
-        query = f"with c as materialized ({query}) table c"
-        assert outcome(connection, f"{query} limit 19", FORCED).rows.total() == 19
+    for stopping in (
+        "select from ({} limit 19) s",
+        "select exists (with c as materialized ({}) table c)",
+        "with c as ({}) (table c limit 1) union all (table c limit 2)",
+        "select from ({} offset 0) s, (values (1), (2)) v limit 1",
+        "do $$ declare r int; begin {} into r; end $$",
+    ):
+        assert not outcome(connection, stopping.format(query), FORCED).sqlstate
 
 
 # Each has few rows and a column k, and fails or never ends after the first.

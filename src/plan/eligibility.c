@@ -87,28 +87,17 @@ refuse_anonymous_records(List *exprs)
 	return NULL;
 }
 
-static bool
-streams_rows(const Query *query)
+bool
+streams_rows(PlannerInfo *root)
 {
+	Query *query = root->parse;
+
 	return !query->hasAggs && query->groupClause == NIL &&
 		   query->distinctClause == NIL && query->sortClause == NIL;
 }
 
-/* A CTE is planned as if all its rows were wanted, and before the query that has it. */
-static bool
-is_cte_under_limit(const PlannerInfo *root)
-{
-	const PlannerInfo *owner = root->parent_root;
-
-	return owner != NULL &&
-		   list_length(owner->cte_plan_ids) < list_length(owner->parse->cteList) &&
-		   streams_rows(owner->parse) &&
-		   (owner->parse->limitCount != NULL || is_cte_under_limit(owner));
-}
-
 bool
-may_stop_early(PlannerInfo *root)
+expects_early_stop(PlannerInfo *root)
 {
-	return streams_rows(root->parse) &&
-		   (root->tuple_fraction > 0 || is_cte_under_limit(root));
+	return root->tuple_fraction > 0 && streams_rows(root);
 }

@@ -21,8 +21,12 @@ extern Refusal refuse_volatile(PlannerInfo *root, Node *expr);
 /* For a relation whose rows we would read more often, or less, than stock. */
 extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 
-/* Whether the query's consumer may stop before all joined rows are produced. */
-extern bool may_stop_early(PlannerInfo *root);
+/* Whether the query returns rows before all are joined, so that its consumer may stop.
+ */
+extern bool streams_rows(PlannerInfo *root);
+
+/* Whether the planner was told that it will.  Of a CTE or a function it never is. */
+extern bool expects_early_stop(PlannerInfo *root);
 
 /* For expressions that a join or an aggregate takes from its input. */
 extern Refusal refuse_anonymous_records(List *exprs);

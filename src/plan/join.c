@@ -73,12 +73,10 @@ sort_restrictions(JoinRequest *request)
 
 /* Building reads a whole side, of which stock might stream only the first rows. */
 static bool
-is_risky_to_build(const JoinRequest *request, RelOptInfo *side)
+building_can_raise(const JoinRequest *request, RelOptInfo *side)
 {
 	ListCell *cell;
 
-	if (!may_stop_early(request->root))
-		return false;
 	foreach(cell, request->hash_clauses)
 	{
 		RestrictInfo *info = lfirst(cell);
@@ -120,7 +118,7 @@ refuse_join(JoinRequest *request)
 			NULL ||
 		(refusal = refuse_anonymous_records(request->inner->reltarget->exprs)) != NULL)
 		return refusal;
-	if (is_risky_to_build(request, request->inner))
+	if (expects_early_stop(root) && building_can_raise(request, request->inner))
 		return "the query may stop before a row of the inner side that raises an error";
 	if (request->type == JOIN_SEMI && !keys_can_stand_in(request))
 		return "a later join may read a column of its subquery";
@@ -258,7 +256,7 @@ offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *
 	List **rivals =
 		probe->parallel_workers > 0 ? &rel->partial_pathlist : &rel->pathlist;
 
-	if (!may_stop_early(request->root) &&
+	if (!expects_early_stop(request->root) &&
 		probe->rows + build->rows >= ROWS_TO_REPAY_STARTUP)
 		*rivals = without_stock_hash_joins(*rivals, request);
 	offer_path(join_path(request, spec, probe, build, NULL));
@@ -407,9 +405,12 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 		side_paths(&request, inner, type == JOIN_UNIQUE_INNER ? extra->sjinfo : NULL);
 	offer_joins(&request, outer_paths, outer_rows, inner_paths, inner_rows);
 
-	/* Only a probe row's pairs can be stopped at the first match. */
+	/*
+	 * Stock may have to stream the outer side, whatever it expects of the consumer.
+	 * And only a probe row's pairs can be stopped at the first match.
+	 */
 	if ((type == JOIN_SEMI || type == JOIN_ANTI) &&
-		!is_risky_to_build(&request, outer) &&
+		!(streams_rows(root) && building_can_raise(&request, outer)) &&
 		!expr_can_raise((Node *) extract_actual_clauses(request.filter, false)))
 		offer_joins(&request, inner_paths, SIDE_NO_ROWS, outer_paths, outer_rows);
 }
