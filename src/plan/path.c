@@ -30,6 +30,12 @@
 
 uint64 plan_nodes_made;
 
+static double
+cost_scale(void)
+{
+	return accel_settings.force ? FORCED_COST_SCALE : 1;
+}
+
 AccelPath *
 as_accel_path(Path *path)
 {
@@ -115,7 +121,15 @@ is_beyond_reach(RelOptInfo *rel)
 		   best->total_cost < least_node_cost();
 }
 
-/* Each parallel scan is charged for starting workers, but the same ones run all. */
+void
+charge_for_workers(AccelPath *scan)
+{
+	scan->workers_startup = cost_scale() * cost_of_starting_workers();
+	scan->custom.path.startup_cost += scan->workers_startup;
+	scan->custom.path.total_cost += scan->workers_startup;
+}
+
+/* The same workers run all scans below a Gather. */
 static void
 start_workers_once(AccelPath *parent, const AccelPath *child)
 {
@@ -131,7 +145,7 @@ make_path(PlannerInfo *root, const PathRequest *request)
 {
 	AccelPath *result = palloc0(request->size);
 	Path *path = &result->custom.path;
-	double scale = accel_settings.force ? FORCED_COST_SCALE : 1;
+	double scale = cost_scale();
 	QualCost projection = cost_of_target(root, request->target);
 	ListCell *cell;
 
@@ -140,7 +154,6 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	result->custom.custom_paths = request->children;
 	result->custom.methods = request->methods;
 	result->handover = scale * cost_of_handover(request->target, request->rows);
-	result->workers_startup = scale * request->workers_startup;
 
 	path->pathtype = T_CustomScan;
 	path->parent = request->rel;
@@ -149,8 +162,7 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	path->parallel_safe = request->rel->consider_parallel;
 	path->parallel_workers = request->workers;
 	path->rows = request->rows;
-	path->startup_cost =
-		scale * (request->startup + projection.startup) + result->workers_startup;
+	path->startup_cost = scale * (request->startup + projection.startup);
 	path->total_cost = path->startup_cost + result->handover +
 					   scale * (request->run + projection.per_tuple * request->rows);
 

@@ -34,11 +34,13 @@ typedef struct PathRequest
 	double rows;
 	Cost startup;
 	Cost run;
-	Cost workers_startup;
 	bool blocks; /* no row comes out before all children are read */
 } PathRequest;
 
 extern AccelPath *make_path(PlannerInfo *root, const PathRequest *request);
+
+/* Add the time until workers run to a parallel scan's cost. */
+extern void charge_for_workers(AccelPath *scan);
 
 /* Whether no path of ours could win; a point lookup should not pay for our checks. */
 extern bool is_beyond_reach(RelOptInfo *rel);

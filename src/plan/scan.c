@@ -87,11 +87,7 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 	static const CustomPathMethods methods = {"AccelScan", plan_scan};
 	double divisor = parallel_divisor(workers);
 	WorkCost cost = cost_of_scan(root, rel, divisor);
-	Cost workers_startup = workers > 0 && rel->reloptkind == RELOPT_BASEREL
-							   ? cost_of_starting_workers()
-							   : 0;
-
-	offer_path(
+	AccelPath *path =
 		make_path(root, &(PathRequest){.size = sizeof(AccelPath),
 									   .methods = &methods,
 									   .rel = rel,
@@ -99,8 +95,14 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 									   .workers = workers,
 									   .rows = clamp_row_est(rel->rows / divisor),
 									   .startup = cost.startup,
-									   .run = cost.run,
-									   .workers_startup = workers_startup}));
+									   .run = cost.run});
+
+	offer_path(path);
+
+	/* Only now, since stock's parallel scans must wait for workers just as long. */
+	if (rel->reloptkind == RELOPT_BASEREL &&
+		list_member_ptr(rel->partial_pathlist, path))
+		charge_for_workers(path);
 }
 
 /*
