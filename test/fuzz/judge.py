@@ -157,9 +157,18 @@ class Judge:
                 return Judgment(Verdict.TOO_SLOW)
             ours = run(self.ours, script, SECOND_TIMEOUT)
         verdict = verdict_on(stock, ours, statement.risk)
+        if verdict is Verdict.NEW_ERROR and self.stock_raises_in_parallel(script, ours):
+            verdict = Verdict.ONE_MAY_RAISE
         return Judgment(
             verdict, oracle.difference(stock, ours) if verdict in FAULTS else ""
         )
+
+    def stock_raises_in_parallel(self, script: str, ours: Outcome) -> bool:
+        """Stock's side runs without workers, but its plans with them differ."""
+        if not is_data_error(ours):
+            return False
+        off = f"set local join_accel.enabled = off; {script}"
+        return run(self.ours, off, SECOND_TIMEOUT).sqlstate == ours.sqlstate
 
     def restarts_workers(self, statement: Statement) -> bool:
         """The planner was told that they are free, and may start some for each row."""
