@@ -33,6 +33,11 @@ PARALLEL: Settings = {
     "parallel_setup_cost": 0,
     "parallel_tuple_cost": 0,
 }
+TEAMS: dict[str, Settings] = {
+    "everyone": PARALLEL,
+    "workers_only": {**PARALLEL, "parallel_leader_participation": "off"},
+    "leader_only": {**PARALLEL, "max_parallel_workers": 0},
+}
 
 ROWS_SHOWN = 5
 

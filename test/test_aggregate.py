@@ -43,6 +43,7 @@ MODES = {
     "stock_scan": {"join_accel.enable_scan": "off"},
     "small_memory": SMALL_MEMORY,
     "parallel": PARALLEL | SMALL_MEMORY | {"parallel_leader_participation": "off"},
+    "gathered": PARALLEL | {"enable_parallel_hash": "off"},
 }
 
 

@@ -82,7 +82,7 @@ def test_many_rows(connection, query, node):
 
 
 @pytest.mark.parametrize(
-    ("query", "fits"),
+    ("query", "shares"),
     [
         ("select max(payload) from probe p full join build b using (id)", False),
         ("select max(payload) from probe p full join build b on p.id = b.hot", False),
@@ -91,21 +91,21 @@ def test_many_rows(connection, query, node):
             " full join (select * from build where id % 4 = 0) b using (id)",
             True,
         ),
-        ("select from build group by payload having sum(id) < 0", False),
+        ("select from build group by payload having sum(id) < 0", True),
     ],
     ids=["estimate_too_low", "hot_key", "shared_table", "groups"],
 )
-def test_workers_and_what_they_share(connection, query, fits):
+def test_workers_and_what_they_share(connection, query, shares):
     settings = FORCED | LIMIT | PARALLEL
     with PeakParallelMemory(connection.info.backend_pid) as peak:
         ours = outcome(connection, query, settings)
     assert ours == outcome(connection, query, OFF)
     steps = len(assert_ran(connection, query, "AccelAggregate", settings))
-    assert MB < peak.worker_growth < LIMIT_BYTES + CONSTANT
-    # The leader runs both steps of a grouping, each with its own limit.
+    # Each step of a grouping has its own limit.
     nodes = steps if "group by" in query else 1
+    assert MB < peak.worker_growth < nodes * LIMIT_BYTES + CONSTANT
     assert peak.growth < nodes * (LIMIT_BYTES + CONSTANT)
-    assert (peak.shared_growth > CONSTANT) == fits
+    assert (peak.shared_growth > CONSTANT) == shares
     assert peak.shared_growth < 3 * LIMIT_BYTES
 
 

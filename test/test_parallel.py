@@ -3,14 +3,17 @@
 import pytest
 
 from test.joins import JOINS, assert_join, claim_rows, create_sides, digest, numbered
-from test.oracle import FORCED, ON, PARALLEL, SMALL_MEMORY, assert_same, plan_nodes
+from test.oracle import (
+    FORCED,
+    ON,
+    PARALLEL,
+    SMALL_MEMORY,
+    TEAMS,
+    assert_same,
+    plan_nodes,
+)
 from test.wire import Wire
 
-TEAMS = {
-    "everyone": PARALLEL,
-    "workers_only": PARALLEL | {"parallel_leader_participation": "off"},
-    "leader_only": PARALLEL | {"max_parallel_workers": 0},
-}
 RETURNS_BUILD_ROWS = ["Right", "Full", "Right Semi", "Right Anti"]
 RETURNS_NO_BUILD_ROWS = [name for name in JOINS if name not in RETURNS_BUILD_ROWS]
 

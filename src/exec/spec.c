@@ -18,6 +18,7 @@ static const Size number_fields[] = {
 	FIELD(side_rows[1]),
 	FIELD(shares_build),
 	FIELD(is_partial),
+	FIELD(shares_groups),
 	FIELD(expected_groups),
 	FIELD(subplan_id),
 	FIELD(ncompared),

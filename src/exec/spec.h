@@ -77,7 +77,9 @@ typedef struct NodeSpec
 	List *reached_if;	 /* conjuncts, never null; else the mark is not read */
 
 	/* Aggregate: one entry for each result. */
-	int is_partial; /* a group may come out more than once */
+	int is_partial;	   /* a group may come out more than once */
+	int shares_groups; /* parallel workers exchange rows, and each finishes some groups
+						*/
 	int expected_groups;
 	List *agg_kinds;  /* AggKind */
 	List *agg_values; /* NULL for count(*) */

@@ -5,7 +5,8 @@
  * Each batch adds a block, or a few, to the file of every partition it touches.  A
  * block is a header, then for each column a flag, the cells in their stored
  * width and, if the flag is set, the null flags; then the values that the cells
- * point to, by offset.  A reader joins blocks until it has a batch.
+ * point to, by offset.  A reader joins blocks until it has a batch.  A block that
+ * is kept in a chunk has the same form, with its values aligned.
  */
 #include "postgres.h"
 
@@ -37,6 +38,9 @@ struct SpillReader
 	Columns columns;
 	MemoryContext values;
 	char *packed; /* the columns of one block */
+	List *chunks; /* are read before the files */
+	int chunk_number;
+	Size chunk_offset;
 	List *files;
 	int file_number;
 	BlockHeader next; /* read ahead; no rows at the end */
@@ -50,6 +54,7 @@ partition_close(Partition *partition)
 	foreach(cell, partition->files)
 		BufFileClose(lfirst(cell));
 	list_free(partition->files);
+	list_free(partition->chunks);
 	*partition = (Partition){0};
 }
 
@@ -142,6 +147,55 @@ measure_block(RowType type, const Vector *columns, Rows *rows)
 	return measure_block(type, columns, rows);
 }
 
+static Size
+values_offset(const BlockHeader *header)
+{
+	return MAXALIGN(sizeof(BlockHeader) + header->columns_size);
+}
+
+static Size
+size_in_chunk(const BlockHeader *header)
+{
+	return values_offset(header) + MAXALIGN(header->values_size);
+}
+
+/* NULL if the block must go to the file. */
+static char *
+reserve_in_chunk(SpillWriter *writer, int number, Size size)
+{
+	List **chunks = &writer->partitions[number].chunks;
+	BlockChunk *chunk = *chunks ? llast(*chunks) : NULL;
+
+	if (chunk == NULL || chunk->used + size > chunk->room)
+	{
+		ChunkSource *source = writer->chunk_source;
+
+		if (source == NULL || (chunk = source->add(source, number, size)) == NULL)
+			return NULL;
+		*chunks = lappend(*chunks, chunk);
+	}
+	chunk->used += size;
+	return (char *) (chunk + 1) + chunk->used - size;
+}
+
+/* The columns follow the header. */
+static void
+put_block(SpillWriter *writer, int number, BlockHeader *header, char *values)
+{
+	Size head_size = sizeof(BlockHeader) + header->columns_size;
+	char *kept = reserve_in_chunk(writer, number, size_in_chunk(header));
+
+	if (kept != NULL)
+	{
+		memcpy(kept, header, head_size);
+		memcpy(kept + values_offset(header), values, header->values_size);
+		return;
+	}
+	BufFileWrite(file_of(writer, number), header, head_size);
+	BufFileWrite(file_of(writer, number), values, header->values_size);
+	writer->size += (int64) (head_size + header->values_size);
+}
+
 /* Returns how many of the rows it wrote. */
 static int
 write_block(SpillWriter *writer, int number, const Vector *columns, Rows rows,
@@ -149,7 +203,6 @@ write_block(SpillWriter *writer, int number, const Vector *columns, Rows rows,
 {
 	Size values_size = measure_block(writer->type, columns, &rows);
 	Size values_at = sizeof(BlockHeader) + most_columns_size(writer->type, rows.count);
-	BufFile *file = file_of(writer, number);
 	Size values_used = 0;
 	char *start;
 	char *end;
@@ -187,12 +240,10 @@ write_block(SpillWriter *writer, int number, const Vector *columns, Rows rows,
 
 	*(BlockHeader *) writer->block =
 		(BlockHeader){rows.count, end - start, values_size};
-	BufFileWrite(file, writer->block, end - writer->block);
-	BufFileWrite(file, writer->block + values_at, values_size);
+	put_block(writer, number, (BlockHeader *) writer->block, writer->block + values_at);
 
 	writer->partitions[number].nrows += rows.count;
 	writer->partitions[number].size += (end - start) + (int64) values_size;
-	writer->size += (end - writer->block) + (int64) values_size;
 	return rows.count;
 }
 
@@ -245,9 +296,31 @@ read_exactly(BufFile *file, void *to, Size size, bool may_end)
 	return got == size;
 }
 
+/* Where the next block lies, or NULL once the chunks are read. */
+static char *
+next_in_chunks(SpillReader *reader)
+{
+	for (; reader->chunk_number < list_length(reader->chunks); reader->chunk_number++)
+	{
+		BlockChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
+
+		if (reader->chunk_offset < chunk->used)
+			return (char *) (chunk + 1) + reader->chunk_offset;
+		reader->chunk_offset = 0;
+	}
+	return NULL;
+}
+
 static void
 read_next_header(SpillReader *reader)
 {
+	const char *block = next_in_chunks(reader);
+
+	if (block != NULL)
+	{
+		reader->next = *(const BlockHeader *) block;
+		return;
+	}
 	for (; reader->file_number < list_length(reader->files); reader->file_number++)
 	{
 		if (read_exactly(list_nth(reader->files, reader->file_number), &reader->next,
@@ -257,22 +330,38 @@ read_next_header(SpillReader *reader)
 	reader->next.nrows = 0;
 }
 
-/* Add the block whose header was read to the batch. */
-static void
-read_block(SpillReader *reader)
+/* Returns the columns of the block whose header was read. */
+static const char *
+load_block(SpillReader *reader, char **values)
 {
-	BufFile *file = list_nth(reader->files, reader->file_number);
-	Rows rows = first_rows((int) reader->next.nrows);
-	int first = reader->batch.nrows;
-	const char *packed = reader->packed;
-	char *values = NULL;
+	char *block = next_in_chunks(reader);
+	BufFile *file;
 
+	if (block != NULL)
+	{
+		reader->chunk_offset += size_in_chunk(&reader->next);
+		*values = block + values_offset(&reader->next);
+		return block + sizeof(BlockHeader);
+	}
+
+	file = list_nth(reader->files, reader->file_number);
 	read_exactly(file, reader->packed, reader->next.columns_size, false);
 	if (reader->next.values_size > 0)
 	{
-		values = MemoryContextAllocHuge(reader->values, reader->next.values_size);
-		read_exactly(file, values, reader->next.values_size, false);
+		*values = MemoryContextAllocHuge(reader->values, reader->next.values_size);
+		read_exactly(file, *values, reader->next.values_size, false);
 	}
+	return reader->packed;
+}
+
+/* Add that block to the batch. */
+static void
+read_block(SpillReader *reader)
+{
+	Rows rows = first_rows((int) reader->next.nrows);
+	int first = reader->batch.nrows;
+	char *values = NULL;
+	const char *packed = load_block(reader, &values);
 
 	for (int i = 0; i < reader->type.ncolumns; i++)
 	{
@@ -333,7 +422,9 @@ spill_reader_start(SpillReader *reader, const Partition *partition)
 							errmsg("could not rewind temporary file")));
 	}
 	reader->files = partition->files;
-	reader->file_number = 0;
+	reader->chunks = partition->chunks;
+	reader->file_number = reader->chunk_number = 0;
+	reader->chunk_offset = 0;
 	read_next_header(reader);
 }
 

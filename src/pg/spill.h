@@ -15,11 +15,25 @@
 typedef struct Partition
 {
 	List *files;
+	List *chunks; /* of BlockChunk: further rows, in memory */
 	int64 nrows;
 	int64 size; /* in bytes, about the same in memory */
 } Partition;
 
 extern void partition_close(Partition *partition);
+
+/* Memory that holds rows in place of a file.  Its bytes follow this header. */
+typedef struct BlockChunk
+{
+	Size used;
+	Size room;
+} BlockChunk;
+
+typedef struct ChunkSource
+{
+	/* An empty chunk with at least that room, or NULL if memory has run out. */
+	BlockChunk *(*add)(struct ChunkSource *source, int partition, Size room);
+} ChunkSource;
 
 typedef struct SpillWriter
 {
@@ -30,7 +44,8 @@ typedef struct SpillWriter
 	int max_block_rows; /* no more than any reader's batch size */
 	int npartitions;
 	Partition *partitions;
-	int64 size; /* of all partitions */
+	int64 size;				   /* of all files */
+	ChunkSource *chunk_source; /* or NULL */
 
 	/* If set, files are shared, and named by spill_file_name. */
 	FileSet *fileset;

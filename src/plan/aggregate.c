@@ -4,9 +4,10 @@
  *
  * Grouping takes one node, or a stack of steps.  DISTINCT aggregates get a step
  * below that groups by their argument as well.  In a parallel plan the lowest
- * step runs partial in the workers, and is combined above the Gather.  If
- * the keys include a partition key, the lowest step goes bucket by bucket
- * instead, and workers that take whole buckets leave nothing to combine.
+ * step runs partial in the workers, and is combined above the Gather or, with many
+ * groups, by the workers together.  If the keys include a partition key, the lowest
+ * step goes bucket by bucket instead, and workers that take whole buckets leave
+ * nothing to combine.
  */
 #include "postgres.h"
 
@@ -40,6 +41,7 @@ typedef struct Step
 	PathTarget *target;
 	List *having;
 	bool is_partial;
+	bool shares_groups;
 	const Bucketing *bucketing; /* of the input, if no group crosses buckets */
 } Step;
 
@@ -71,6 +73,7 @@ spec_of(const Step *step, double ngroups)
 					 .key_operators = step->operators,
 					 .bucket_groups = step->bucketing ? step->bucketing->nbuckets : 0,
 					 .is_partial = step->is_partial,
+					 .shares_groups = step->shares_groups,
 					 .expected_groups = (int) Min(ngroups, PG_INT32_MAX)};
 	ListCell *cell;
 
@@ -108,16 +111,26 @@ target_of(PlannerInfo *root, List *exprs)
 	return set_pathtarget_cost_width(root, target);
 }
 
+static double
+groups_per_process(const Step *step, Path *input, double nrows)
+{
+	double nsharing =
+		step->shares_groups ? parallel_divisor(input->parallel_workers) : 1;
+
+	if (step->keys == NIL)
+		return 1;
+	return clamp_row_est(
+		Min(input->rows,
+			estimate_num_groups(step->root, step->keys, nrows, NULL, NULL) / nsharing));
+}
+
 /* "nrows" is the number of rows that its groups stand for. */
 static Path *
 step_path(const Step *step, Path *input, double nrows)
 {
 	static const CustomPathMethods methods = {"AccelAggregate", plan_aggregate};
 	PlannerInfo *root = step->root;
-	double ngroups =
-		step->keys
-			? Min(input->rows, estimate_num_groups(root, step->keys, nrows, NULL, NULL))
-			: 1;
+	double ngroups = groups_per_process(step, input, nrows);
 	double spread = step->bucketing
 						? Max(1, step->bucketing->spread /
 									 parallel_divisor(input->parallel_workers))
@@ -132,7 +145,8 @@ step_path(const Step *step, Path *input, double nrows)
 		.group_width =
 			target_of(root, list_concat_copy(step->keys, step->dependents))->width,
 		.arguments = expr_batch_cost(root, (Node *) spec.agg_values),
-		.is_partial = step->is_partial});
+		.is_partial = step->is_partial,
+		.shares_groups = step->shares_groups});
 	AggregatePath *path = (AggregatePath *) make_path(
 		root,
 		&(PathRequest){.size = sizeof(AggregatePath),
@@ -183,11 +197,21 @@ split_step(Step *upper, AggSplit mark)
 	}
 	lower.calls = split_agg_calls(&upper->calls, mark);
 	lower.having = NIL;
+	lower.shares_groups = false;
 	upper->bucketing = NULL;
 	lower.target = target_of(lower.root,
 							 list_concat(list_concat_copy(lower.keys, lower.dependents),
 										 labels_of(lower.calls)));
 	return lower;
+}
+
+static Path *
+gather_of(const Step *step, Path *partial)
+{
+	double nrows = partial->rows * parallel_divisor(partial->parallel_workers);
+
+	return (Path *) create_gather_path(step->root, step->rel, partial,
+									   partial->pathtarget, NULL, &nrows);
 }
 
 static Path *
@@ -200,13 +224,11 @@ stack_steps(Step step, Path *input)
 	else if (input->parallel_workers > 0)
 	{
 		Step partial = split_step(&step, AGGSPLIT_INITIAL_SERIAL);
-		double ngathered;
 
 		partial.is_partial = true;
 		input = step_path(&partial, input, input->rows);
-		ngathered = input->rows * parallel_divisor(input->parallel_workers);
-		input = (Path *) create_gather_path(step.root, step.rel, input, partial.target,
-											NULL, &ngathered);
+		if (!step.shares_groups)
+			input = gather_of(&step, input);
 	}
 	return step_path(&step, input, nrows);
 }
@@ -226,6 +248,22 @@ offer_parallel_buckets(const Step *step, Path *bucketed, Path *partial)
 	add_path(step->rel,
 			 (Path *) create_gather_path(step->root, step->rel, &path->custom.path,
 										 step->target, NULL, &ngathered));
+}
+
+static bool
+can_share_groups(const Step *step)
+{
+	return step->keys != NIL && distinct_call(step->calls) == NULL &&
+		   enable_parallel_hash;
+}
+
+/* The partial path lets a query above stay in the workers, but may be freed. */
+static void
+offer_shared_groups(Step step, Path *partial)
+{
+	step.shares_groups = true;
+	add_path(step.rel, gather_of(&step, stack_steps(step, partial)));
+	offer_path((AccelPath *) stack_steps(step, partial));
 }
 
 /* An input in which no group crosses buckets, or NULL; notes the buckets in "step". */
@@ -270,7 +308,13 @@ offer_steps(const Step *step, RelOptInfo *input)
 		by_buckets.bucketing->spread >= parallel_divisor(partial->parallel_workers))
 		offer_parallel_buckets(&by_buckets, bucketed, partial);
 	else
-		offer_path((AccelPath *) stack_steps(*step, partial));
+	{
+		/* Forced, the last step too runs in the workers rather than above them. */
+		if (!can_share_groups(step) || !accel_settings.force)
+			offer_path((AccelPath *) stack_steps(*step, partial));
+		if (can_share_groups(step))
+			offer_shared_groups(*step, partial);
+	}
 }
 
 static Refusal

@@ -29,6 +29,9 @@
 /* The scans of partitions share their buffers. */
 #define PARTITION_STARTUP_NS 16000.0
 
+/* Shared memory is set up, and workers wait for each other. */
+#define EXCHANGE_STARTUP_NS 2000000.0
+
 #define SCAN_ROW_NS 4.0
 #define SCAN_COLUMN_NS 1.0
 #define FILTER_COLUMN_NS 3.0
@@ -235,6 +238,7 @@ cost_of_aggregate(const AggregateWork *work)
 	double size = work->ngroups * (work->group_width + GROUP_OVERHEAD +
 								   AGGREGATE_SIZE * work->naggregates);
 	double access = access_ns(Min(size, limit));
+	int width = work->group_width + (int) sizeof(Datum) * work->naggregates;
 	double row_ns = FOLD_NS * work->naggregates;
 	double ns = NODE_STARTUP_NS;
 
@@ -244,9 +248,11 @@ cost_of_aggregate(const AggregateWork *work)
 		ns += work->ngroups *
 			  (INDEX_ROW_NS + STORE_COLUMN_NS * (work->nkeys + work->naggregates));
 	}
-	if (size > limit && !work->is_partial)
-		ns += spill_ns(work->nrows * (1 - limit / size),
-					   work->group_width + (int) sizeof(Datum) * work->naggregates);
+	if (work->shares_groups)
+		ns += accel_settings.force ? 0
+								   : EXCHANGE_STARTUP_NS + spill_ns(work->nrows, width);
+	else if (size > limit && !work->is_partial)
+		ns += spill_ns(work->nrows * (1 - limit / size), width);
 
 	return (WorkCost){nanoseconds(ns + work->nrows * row_ns) + work->arguments.startup +
 						  work->nrows * work->arguments.per_tuple,

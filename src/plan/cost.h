@@ -36,6 +36,7 @@ typedef struct AggregateWork
 	int group_width;
 	QualCost arguments;
 	bool is_partial;
+	bool shares_groups;
 } AggregateWork;
 
 extern Cost least_node_cost(void);

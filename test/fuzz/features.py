@@ -21,6 +21,7 @@ LABELS = {
     "IN Strategy": ["Range", "Bitmap", "Branchless", "Hash"],
     "Build": ["Private", "Shared"],
     "Partial Mode": ["Partial"],
+    "Groups": ["Shared"],
     "Distribution": ["Colocated", "Broadcast"],
 }
 COUNTERS = {

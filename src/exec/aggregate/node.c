@@ -7,7 +7,8 @@
  * and all others are spilled; each partition is then aggregated like the input,
  * and may spill again.  A partial aggregate does not spill: it hands out its
  * groups and starts afresh.  One whose keys include a partition key finishes
- * each group of buckets before it reads the next.
+ * each group of buckets before it reads the next.  For the last step of a parallel
+ * aggregate, see shared.c.
  */
 #include "postgres.h"
 
@@ -20,6 +21,7 @@
 #include "utils/memutils.h"
 
 #include "exec/aggregate/groups.h"
+#include "exec/aggregate/shared.h"
 #include "exec/explain.h"
 #include "exec/input.h"
 #include "pg/memory.h"
@@ -128,8 +130,7 @@ begin_aggregate(AccelNode *node)
 	*groups = (Groups){.pool = node->pool,
 					   .type = row_type_of(inputs),
 					   .accumulators = palloc(sizeof(Accumulator) * 2 * naggs),
-					   .arguments = palloc(sizeof(int) * 2 * naggs),
-					   .expected = spec->expected_groups};
+					   .arguments = palloc(sizeof(int) * 2 * naggs)};
 	if (spec->keys[0] != NIL)
 		groups->keys = keys_create(spec->key_operators, spec->key_collations,
 								   spec->keys[0], spec->keys[0], node->pool);
@@ -159,7 +160,9 @@ begin_aggregate(AccelNode *node)
 		input_expect_copying(&agg->input);
 	agg->input_done = spec->bucket_groups > 0;
 	agg->output.fetch = fetch_result;
-	agg->memory_limit = get_hash_memory_limit();
+
+	/* The other half is for the rows that it exchanges. */
+	agg->memory_limit = get_hash_memory_limit() / (spec->shares_groups ? 2 : 1);
 	agg->results = columns_create(node->pool, agg->ncolumns);
 	agg->result_values = create_context("join_accel results");
 	agg->spilled_columns = columns_create(node->pool, list_length(inputs));
@@ -191,6 +194,7 @@ fill_groups(AggNode *agg, const Partition *partition, int depth)
 	double expected =
 		partition ? (double) partition->nrows : agg->node.spec.expected_groups;
 
+	groups->expected = Min(expected, agg->node.spec.expected_groups);
 	groups_start(groups);
 	for (;;)
 	{
@@ -226,14 +230,33 @@ fill_groups(AggNode *agg, const Partition *partition, int depth)
 	agg->first_group = agg->output.nrows = 0;
 }
 
+/* Closes the partition. */
+static void
+fill_from_partition(AggNode *agg, Partition *partition, int depth)
+{
+	if (agg->reader == NULL)
+		agg->reader = spill_reader_create(agg->input.type, agg->node.pool);
+	spill_reader_start(agg->reader, partition);
+	fill_groups(agg, partition, depth);
+	partition_close(partition);
+}
+
 /* Load the next groups to hand out; false if there are no more. */
 static bool
 refill_groups(AggNode *agg)
 {
 	bool first = agg->groups.memory == NULL;
+	bool is_shared = agg->node.spec.shares_groups && agg->node.shared != NULL;
+	Partition claimed;
 	BucketGroup buckets;
 
 	groups_free(&agg->groups);
+	if (!agg->input_done && is_shared)
+	{
+		exchange_groups(&agg->node, &agg->input, agg->groups.keys, agg->memory_limit);
+		agg->input_done = true;
+		agg->complete = false;
+	}
 	if (!agg->input_done)
 	{
 		fill_groups(agg, NULL, 0);
@@ -251,17 +274,18 @@ refill_groups(AggNode *agg)
 
 			if (partition->nrows == 0)
 				continue;
-			if (agg->reader == NULL)
-				agg->reader = spill_reader_create(agg->input.type, agg->node.pool);
-			spill_reader_start(agg->reader, partition);
-			fill_groups(agg, partition, writer->depth);
-			partition_close(partition);
+			fill_from_partition(agg, partition, writer->depth);
 			return true;
 		}
 		spill_free(writer);
 		agg->spills = list_delete_last(agg->spills);
 	}
 
+	if (is_shared && claim_groups(&agg->node, &claimed))
+	{
+		fill_from_partition(agg, &claimed, 1);
+		return true;
+	}
 	if (!next_bucket_group(&agg->node, &buckets))
 		return false;
 	input_select_group(&agg->input, buckets);
@@ -336,6 +360,8 @@ explain_aggregate(AccelNode *node, List *deparse_context, ExplainState *es)
 
 	if (node->spec.is_partial)
 		ExplainPropertyText("Partial Mode", "Partial", es);
+	if (node->spec.shares_groups)
+		ExplainPropertyText("Groups", "Shared", es);
 	foreach(cell, node->spec.keys[0])
 		keys = lappend(keys, explain_deparse(lfirst(cell), deparse_context, es));
 	if (keys != NIL)
@@ -352,4 +378,7 @@ const NodeMethods aggregate_methods = {
 	.end = end_aggregate,
 	.explain = explain_aggregate,
 	.pass_demand = drain_input,
+	.shared_size = shared_groups_size,
+	.shared_start = shared_groups_start,
+	.shared_restart = shared_groups_restart,
 };

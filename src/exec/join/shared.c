@@ -16,7 +16,6 @@
 #include "utils/wait_event.h"
 
 #include "exec/join/shared.h"
-#include "pg/settings.h"
 
 /* The rows that a participant numbers in one turn. */
 #define ROWS_PER_TURN 4096
@@ -36,7 +35,7 @@ typedef enum SharedPhase
 static bool *
 null_flags(SharedJoin *shared)
 {
-	return (bool *) &shared->shares[shared->nshares];
+	return (bool *) &shared->shares[shared->exchange.nshares];
 }
 
 Size
@@ -55,15 +54,9 @@ clear_shared(HashJoinNode *join, SharedJoin *shared)
 	shared->spills = false;
 	shared->rows = InvalidDsaPointer;
 	shared->shape = (TableShape){0};
-	pg_atomic_init_u32(&shared->next_partition, 0);
 	pg_atomic_init_u32(&shared->next_row, 0);
 	pg_atomic_init_u32(&shared->nkeys, 0);
-	for (int i = 0; i < 2 * SPILL_MAX_PARTITIONS; i++)
-	{
-		pg_atomic_init_u64(&shared->nrows[i % 2][i / 2], 0);
-		pg_atomic_init_u64(&shared->sizes[i % 2][i / 2], 0);
-	}
-	memset(shared->shares, 0, sizeof(Share) * shared->nshares);
+	memset(shared->shares, 0, sizeof(Share) * shared->exchange.nshares);
 	memset(null_flags(shared), false, join->sides[BUILD_SIDE].input.type.ncolumns);
 }
 
@@ -75,15 +68,12 @@ shared_join_start(AccelNode *node, ParallelContext *pcxt)
 
 	if (!node->spec.shares_build)
 		return;
-	SharedFileSetInit(&shared->files, pcxt->seg);
-	shared->segment = dsm_segment_handle(pcxt->seg);
-	shared->nshares = pcxt->nworkers + 1;
 	shared->memory_limit = join->memory_limit;
-	shared->least_batch_size = Min(node->pool->batch_size, accel_settings.batch_size);
-	shared->npartitions = spill_partition_count(
-		Max(expected_build_size(join), 4.0 * (double) join->memory_limit) *
-			shared->nshares,
-		join->memory_limit);
+	exchange_start(&shared->exchange, node, pcxt,
+				   spill_partition_count(Max(expected_build_size(join),
+											 4.0 * (double) join->memory_limit) *
+											 (pcxt->nworkers + 1),
+										 join->memory_limit));
 	clear_shared(join, shared);
 }
 
@@ -91,7 +81,7 @@ static void
 free_shared(HashJoinNode *join, dsa_pointer pointer)
 {
 	if (DsaPointerIsValid(pointer))
-		dsa_free(query_area(join), pointer);
+		dsa_free(query_area(&join->node), pointer);
 }
 
 void
@@ -103,11 +93,11 @@ shared_join_restart(AccelNode *node)
 	if (!node->spec.shares_build)
 		return;
 	node->methods->end(node);
-	SharedFileSetDeleteAll(&shared->files);
+	exchange_restart(&shared->exchange, node);
 	free_shared(join, shared->rows);
 	for (int part = 0; part < TABLE_PARTS; part++)
 		free_shared(join, shared->shape.parts[part]);
-	for (int i = 0; i < shared->nshares; i++)
+	for (int i = 0; i < shared->exchange.nshares; i++)
 		free_shared(join, shared->shares[i].blooms);
 	clear_shared(join, shared);
 }
@@ -134,7 +124,7 @@ collect_share(HashJoinNode *join, SharedJoin *shared)
 	bool complete;
 	RowStore *store = collect_build_rows(join, store_size, &complete);
 
-	if (!complete || store->nrows > HASH_INDEX_MAX_ROWS / shared->nshares)
+	if (!complete || store->nrows > HASH_INDEX_MAX_ROWS / shared->exchange.nshares)
 	{
 		shared->spills = true;
 		spill_share(join, shared, store, complete);
@@ -154,17 +144,18 @@ collect_share(HashJoinNode *join, SharedJoin *shared)
 static bool
 exceeds_pooled_limit(HashJoinNode *join, const SharedJoin *shared)
 {
-	return shares_before(shared, shared->nshares).table_size / shared->nshares >
+	return shares_before(shared, shared->exchange.nshares).table_size /
+			   shared->exchange.nshares >
 		   join->memory_limit;
 }
 
 static RowStore *
 open_rows(HashJoinNode *join, SharedJoin *shared)
 {
-	Share all = shares_before(shared, shared->nshares);
+	Share all = shares_before(shared, shared->exchange.nshares);
 	RowStore *store =
 		shared_store_open(build_side(join)->input.type, all.nrows, null_flags(shared),
-						  dsa_get_address(query_area(join), shared->rows));
+						  dsa_get_address(query_area(&join->node), shared->rows));
 
 	store->values_size = all.values_size;
 	return store;
@@ -173,11 +164,12 @@ open_rows(HashJoinNode *join, SharedJoin *shared)
 static void
 allocate_rows(HashJoinNode *join, SharedJoin *shared)
 {
-	Share all = shares_before(shared, shared->nshares);
+	Share all = shares_before(shared, shared->exchange.nshares);
 	Size size = shared_store_size(build_side(join)->input.type, all.nrows,
 								  all.values_size, null_flags(shared));
 
-	shared->rows = dsa_allocate_extended(query_area(join), size + 1, DSA_ALLOC_HUGE);
+	shared->rows =
+		dsa_allocate_extended(query_area(&join->node), size + 1, DSA_ALLOC_HUGE);
 }
 
 static void
@@ -197,7 +189,7 @@ open_table(HashJoinNode *join, SharedJoin *shared)
 {
 	if (join->table == NULL)
 		join->table = table_create(open_rows(join, shared), join->keys, BUILD_SIDE,
-								   query_area(join));
+								   query_area(&join->node));
 	table_adopt_index(join->table, &shared->shape);
 	return join->table;
 }
@@ -250,10 +242,7 @@ build_shared_table(HashJoinNode *join)
 	int phase;
 
 	join->memory_limit = shared->memory_limit;
-
-	/* After an error a worker may outlast the leader; the last removes the files. */
-	if (IsParallelWorker())
-		SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
+	exchange_attach(&shared->exchange);
 
 	for (phase = BarrierAttach(barrier); phase < SHARED_PROBING; phase++)
 	{

@@ -6,8 +6,8 @@
 #define EXEC_JOIN_SHARED_H
 
 #include "storage/barrier.h"
-#include "storage/sharedfileset.h"
 
+#include "exec/exchange.h"
 #include "exec/join/join.h"
 
 /* What one participant collected. */
@@ -23,19 +23,10 @@ typedef struct Share
 typedef struct SharedJoin
 {
 	Barrier barrier;
-	SharedFileSet files;
-	dsm_handle segment;
-	int nshares;
-	int npartitions;
-
-	/* Settings may have changed between the leader's start and the workers'. */
-	Size memory_limit;
-	int least_batch_size;
+	Size memory_limit; /* the settings may change before the workers start */
 
 	bool spills;
-	pg_atomic_uint32 next_partition;
-	pg_atomic_uint64 nrows[2][SPILL_MAX_PARTITIONS];
-	pg_atomic_uint64 sizes[2][SPILL_MAX_PARTITIONS];
+	Exchange exchange;
 
 	dsa_pointer rows;
 	TableShape shape;
@@ -44,18 +35,6 @@ typedef struct SharedJoin
 	Share shares[FLEXIBLE_ARRAY_MEMBER];
 	/* and for each build column, whether it has a NULL */
 } SharedJoin;
-
-static inline dsa_area *
-query_area(HashJoinNode *join)
-{
-	return join->node.css.ss.ps.state->es_query_dsa;
-}
-
-static inline int
-own_share(void)
-{
-	return ParallelWorkerNumber + 1;
-}
 
 /* shared_spill.c */
 extern void spill_share(HashJoinNode *join, SharedJoin *shared, RowStore *store,

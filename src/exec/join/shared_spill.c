@@ -13,24 +13,8 @@
 static SpillWriter *
 create_writer(HashJoinNode *join, SharedJoin *shared, int side)
 {
-	SpillWriter *writer = spill_create(join->sides[side].input.type, join->node.pool,
-									   shared->npartitions, 1);
-
-	writer->max_block_rows = shared->least_batch_size;
-	writer->fileset = &shared->files.fs;
-	writer->file_group = 2 * own_share() + side;
-	return writer;
-}
-
-static void
-finish_writer(SharedJoin *shared, int side, SpillWriter *writer)
-{
-	for (int i = 0; i < writer->npartitions; i++)
-	{
-		pg_atomic_add_fetch_u64(&shared->nrows[side][i], writer->partitions[i].nrows);
-		pg_atomic_add_fetch_u64(&shared->sizes[side][i], writer->partitions[i].size);
-	}
-	spill_free(writer);
+	return exchange_create_writer(&shared->exchange, &join->node, side,
+								  join->sides[side].input.type, 0);
 }
 
 static void
@@ -39,18 +23,19 @@ publish_blooms(HashJoinNode *join, Share *share)
 	Size size = sizeof(uint64) * join->bloom_words;
 
 	share->bloom_words = join->bloom_words;
-	share->blooms = dsa_allocate_extended(query_area(join), size, DSA_ALLOC_HUGE);
-	memcpy(dsa_get_address(query_area(join), share->blooms), join->blooms, size);
+	share->blooms =
+		dsa_allocate_extended(query_area(&join->node), size, DSA_ALLOC_HUGE);
+	memcpy(dsa_get_address(query_area(&join->node), share->blooms), join->blooms, size);
 }
 
 /* Whoever came too late to spill build rows, or has other filters, does without. */
 static void
 merge_blooms(HashJoinNode *join, SharedJoin *shared)
 {
-	for (int i = 0; i < shared->nshares; i++)
+	for (int i = 0; i < shared->exchange.nshares; i++)
 	{
 		const uint64 *words =
-			dsa_get_address(query_area(join), shared->shares[i].blooms);
+			dsa_get_address(query_area(&join->node), shared->shares[i].blooms);
 
 		if (words != NULL && shared->shares[i].bloom_words != join->bloom_words)
 			withdraw_runtime_filters(join);
@@ -65,7 +50,7 @@ spill_share(HashJoinNode *join, SharedJoin *shared, RowStore *store, bool comple
 	SpillWriter *writer = create_writer(join, shared, BUILD_SIDE);
 
 	spill_build_rows(join, store, complete, writer);
-	finish_writer(shared, BUILD_SIDE, writer);
+	exchange_finish_writer(writer);
 	publish_blooms(join, &shared->shares[own_share()]);
 }
 
@@ -76,27 +61,7 @@ spill_probe_share(HashJoinNode *join, SharedJoin *shared)
 
 	merge_blooms(join, shared);
 	spill_probe_rows(join, writer);
-	finish_writer(shared, PROBE_SIDE, writer);
-}
-
-static Partition
-open_partition(SharedJoin *shared, int side, int number)
-{
-	Partition partition = {NIL,
-						   (int64) pg_atomic_read_u64(&shared->nrows[side][number]),
-						   (int64) pg_atomic_read_u64(&shared->sizes[side][number])};
-
-	for (int i = 0; i < shared->nshares; i++)
-	{
-		char name[MAXPGPATH];
-		BufFile *file;
-
-		spill_file_name(2 * i + side, number, name);
-		file = BufFileOpenFileSet(&shared->files.fs, name, O_RDONLY, true);
-		if (file != NULL)
-			partition.files = lappend(partition.files, file);
-	}
-	return partition;
+	exchange_finish_writer(writer);
 }
 
 /* Add a partition that nobody has taken to the waiting rounds; false if none is. */
@@ -107,14 +72,15 @@ claim_shared_round(HashJoinNode *join)
 
 	while (shared != NULL && join->waiting_rounds == NIL)
 	{
-		int number = (int) pg_atomic_fetch_add_u32(&shared->next_partition, 1);
+		int number = exchange_claim(&shared->exchange);
 
-		if (number >= shared->npartitions)
+		if (number < 0)
 			break;
-		add_round(join, (SpilledRound){{open_partition(shared, 0, number),
-										open_partition(shared, 1, number)},
-									   .depth = 1,
-									   .can_split = true});
+		add_round(join, (SpilledRound){
+							{exchange_open(&shared->exchange, &join->node, 0, number),
+							 exchange_open(&shared->exchange, &join->node, 1, number)},
+							.depth = 1,
+							.can_split = true});
 	}
 	return join->waiting_rounds != NIL;
 }
