@@ -90,3 +90,42 @@ def test_lookup_in_a_union_with_a_table_that_has_no_index(connection):
         stock = outcome(connection, explain, OFF)
         assert "Index Scan" in str(stock.rows)
         assert outcome(connection, explain, ON) == stock
+
+
+def test_gather_keeps_the_partitionwise_groups_below_it(connection):
+    """add_partial_path frees a path that loses, whoever points to it."""
+    connection.execute("""
+        create table ranges (id int, k int) partition by range (k);
+        create table low partition of ranges for values from (0) to (1000);
+        create table middle partition of ranges for values from (1000) to (2000);
+        create table high partition of ranges default;
+        insert into ranges select id, id % 3000 from generate_series(1, 30000) id;
+        analyze ranges""")
+    query = (
+        "select k, count(*), rank() over (order by k, id) from ranges group by k, id"
+    )
+    settings = {
+        "enable_partitionwise_aggregate": "on",
+        "max_parallel_workers_per_gather": 8,
+        "cpu_tuple_cost": 0.1,
+        "parallel_leader_participation": "off",
+    }
+    ours = outcome(connection, query, ON | PARALLEL | settings)
+    assert ours == outcome(connection, query, OFF)
+    assert ours.rows.total() == 30000
+
+
+def test_gather_keeps_a_scan_that_costs_as_much_as_an_index(connection):
+    """A set operation enters its arms' partial paths again, and frees any that lose."""
+    connection.execute("""
+        create table indexed as select id from generate_series(1, 300000) id;
+        create index on indexed (id)""")
+    connection.execute("vacuum analyze indexed")
+    costs = {"min_parallel_index_scan_size": 0, "max_parallel_workers_per_gather": 4}
+    for setup_cost in (300, 1000):
+        settings = ON | PARALLEL | costs | {"parallel_setup_cost": setup_cost}
+        for bound in range(20_000, 300_000, 2000):
+            query = f"""explain select id from indexed
+                where id < {bound} and md5(id::text) < '1'
+                intersect select generate_series(1, 1000)"""
+            assert not outcome(connection, query, settings).sqlstate

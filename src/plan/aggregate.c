@@ -257,13 +257,18 @@ can_share_groups(const Step *step)
 		   enable_parallel_hash;
 }
 
-/* The partial path lets a query above stay in the workers, but may be freed. */
 static void
 offer_shared_groups(Step step, Path *partial)
 {
 	step.shares_groups = true;
 	add_path(step.rel, gather_of(&step, stack_steps(step, partial)));
-	offer_path((AccelPath *) stack_steps(step, partial));
+
+	/*
+	 * A partial path lets the query above stay in the workers.  Entering one frees
+	 * those that lose, which must not be under a Gather, as stock's here are.
+	 */
+	if (step.rel->partial_pathlist == NIL)
+		offer_path((AccelPath *) stack_steps(step, partial));
 }
 
 /* An input in which no group crosses buckets, or NULL; notes the buckets in "step". */

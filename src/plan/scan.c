@@ -99,10 +99,17 @@ offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 
 	offer_path(path);
 
-	/* Only now, since stock's parallel scans must wait for workers just as long. */
+	/*
+	 * Stock's parallel scans wait for workers just as long, so ours displaces them
+	 * first.  Entering it again keeps the list sorted, and free of dominated paths.
+	 */
 	if (rel->reloptkind == RELOPT_BASEREL &&
 		list_member_ptr(rel->partial_pathlist, path))
+	{
+		rel->partial_pathlist = list_delete_ptr(rel->partial_pathlist, path);
 		charge_for_workers(path);
+		offer_path(path);
+	}
 }
 
 /*
