@@ -1,7 +1,6 @@
 """Runs a statement with and without join_accel, and says whether both agree."""
 
 import json
-import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -175,7 +174,8 @@ class Judge:
         plan = run(
             self.ours, statement.script("explain (format json) "), SECOND_TIMEOUT
         )
-        return bool(re.search("(Nested Loop|SubPlan).*Gather", str(plan.rows)))
+        text = str(plan.rows)
+        return "Gather" in text and ("Nested Loop" in text or "SubPlan" in text)
 
     def explain(self, statement: Statement, plan: list[PlanNode]) -> Judgment:
         script = statement.script(
