@@ -160,3 +160,10 @@ def test_log_declined(connection, query, setting, reason):
     assert notices == []
     planned(connection, query, settings | {"join_accel.log_declined": "on"})
     assert [reason in notice for notice in notices] == [True], notices
+
+
+def test_forced_join_is_not_run_again_for_each_outer_row(connection):
+    query = """select count(*) from generate_series(1, 5) g left join
+        (dims a full join dims b on a.id = b.id + 1) on (g < a.id) is not false"""
+    (node,) = assert_same(connection, query, "AccelHashJoin")
+    assert node["Actual Loops"] == 1

@@ -64,7 +64,7 @@ add_joinrel_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 
 	add_join_paths(root, rel, outer, inner, type, extra);
 	if (accel_settings.force && enable_material)
-		spare_forced_gathers(rel);
+		spare_forced_rescans(rel);
 }
 
 static void

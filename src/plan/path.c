@@ -227,21 +227,21 @@ offer_path(AccelPath *offered)
 }
 
 /*
- * Forced costs make starting workers for each outer row look cheaper than storing
- * their rows.
+ * Forced costs make running our nodes, and even starting workers, for each outer row
+ * look cheaper than storing their rows.
  */
 void
-spare_forced_gathers(RelOptInfo *joinrel)
+spare_forced_rescans(RelOptInfo *joinrel)
 {
 	ListCell *cell;
 
 	foreach(cell, joinrel->pathlist)
 	{
 		JoinPath *join = lfirst(cell);
+		Path *inner = IsA(join, NestPath) ? join->innerjoinpath : NULL;
 
-		if (IsA(join, NestPath) && IsA(join->innerjoinpath, GatherPath))
-			join->innerjoinpath = (Path *) create_material_path(
-				join->innerjoinpath->parent, join->innerjoinpath);
+		if (inner != NULL && (IsA(inner, GatherPath) || as_accel_path(inner) != NULL))
+			join->innerjoinpath = (Path *) create_material_path(inner->parent, inner);
 	}
 }
 

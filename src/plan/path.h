@@ -48,7 +48,7 @@ extern bool is_beyond_reach(RelOptInfo *rel);
 /* Enter a path among its relation's, or its partial ones.  It may be freed. */
 extern void offer_path(AccelPath *offered);
 
-extern void spare_forced_gathers(RelOptInfo *joinrel);
+extern void spare_forced_rescans(RelOptInfo *joinrel);
 
 /* The path, if it is ours; a projection on top does not count. */
 extern AccelPath *as_accel_path(Path *path);
