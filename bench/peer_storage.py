@@ -29,6 +29,7 @@ def copy_tables(
     words = {word for query in queries for word in re.findall(r"\w+", query.text)}
     csv = directory / "table.csv"
     with duckdb.connect(directory / DUCKDB_FILE) as target:
+        target.execute("set enable_progress_bar = false")
         for table, names, types in source.execute(TABLES).fetchall():
             if table not in words:
                 continue
