@@ -21,8 +21,7 @@ extern Refusal refuse_volatile(PlannerInfo *root, Node *expr);
 /* For a relation whose rows we would read more often, or less, than stock. */
 extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 
-/* Whether the query returns rows before all are joined, so that its consumer may stop.
- */
+/* Whether rows come out before all are joined, so that the consumer may stop early. */
 extern bool streams_rows(PlannerInfo *root);
 
 /* Whether the planner was told that it will.  Of a CTE or a function it never is. */
