@@ -18,12 +18,14 @@ c_format() {
 	clang-format --dry-run --Werror "${c_files[@]}"
 }
 
+# At its default of 225,000 nodes a function, the analyzer takes longer than the tests.
 c_tidy() {
 	printf '%s\n' "${c_files[@]}" | grep '\.c$' |
 		xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -Isrc \
 			-isystem "$("$pg_config" --includedir-server)" \
 			-idirafter "$("$pg_config" --includedir)" -idirafter test/include \
-			-D_GNU_SOURCE -DJOIN_ACCEL_VERSION='""' -fno-caret-diagnostics
+			-D_GNU_SOURCE -DJOIN_ACCEL_VERSION='""' -fno-caret-diagnostics \
+			-Xclang -analyzer-config -Xclang max-nodes=50000
 }
 
 counted c_format
