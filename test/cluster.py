@@ -174,6 +174,10 @@ class Cluster:
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
 
+    def temporary_files(self) -> list[Path]:
+        """With the directories that workers share, which pg_ls_tmpdir() omits."""
+        return list(self.data_directory.glob("base/pgsql_tmp/*"))
+
     def start(self) -> None:
         settings = self.settings | {
             "listen_addresses": "",

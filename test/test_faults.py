@@ -40,13 +40,12 @@ def segments_as_files(cluster):
 
 def resources(cluster, connection):
     """Temporary files, shared segments, and pins on the two tables."""
-    data = cluster.data_directory
     pins = connection.execute("""
         select from pg_buffercache where pinning_backends > 0 and relfilenode in
             (pg_relation_filenode('probe'), pg_relation_filenode('build'))""")
     return {
-        "files": list(data.glob("base/pgsql_tmp/*")),
-        "segments": sorted(data.glob("pg_dynshmem/*")),
+        "files": cluster.temporary_files(),
+        "segments": sorted(cluster.data_directory.glob("pg_dynshmem/*")),
         "pins": pins.rowcount,
     }
 

@@ -285,12 +285,12 @@ def test_spilling(connection, condition, parallel):
     assert node["Peak Memory"] <= 2 * 64 + 128
 
 
-def test_temp_file_limit(connection):
+def test_temp_file_limit(cluster, connection):
     query = where("name not in (select name from big)", "big")
     limited = FORCED | SMALL_MEMORY | {"temp_file_limit": "64kB"}
     assert oracle.outcome(connection, query, limited).sqlstate == "53400"
     assert joins(connection, query, FORCED | SMALL_MEMORY)[0]["Spilled"] > 0
-    assert connection.execute("select from pg_ls_tmpdir()").rowcount == 0
+    assert not cluster.temporary_files()
 
 
 def test_correlated_form_runs_in_workers(connection):

@@ -44,12 +44,17 @@ def tables(cluster, database):
             analyze t""")
 
 
+in_memory_and_spilling = pytest.mark.parametrize(
+    "memory", [{}, SMALL_MEMORY], ids=["in_memory", "spilling"]
+)
+
+
 def shared(nodes):
     return [node for node in nodes if node.get("Groups") == "Shared"]
 
 
 @pytest.mark.parametrize("team", TEAMS)
-@pytest.mark.parametrize("memory", [{}, SMALL_MEMORY], ids=["in_memory", "spilling"])
+@in_memory_and_spilling
 def test_same_groups(connection, team, memory):
     for name, query in QUERIES.items():
         nodes = shared(
@@ -67,7 +72,7 @@ def test_batch_size(connection, size):
 
 
 @pytest.mark.parametrize("team", TEAMS)
-@pytest.mark.parametrize("memory", [{}, SMALL_MEMORY], ids=["in_memory", "spilling"])
+@in_memory_and_spilling
 def test_rescan_of_a_gather(connection, team, memory):
     query = (
         "select * from (values (1), (2), (3)) v left join"
@@ -79,21 +84,21 @@ def test_rescan_of_a_gather(connection, team, memory):
     assert [n["Actual Loops"] for n in nodes if n["Node Type"] == "Gather"] == [3]
 
 
-def test_limit_leaves_groups_unclaimed(connection):
+def test_limit_leaves_groups_unclaimed(cluster, connection):
     query = f"select count(*) from ({QUERIES['text']} limit (select 5)) g"
     settings = PARALLEL | SMALL_MEMORY
     assert shared(assert_same(connection, query, "AccelAggregate", settings))
-    assert not connection.execute("select from pg_ls_tmpdir()").fetchall()
+    assert not cluster.temporary_files()
 
 
-def test_error_while_others_wait(connection):
+def test_error_while_others_wait(cluster, connection):
     query = "select t, sum(1 / (id - 11990)) from t group by t"
     settings = FORCED | PARALLEL | SMALL_MEMORY
     assert shared(
         assert_ran(connection, query, "AccelAggregate", settings, analyze=False)
     )
     assert outcome(connection, query, settings).sqlstate == "22012"
-    assert not connection.execute("select from pg_ls_tmpdir()").fetchall()
+    assert not cluster.temporary_files()
 
 
 @pytest.mark.parametrize(
