@@ -25,6 +25,7 @@ CONSTANT = 4 * MB
 CONSTANT_WITH_LARGE_VALUES = 16 * MB
 
 BIG = "repeat(md5({}::text), 32768)"
+GROUPING = "select from build group by payload having sum(id) < 0"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -62,7 +63,7 @@ def growth(connection, query, node):
             "AccelHashJoin",
         ),
         ("select sum(a.id + b.id) from few a join few b using (hot)", "AccelHashJoin"),
-        ("select from build group by payload having sum(id) < 0", "AccelAggregate"),
+        (GROUPING, "AccelAggregate"),
         ("select count(distinct id * 7) from build", "AccelAggregate"),
         (
             "select max(payload) from build"
@@ -91,20 +92,24 @@ def test_many_rows(connection, query, node):
             " full join (select * from build where id % 4 = 0) b using (id)",
             True,
         ),
-        ("select from build group by payload having sum(id) < 0", True),
+        (GROUPING, False),
+        (GROUPING, True),
     ],
-    ids=["estimate_too_low", "hot_key", "shared_table", "groups"],
+    ids=["estimate_too_low", "hot_key", "shared_table", "groups", "shared_groups"],
 )
 def test_workers_and_what_they_share(connection, query, shares):
     settings = FORCED | LIMIT | PARALLEL
+    if query == GROUPING:
+        settings |= {"enable_parallel_hash": shares}
     with PeakParallelMemory(connection.info.backend_pid) as peak:
         ours = outcome(connection, query, settings)
     assert ours == outcome(connection, query, OFF)
-    steps = len(assert_ran(connection, query, "AccelAggregate", settings))
-    # Each step of a grouping has its own limit.
-    nodes = steps if "group by" in query else 1
-    assert MB < peak.worker_growth < nodes * LIMIT_BYTES + CONSTANT
-    assert peak.growth < nodes * (LIMIT_BYTES + CONSTANT)
+    steps = assert_ran(connection, query, "AccelAggregate", settings)
+    # Each step of a grouping has its own limit, and the leader runs them all.
+    in_leader = len(steps) if query == GROUPING else 1
+    in_worker = in_leader if shares else 1
+    assert MB < peak.worker_growth < in_worker * LIMIT_BYTES + CONSTANT
+    assert peak.growth < in_leader * (LIMIT_BYTES + CONSTANT)
     assert (peak.shared_growth > CONSTANT) == shares
     assert peak.shared_growth < 3 * LIMIT_BYTES
 

@@ -107,20 +107,25 @@ def test_side_that_may_raise_is_not_built(connection, rest):
         f"select id from build b where not exists (select from probe p"
         f" where p.k = {rest}"
     )
-    for ending, join_type in (("order by id", "Right Anti"), ("", "Anti")):
+    join_types = {"order by id": "Right Anti", "": "Anti", "limit 19": "Anti"}
+    for ending, join_type in join_types.items():
         (node,) = assert_ran(
             connection, f"{query} {ending}", "AccelHashJoin", analyze=False
         )
         assert node["Join Type"] == join_type
 
-    for stopping in (
-        "select from ({} limit 19) s",
-        "select exists (with c as materialized ({}) table c)",
-        "with c as ({}) (table c limit 1) union all (table c limit 2)",
-        "select from ({} offset 0) s, (values (1), (2)) v limit 1",
-        "do $$ declare r int; begin {} into r; end $$",
-    ):
-        assert not outcome(connection, stopping.format(query), FORCED).sqlstate
+    with_cte = "with c as materialized ({}) table c"
+    for stopping, nrows in {
+        "{} limit 19": 19,
+        f"{with_cte} limit 19": 19,
+        f"{with_cte.format(with_cte)} limit 19": 19,
+        f"select exists ({with_cte})": 1,
+        "with c as ({}) (table c limit 1) union all (table c limit 2)": 3,
+        "select from ({} offset 0) s, (values (1), (2)) v limit 1": 1,
+        "do $$ declare r int; begin {} into r; end $$": 0,
+    }.items():
+        ours = outcome(connection, stopping.format(query), FORCED)
+        assert (ours.sqlstate, ours.rows.total()) == (None, nrows), stopping
 
 
 # Each has few rows and a column k, and fails or never ends after the first.

@@ -91,6 +91,16 @@ def run(connection: Connection, script: str, timeout: str) -> Outcome:
     return outcome
 
 
+def nodes_of(explained: Outcome) -> list[PlanNode]:
+    ((text,),) = explained.rows
+    return list(oracle.walk(json.loads(text or "")[0]["Plan"]))
+
+
+def is_rescanned(parent: PlanNode, child: PlanNode) -> bool:
+    role = child["Parent Relationship"]
+    return role == "SubPlan" or (parent["Node Type"], role) == ("Nested Loop", "Inner")
+
+
 def as_commands(settings: Settings) -> str:
     return "".join(f"set {name} = '{value}';\n" for name, value in settings.items())
 
@@ -171,11 +181,15 @@ class Judge:
 
     def restarts_workers(self, statement: Statement) -> bool:
         """The planner was told that they are free, and may start some for each row."""
-        plan = run(
-            self.ours, statement.script("explain (format json) "), SECOND_TIMEOUT
+        script = statement.script("explain (format json) ")
+        explained = run(self.ours, script, SECOND_TIMEOUT)
+        return not explained.sqlstate and any(
+            node["Node Type"].startswith("Gather")
+            for parent in nodes_of(explained)
+            for child in parent.get("Plans", [])
+            if is_rescanned(parent, child)
+            for node in oracle.walk(child)
         )
-        text = str(plan.rows)
-        return "Gather" in text and ("Nested Loop" in text or "SubPlan" in text)
 
     def explain(self, statement: Statement, plan: list[PlanNode]) -> Judgment:
         script = statement.script(
@@ -186,8 +200,7 @@ class Judge:
             return Judgment(Verdict.ONE_MAY_RAISE)
         if explained.sqlstate:
             return Judgment(Verdict.NEW_ERROR, f"in EXPLAIN, {explained}")
-        ((text,),) = explained.rows
-        plan += oracle.walk(json.loads(text or "")[0]["Plan"])
+        plan += nodes_of(explained)
         return Judgment(Verdict.SAME_ROWS)
 
     def recover(self) -> str:
