@@ -78,8 +78,7 @@ typedef struct NodeSpec
 
 	/* Aggregate: one entry for each result. */
 	int is_partial;	   /* a group may come out more than once */
-	int shares_groups; /* parallel workers exchange rows, and each finishes some groups
-						*/
+	int shares_groups; /* parallel workers each finish some of them */
 	int expected_groups;
 	List *agg_kinds;  /* AggKind */
 	List *agg_values; /* NULL for count(*) */

@@ -205,10 +205,16 @@ split_step(Step *upper, AggSplit mark)
 	return lower;
 }
 
+static double
+rows_of_all_processes(const Path *path)
+{
+	return path->rows * parallel_divisor(path->parallel_workers);
+}
+
 static Path *
 gather_of(const Step *step, Path *partial)
 {
-	double nrows = partial->rows * parallel_divisor(partial->parallel_workers);
+	double nrows = rows_of_all_processes(partial);
 
 	return (Path *) create_gather_path(step->root, step->rel, partial,
 									   partial->pathtarget, NULL, &nrows);
@@ -217,7 +223,7 @@ gather_of(const Step *step, Path *partial)
 static Path *
 stack_steps(Step step, Path *input)
 {
-	double nrows = input->rows * parallel_divisor(input->parallel_workers);
+	double nrows = rows_of_all_processes(input);
 
 	if (distinct_call(step.calls) != NULL)
 		input = stack_steps(split_step(&step, (AggSplit) AGGSPLITOP_SKIPFINAL), input);
@@ -237,10 +243,9 @@ stack_steps(Step step, Path *input)
 static void
 offer_parallel_buckets(const Step *step, Path *bucketed, Path *partial)
 {
-	double divisor = parallel_divisor(partial->parallel_workers);
 	AccelPath *path = (AccelPath *) step_path(step, partial, partial->rows);
 	double ngathered =
-		Min(path->custom.path.rows * divisor,
+		Min(rows_of_all_processes(&path->custom.path),
 			estimate_num_groups(step->root, step->keys, bucketed->rows, NULL, NULL));
 
 	path->custom.custom_paths = list_make1(bucketed);

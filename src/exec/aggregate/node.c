@@ -161,11 +161,23 @@ begin_aggregate(AccelNode *node)
 	agg->input_done = spec->bucket_groups > 0;
 	agg->output.fetch = fetch_result;
 
-	/* The other half is for the rows that it exchanges. */
-	agg->memory_limit = get_hash_memory_limit() / (spec->shares_groups ? 2 : 1);
+	agg->memory_limit =
+		spec->shares_groups ? shared_groups_memory() : get_hash_memory_limit();
 	agg->results = columns_create(node->pool, agg->ncolumns);
 	agg->result_values = create_context("join_accel results");
 	agg->spilled_columns = columns_create(node->pool, list_length(inputs));
+}
+
+static void
+spill_rows(AggNode *agg, Batch *batch, Rows rows, SpillWriter *writer)
+{
+	VectorBuffer *hashes = buffer_borrow(agg->node.pool);
+	const Vector *columns =
+		columns_fetch(&agg->spilled_columns, batch, agg->input.type.ncolumns, rows);
+
+	keys_hash(agg->groups.keys, 0, columns, rows.count, (uint64 *) hashes->cells);
+	spill_write(writer, columns, (uint64 *) hashes->cells, first_rows(rows.count));
+	buffer_return(agg->node.pool, hashes);
 }
 
 static void
@@ -175,14 +187,23 @@ spill_new_groups(AggNode *agg, Batch *batch, SpillWriter *writer)
 	Rows rows = groups_add_to_existing(&agg->groups, batch, buffer->ids);
 
 	if (rows.count > 0)
-	{
-		const Vector *columns =
-			columns_fetch(&agg->spilled_columns, batch, agg->input.type.ncolumns, rows);
-
-		keys_hash(agg->groups.keys, 0, columns, rows.count, (uint64 *) buffer->cells);
-		spill_write(writer, columns, (uint64 *) buffer->cells, first_rows(rows.count));
-	}
+		spill_rows(agg, batch, rows, writer);
 	buffer_return(agg->node.pool, buffer);
+}
+
+/* Returns when all participants have put in their rows. */
+static void
+exchange_input(AggNode *agg)
+{
+	SpillWriter *writer = begin_exchanging_groups(&agg->node, agg->input.type);
+	Batch *batch;
+
+	agg->input_done = true;
+	if (writer == NULL)
+		return;
+	while ((batch = input_next(&agg->input)) != NULL)
+		spill_rows(agg, batch, first_rows(batch->nrows), writer);
+	end_exchanging_groups(&agg->node, writer);
 }
 
 /* Aggregate the input, or a spilled partition of "depth" if one is given. */
@@ -252,11 +273,7 @@ refill_groups(AggNode *agg)
 
 	groups_free(&agg->groups);
 	if (!agg->input_done && is_shared)
-	{
-		exchange_groups(&agg->node, &agg->input, agg->groups.keys, agg->memory_limit);
-		agg->input_done = true;
-		agg->complete = false;
-	}
+		exchange_input(agg);
 	if (!agg->input_done)
 	{
 		fill_groups(agg, NULL, 0);
@@ -303,7 +320,7 @@ next_groups(AccelNode *node)
 	while (groups->memory == NULL || agg->first_group == groups->count)
 	{
 		/* These can serve a rescan. */
-		if (groups->memory != NULL && agg->complete)
+		if (agg->complete)
 			return NULL;
 		if (!refill_groups(agg))
 			return NULL;
@@ -327,6 +344,7 @@ end_aggregate(AccelNode *node)
 		spill_free(lfirst(cell));
 	list_free(agg->spills);
 	agg->spills = NIL;
+	agg->complete = false;
 	groups_free(&agg->groups);
 }
 
@@ -338,8 +356,7 @@ rescan_aggregate(AccelNode *node)
 	agg->first_group = agg->output.nrows = 0;
 
 	/* Stock runs a plain aggregate's input again, which shows if that is volatile. */
-	if (agg->groups.keys != NULL && agg->groups.memory != NULL && agg->complete &&
-		!input_changed(&agg->input))
+	if (agg->groups.keys != NULL && agg->complete && !input_changed(&agg->input))
 		return;
 	end_aggregate(node);
 	agg->input_done = node->spec.bucket_groups > 0;

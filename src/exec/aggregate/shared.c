@@ -34,22 +34,31 @@ shared_groups_size(AccelNode *node, ParallelContext *pcxt)
 	return node->spec.shares_groups ? sizeof(SharedGroups) : 0;
 }
 
+Size
+shared_groups_memory(void)
+{
+	return get_hash_memory_limit() / 2;
+}
+
+static int
+count_partitions(const Plan *input, int nshares)
+{
+	double size = input->plan_rows * (input->plan_width + BYTES_PER_GROUP) * nshares;
+	int needed = spill_partition_count(size, shared_groups_memory());
+
+	return Min(Max(needed, PARTITIONS_PER_PROCESS * nshares), SPILL_MAX_PARTITIONS);
+}
+
 void
 shared_groups_start(AccelNode *node, ParallelContext *pcxt)
 {
 	SharedGroups *shared = node->shared;
-	const Plan *input = node_child(node, 0)->plan;
-	int nshares = pcxt->nworkers + 1;
-	double size = input->plan_rows * (input->plan_width + BYTES_PER_GROUP) * nshares;
-	int npartitions;
 
 	if (!node->spec.shares_groups)
 		return;
 	BarrierInit(&shared->barrier, 0);
-	npartitions = Max(PARTITIONS_PER_PROCESS * nshares,
-					  spill_partition_count(size, get_hash_memory_limit() / 2));
 	exchange_start(&shared->exchange, node, pcxt,
-				   Min(npartitions, SPILL_MAX_PARTITIONS));
+				   count_partitions(node_child(node, 0)->plan, pcxt->nworkers + 1));
 }
 
 void
@@ -63,41 +72,27 @@ shared_groups_restart(AccelNode *node)
 	exchange_restart(&shared->exchange, node);
 }
 
-static void
-put_in_rows(AccelNode *node, Input *input, const KeySet *keys, SpillWriter *writer)
-{
-	Columns columns = columns_create(node->pool, input->type.ncolumns);
-	VectorBuffer *hashes = buffer_borrow(node->pool);
-	Batch *batch;
-
-	while ((batch = input_next(input)) != NULL)
-	{
-		Rows all = first_rows(batch->nrows);
-
-		columns_fetch(&columns, batch, columns.count, all);
-		keys_hash(keys, 0, columns.vectors, all.count, (uint64 *) hashes->cells);
-		spill_write(writer, columns.vectors, (uint64 *) hashes->cells, all);
-	}
-	buffer_return(node->pool, hashes);
-	columns_release(&columns);
-}
-
-void
-exchange_groups(AccelNode *node, Input *input, const KeySet *keys, Size memory)
+SpillWriter *
+begin_exchanging_groups(AccelNode *node, RowType type)
 {
 	SharedGroups *shared = node->shared;
 
 	exchange_attach(&shared->exchange);
 	if (BarrierAttach(&shared->barrier) == 0)
-	{
-		SpillWriter *writer =
-			exchange_create_writer(&shared->exchange, node, 0, input->type, memory);
+		return exchange_create_writer(&shared->exchange, node, 0, type,
+									  shared_groups_memory());
+	BarrierDetach(&shared->barrier);
+	return NULL;
+}
 
-		put_in_rows(node, input, keys, writer);
-		node->counters[COUNT_SPILLED] += writer->size;
-		node_note_memory(node, exchange_finish_writer(writer));
-		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
-	}
+void
+end_exchanging_groups(AccelNode *node, SpillWriter *writer)
+{
+	SharedGroups *shared = node->shared;
+
+	node->counters[COUNT_SPILLED] += writer->size;
+	node_note_memory(node, exchange_finish_writer(writer));
+	BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
 	BarrierDetach(&shared->barrier);
 }
 

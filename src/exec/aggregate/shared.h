@@ -5,16 +5,21 @@
 #ifndef EXEC_AGGREGATE_SHARED_H
 #define EXEC_AGGREGATE_SHARED_H
 
-#include "exec/input.h"
+#include "exec/node.h"
 #include "pg/spill.h"
 
 extern Size shared_groups_size(AccelNode *node, ParallelContext *pcxt);
 extern void shared_groups_start(AccelNode *node, ParallelContext *pcxt);
 extern void shared_groups_restart(AccelNode *node);
 
-/* Returns when all participants have put in their rows.  Each may use "memory". */
-extern void exchange_groups(AccelNode *node, Input *input, const KeySet *keys,
-							Size memory);
+/* What a participant may use for its groups, and again for the rows it exchanges. */
+extern Size shared_groups_memory(void);
+
+/* Where this participant's rows go, or NULL if the others have used up the input. */
+extern SpillWriter *begin_exchanging_groups(AccelNode *node, RowType type);
+
+/* Frees the writer, and waits for the others to finish theirs. */
+extern void end_exchanging_groups(AccelNode *node, SpillWriter *writer);
 
 /* The rows of some groups that no one else has; false when all are taken. */
 extern bool claim_groups(AccelNode *node, Partition *partition);
