@@ -153,3 +153,16 @@ split_agg_calls(List **calls, AggSplit mark)
 	*calls = second;
 	return first;
 }
+
+const AggCall *
+distinct_call(List *calls)
+{
+	ListCell *cell;
+
+	foreach(cell, calls)
+	{
+		if (((AggCall *) lfirst(cell))->distinct != NULL)
+			return lfirst(cell);
+	}
+	return NULL;
+}

@@ -27,4 +27,7 @@ extern Refusal describe_agg_call(Aggref *aggref, AggCall *call);
  */
 extern List *split_agg_calls(List **calls, AggSplit mark);
 
+/* The first call with DISTINCT, or NULL. */
+extern const AggCall *distinct_call(List *calls);
+
 #endif
