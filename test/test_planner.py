@@ -167,3 +167,18 @@ def test_forced_join_is_not_run_again_for_each_outer_row(connection):
         (dims a full join dims b on a.id = b.id + 1) on (g < a.id) is not false"""
     (node,) = assert_same(connection, query, "AccelHashJoin")
     assert node["Actual Loops"] == 1
+
+
+def test_composite_lookup_is_charged_for_the_rows_of_a_key(connection):
+    """Stock expects one row of a key, where there are twelve."""
+    query = "select sum(c.id) from parent p join child c using (a, b) where p.id <= {}"
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create table parent as
+                select id, id % 1999 a, id % 2003 b from generate_series(1, 10000) id;
+            create table child as
+                select id, a, b from generate_series(1, 12) copy, parent order by copy;
+            create index on child (a, b);
+            analyze parent, child""")
+        assert "AccelHashJoin" not in planned(connection, query.format(10), ON)
+        assert_same(connection, query.format(100), "AccelHashJoin", ON)

@@ -68,9 +68,6 @@
 #define LOOKUP_PAGES 3.0
 #define FETCH_PAGES 1.0
 
-/* The columns of an index are taken to be independent, which they rarely are. */
-#define COMPOSITE_LOOKUP_ROWS 4
-
 /* Beside the row: see TABLE_BYTES_PER_ROW, and a group's totals and slots. */
 #define JOIN_ROW_OVERHEAD 24
 #define GROUP_OVERHEAD 8
@@ -173,15 +170,12 @@ cost_of_fetching(int ncolumns)
 }
 
 WorkCost
-cost_of_cached_lookup(const IndexPath *path)
+cost_of_cached_lookup(const IndexPath *path, double nfetched)
 {
 	const RelOptInfo *rel = path->path.parent;
-	double nfetched = clamp_row_est(path->indexselectivity * rel->tuples);
 	double page_cost;
 
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
-	if (list_length(path->indexclauses) > 1 && !path->indexinfo->unique)
-		nfetched = Max(nfetched, COMPOSITE_LOOKUP_ROWS);
 	if (path->path.pathtype == T_IndexOnlyScan)
 		nfetched *= 1 - rel->allvisfrac;
 	return (WorkCost){LOOKUP_PAGES * page_cost, FETCH_PAGES * page_cost * nfetched};

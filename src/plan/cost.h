@@ -56,7 +56,7 @@ extern WorkCost cost_of_scan(PlannerInfo *root, RelOptInfo *rel, double divisor)
 extern Cost cost_of_fetching(int ncolumns);
 
 /* The least that one of many runs of a stock index scan costs. */
-extern WorkCost cost_of_cached_lookup(const IndexPath *path);
+extern WorkCost cost_of_cached_lookup(const IndexPath *path, double nfetched);
 
 extern WorkCost cost_of_join(const JoinWork *work);
 extern WorkCost cost_of_aggregate(const AggregateWork *work);

@@ -9,18 +9,63 @@
 #include "postgres.h"
 
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
 #include "pg/make_expr.h"
 #include "plan/cost.h"
 #include "plan/estimates.h"
 
+/* The columns of an index are taken to be independent, which they rarely are. */
+#define COMPOSITE_LOOKUP_ROWS 4
+
+/* A table that is smaller by more than this may just list a few wanted keys. */
+#define MAX_ROWS_PER_PARENT 16
+
+/* The other tables that are joined on every column which the index scan searches. */
+static Relids
+tables_with_all_keys(PlannerInfo *root, const IndexPath *path)
+{
+	Relids tables = bms_difference(root->all_baserels, path->path.parent->relids);
+	ListCell *cell;
+
+	foreach(cell, path->indexclauses)
+	{
+		const EquivalenceClass *class =
+			((IndexClause *) lfirst(cell))->rinfo->parent_ec;
+
+		tables = bms_int_members(tables, class ? class->ec_relids : NULL);
+	}
+	return tables;
+}
+
+/* If each row's key is in another table, there are no more keys than that has rows. */
+static double
+rows_per_lookup(PlannerInfo *root, const IndexPath *path)
+{
+	double ntuples = path->path.parent->tuples;
+	double nrows = clamp_row_est(path->indexselectivity * ntuples);
+	Relids parents;
+
+	if (list_length(path->indexclauses) < 2 || path->indexinfo->unique)
+		return nrows;
+	parents = tables_with_all_keys(root, path);
+	for (int i = -1; (i = bms_next_member(parents, i)) >= 0;)
+	{
+		double per_parent = ntuples / Max(1, root->simple_rel_array[i]->tuples);
+
+		if (per_parent <= MAX_ROWS_PER_PARENT)
+			nrows = Max(nrows, per_parent);
+	}
+	return Max(nrows, COMPOSITE_LOOKUP_ROWS);
+}
+
 /*
  * An index scan that is repeated often is charged almost nothing for its pages,
  * since they will be cached.  But a scan is charged for cached pages in full.
  */
 static void
-charge_repeated_lookups(RelOptInfo *rel)
+charge_repeated_lookups(PlannerInfo *root, RelOptInfo *rel)
 {
 	ListCell *cell;
 
@@ -32,7 +77,8 @@ charge_repeated_lookups(RelOptInfo *rel)
 
 		if (!IsA(path, IndexPath) || path->param_info == NULL)
 			continue;
-		least = cost_of_cached_lookup((IndexPath *) path);
+		least = cost_of_cached_lookup((IndexPath *) path,
+									  rows_per_lookup(root, (IndexPath *) path));
 		extra = Max(0, Min(least.startup - path->startup_cost,
 						   least.startup + least.run - path->total_cost));
 		path->startup_cost += extra;
@@ -97,7 +143,7 @@ correct_estimates(PlannerInfo *root, RelOptInfo *rel)
 {
 	ListCell *cell;
 
-	charge_repeated_lookups(rel);
+	charge_repeated_lookups(root, rel);
 	foreach(cell, rel->indexlist)
 	{
 		IndexOptInfo *index = lfirst(cell);
