@@ -87,6 +87,9 @@ explain_counters(AccelNode *node, ExplainState *es)
 	if (node->stage.runtime_filters != NIL)
 		explain_row_count(node, "Rows Removed by Runtime Filter", COUNT_RUNTIME_DROPPED,
 						  es);
+	if (node->counters[COUNT_PAGES_SKIPPED] > 0)
+		ExplainPropertyInteger("Pages Skipped by Index", NULL,
+							   node->counters[COUNT_PAGES_SKIPPED], es);
 	if (node->counters[COUNT_TOP_N_DROPPED] > 0)
 		explain_row_count(node, "Rows Withheld from Sort", COUNT_TOP_N_DROPPED, es);
 }

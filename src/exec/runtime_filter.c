@@ -106,6 +106,17 @@ runtime_filters_are_cheap(List *uses)
 		   best->dropped_share >= MIN_SHARE_TO_GO_FIRST;
 }
 
+uint64
+runtime_filters_edition(List *uses)
+{
+	uint64 sum = 0;
+	ListCell *cell;
+
+	foreach(cell, uses)
+		sum += ((RuntimeFilterUse *) lfirst(cell))->filter->edition;
+	return sum;
+}
+
 void
 runtime_filter_add(RuntimeFilter *filter, Vector keys, int count)
 {
@@ -122,5 +133,6 @@ runtime_filter_clear(RuntimeFilter *filter)
 {
 	filter->bitmap = NULL;
 	filter->bloom = NULL;
+	filter->values.store = NULL;
 	filter->edition++;
 }

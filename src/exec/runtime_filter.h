@@ -6,6 +6,7 @@
 #define EXEC_RUNTIME_FILTER_H
 
 #include "kernel/direct_index.h"
+#include "pg/index_pages.h"
 #include "pg/keys.h"
 
 /* The join owns it.  It lets every row pass while it has neither bitmap nor Bloom. */
@@ -19,6 +20,8 @@ typedef struct RuntimeFilter
 
 	uint64 *bloom;
 	uint32 bloom_words;
+
+	SoughtKeys values; /* has a store while that holds the whole build side */
 } RuntimeFilter;
 
 /* One scan's use of a filter. */
@@ -44,6 +47,9 @@ extern void runtime_filters_reorder(List *uses);
 
 /* Whether they are a better first test than the scan's own conditions. */
 extern bool runtime_filters_are_cheap(List *uses);
+
+/* Changes whenever one of the filters does. */
+extern uint64 runtime_filters_edition(List *uses);
 
 /* Add build keys to the Bloom filter. */
 extern void runtime_filter_add(RuntimeFilter *filter, Vector keys, int count);

@@ -3,10 +3,14 @@
  *	  AccelScan: a sequential scan of a heap table that yields batches.
  *
  * A scan holds memory only while it runs, since a query may have thousands.
+ *
+ * When a join above turns out to have few keys, and an index can find them, only
+ * their pages are read.  The order stays, and every row on them is still tested.
  */
 #include "postgres.h"
 
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "utils/memutils.h"
 
 #include "exec/node.h"
@@ -30,6 +34,8 @@ typedef struct ScanNode
 	int first; /* of the current batch */
 	int next;
 	int wanted;
+	uint64 filters_edition;		/* for which pages were chosen */
+	MemoryContext chosen_pages; /* or NULL */
 } ScanNode;
 
 static void
@@ -61,7 +67,60 @@ stop_reading(ScanNode *scan)
 {
 	if (scan->memory != NULL)
 		MemoryContextDelete(scan->memory);
-	scan->memory = NULL;
+	scan->memory = scan->chosen_pages = NULL;
+	scan->reader.source.wanted = NULL;
+	scan->filters_edition = 0;
+}
+
+static Bitmapset *
+pages_for_filter(AccelNode *node, const RuntimeFilterUse *use)
+{
+	const NodeSpec *spec = &node->spec;
+
+	if (use->filter->values.store == NULL)
+		return NULL;
+	return pages_with_keys(
+		node->css.ss.ss_currentRelation, node->css.ss.ps.state->es_snapshot,
+		spec->indexes, (AttrNumber) (use->column + 1), use->filter->values,
+		(SearchLimits){spec->max_search_cost, spec->max_pages_found}, node->pool);
+}
+
+/* A serializable search would add its own locks and conflicts to the scan's. */
+static void
+choose_pages(ScanNode *scan)
+{
+	const Stage *stage = &scan->node.stage;
+	uint64 edition = runtime_filters_edition(stage->runtime_filters);
+	Bitmapset *pages = NULL;
+	MemoryContext previous;
+
+	if (edition == scan->filters_edition || stage->conjuncts_can_raise ||
+		IsolationIsSerializable())
+		return;
+	scan->filters_edition = edition;
+	if (scan->chosen_pages != NULL)
+		MemoryContextDelete(scan->chosen_pages);
+	previous = MemoryContextSwitchTo(scan->memory);
+	scan->chosen_pages = create_context("join_accel chosen pages");
+	MemoryContextSwitchTo(scan->chosen_pages);
+	for (int i = 0; pages == NULL && i < list_length(stage->runtime_filters); i++)
+		pages = pages_for_filter(&scan->node, list_nth(stage->runtime_filters, i));
+	MemoryContextSwitchTo(previous);
+	scan->reader.source.wanted = pages;
+}
+
+static void
+read_pages(ScanNode *scan)
+{
+	AccelNode *node = &scan->node;
+
+	if (node->spec.indexes != NIL)
+		choose_pages(scan);
+	scan->ntuples = heap_reader_next(&scan->reader, scan->wanted, scan->tuples);
+	scan->wanted = Min(scan->wanted * 4, node->pool->batch_size);
+	scan->next = 0;
+	node->counters[COUNT_PAGES_SKIPPED] += scan->reader.source.nskipped;
+	scan->reader.source.nskipped = 0;
 }
 
 static Batch *
@@ -74,9 +133,7 @@ next_scan_batch(AccelNode *node)
 		start_reading(scan);
 	if (scan->next == scan->ntuples)
 	{
-		scan->ntuples = heap_reader_next(&scan->reader, scan->wanted, scan->tuples);
-		scan->wanted = Min(scan->wanted * 4, batch_size);
-		scan->next = 0;
+		read_pages(scan);
 		if (scan->ntuples == 0)
 		{
 			stop_reading(scan);

@@ -12,6 +12,8 @@ static const Size number_fields[] = {
 	FIELD(kind),
 	FIELD(bucket_groups),
 	FIELD(claims_groups),
+	FIELD(max_search_cost),
+	FIELD(max_pages_found),
 	FIELD(distribution),
 	FIELD(returns_pairs),
 	FIELD(side_rows[0]),
@@ -29,7 +31,7 @@ static const Size number_fields[] = {
 
 static const Size list_fields[] = {
 	FIELD(key_operators),		 FIELD(key_collations), FIELD(partition_buckets[0]),
-	FIELD(partition_buckets[1]), FIELD(agg_kinds),
+	FIELD(partition_buckets[1]), FIELD(agg_kinds),		FIELD(indexes),
 };
 
 static const Size expression_fields[] = {

@@ -61,6 +61,11 @@ typedef struct NodeSpec
 	int claims_groups;			/* each parallel worker takes some of them */
 	List *partition_buckets[2]; /* for a child that is an Append */
 
+	/* Scan: B-trees that may find the pages for a runtime filter, and SearchLimits. */
+	List *indexes;
+	int max_search_cost;
+	int max_pages_found;
+
 	/* Join */
 	int distribution; /* Distribution */
 	int returns_pairs;

@@ -105,6 +105,14 @@ count_tuples_returned(Relation relation, int count)
 #endif
 }
 
+#if PG_VERSION_NUM >= 180000
+#define begin_index_scan(table, index, snapshot, nkeys)                                \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#else
+#define begin_index_scan(table, index, snapshot, nkeys)                                \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#endif
+
 /* Executor */
 
 /* What an ExecutorRun hook takes and passes on after the count. */

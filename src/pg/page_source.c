@@ -4,7 +4,7 @@
  *
  * A scan of cached pages waits mostly for memory: for the buffer mapping table,
  * and for the page itself.  Pages that were read in order usually lie in
- * consecutive buffers, so we first try the buffer after the last one.  And we pin
+ * consecutive buffers, so we first try the buffer that this predicts.  And we pin
  * some pages ahead of the caller, who prefetches them as it works.
  */
 #include "postgres.h"
@@ -46,11 +46,9 @@ start_parallel_scan(HeapScanDesc scan, ParallelBlockTableScanDesc parallel)
 			Min(parallel->phs_nblocks / CHUNKS_PER_TABLE, MAX_CHUNK_PAGES));
 }
 
-/* Has the signature of a read stream's callback. */
 static BlockNumber
-next_block(ReadStream *stream, void *state, void *buffer_data)
+take_block(PageSource *source)
 {
-	PageSource *source = state;
 	HeapScanDesc scan = source->scan;
 	Relation relation = scan->rs_base.rs_rd;
 	ParallelBlockTableScanDesc parallel = (void *) scan->rs_base.rs_parallel;
@@ -72,14 +70,38 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 	return block;
 }
 
+static bool
+is_wanted(const PageSource *source, BlockNumber block)
+{
+	return source->wanted == NULL || block > PG_INT32_MAX ||
+		   bms_is_member((int) block, source->wanted);
+}
+
+/* Has the signature of a read stream's callback. */
+static BlockNumber
+next_block(ReadStream *stream, void *state, void *buffer_data)
+{
+	PageSource *source = state;
+	BlockNumber block;
+
+	while ((block = take_block(source)) != InvalidBlockNumber &&
+		   !is_wanted(source, block))
+	{
+		CHECK_FOR_INTERRUPTS();
+		source->nskipped++;
+	}
+	return block;
+}
+
 /* This does not raise the usage count, so a buffer at zero goes the usual way. */
 static bool
-pin_if_in(Relation relation, BlockNumber block, Buffer buffer)
+pin_if_in(Relation relation, BlockNumber block, int64 buffer)
 {
-	if (buffer <= 1 || buffer > NBuffers ||
+	if (buffer < 1 || buffer > NBuffers ||
 		BUF_STATE_GET_USAGECOUNT(
 			pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state)) == 0 ||
-		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block, buffer))
+		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block,
+						  (Buffer) buffer))
 		return false;
 	pgstat_count_buffer_read(relation);
 	pgstat_count_buffer_hit(relation);
@@ -92,6 +114,7 @@ pin_next(PageSource *source)
 	Relation relation = source->scan->rs_base.rs_rd;
 	int64 nreads = pgBufferUsage.shared_blks_read;
 	BlockNumber block;
+	int64 guess;
 	Buffer buffer;
 
 	if (source->stream != NULL)
@@ -100,8 +123,10 @@ pin_next(PageSource *source)
 	block = next_block(NULL, source, NULL);
 	if (block == InvalidBlockNumber)
 		return InvalidBuffer;
-	if (pin_if_in(relation, block, source->last + 1))
-		return source->last + 1;
+	guess = (int64) source->last + block - source->last_block;
+	source->last_block = block;
+	if (source->last > 0 && pin_if_in(relation, block, guess))
+		return (Buffer) guess;
 
 	buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL,
 								source->scan->rs_strategy);

@@ -15,7 +15,10 @@ typedef struct PageSource
 	HeapScanDesc scan;
 	BlockNumber nblocks_taken;
 	bool exhausted;
-	Buffer last;		 /* that was pinned */
+	const Bitmapset *wanted; /* if set, other blocks are skipped */
+	int64 nskipped;			 /* the owner takes and clears this */
+	Buffer last;			 /* that was pinned */
+	BlockNumber last_block;
 	Buffer first_mapped; /* in a parallel worker */
 	ReadStream *stream;	 /* once a page had to be read */
 

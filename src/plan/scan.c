@@ -7,6 +7,7 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/pg_am.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -21,6 +22,16 @@
 #include "plan/path.h"
 #include "plan/predicate_locks.h"
 #include "plan/scan.h"
+
+/*
+ * A search of an index for a join's keys may be in vain, so it gets a small share of
+ * the scan's time.  And scattered pages are slower to read than all in order.
+ */
+#define MAX_SEARCH_SHARE 0.125
+#define MAX_FOUND_SHARE 0.4
+
+/* Forced, a small table is searched as if it had so many pages. */
+#define LEAST_FORCED_PAGES 8192
 
 static bool
 is_plain_heap(RelOptInfo *rel, RangeTblEntry *entry)
@@ -70,13 +81,38 @@ can_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 			   NULL;
 }
 
+/* Every parallel worker searches for itself. */
+static void
+allow_searches(NodeSpec *spec, const Path *path)
+{
+	double npages =
+		Max(path->parent->pages, accel_settings.force ? LEAST_FORCED_PAGES : 0);
+	ListCell *cell;
+
+	if (!enable_indexscan || !enable_bitmapscan)
+		return;
+	foreach(cell, path->parent->indexlist)
+	{
+		const IndexOptInfo *index = lfirst(cell);
+
+		if (index->relam == BTREE_AM_OID && index->indpred == NIL &&
+			!index->hypothetical)
+			spec->indexes = lappend_oid(spec->indexes, index->indexoid);
+	}
+	spec->max_search_cost =
+		(int) (MAX_SEARCH_SHARE * npages / parallel_divisor(path->parallel_workers));
+	spec->max_pages_found = (int) (MAX_FOUND_SHARE * npages);
+}
+
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		  List *clauses, List *children)
 {
-	CustomScan *plan = make_plan(&(NodeSpec){.kind = NODE_SCAN}, tlist,
-								 order_scan_conjuncts(root, rel, clauses), NIL, NIL);
+	NodeSpec spec = {.kind = NODE_SCAN};
+	CustomScan *plan;
 
+	allow_searches(&spec, &path->path);
+	plan = make_plan(&spec, tlist, order_scan_conjuncts(root, rel, clauses), NIL, NIL);
 	plan->scan.scanrelid = rel->relid;
 	return &plan->scan.plan;
 }

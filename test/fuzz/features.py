@@ -28,6 +28,7 @@ COUNTERS = {
     "Spilled": ["AccelHashJoin", "AccelAggregate"],
     "Rows Removed by Join Filter": ["AccelHashJoin"],
     "Rows Removed by Runtime Filter": ["AccelScan"],
+    "Pages Skipped by Index": ["AccelScan"],
     "Rows Withheld from Sort": ["AccelScan"],
 }
 REQUIRED = {

@@ -4,7 +4,8 @@
  *
  * Each key has a filter of its own, as the keys may come from different tables.
  * A direct table's bitmap is an exact filter that costs nothing.  Any other
- * table, and a build side that spills, fills Bloom filters.
+ * table, and a build side that spills, fills Bloom filters.  A scan may also
+ * look the keys themselves up in an index.
  */
 #include "postgres.h"
 
@@ -39,6 +40,10 @@ offer_runtime_filters(HashJoinNode *join)
 	for (int i = 0; i < join->keys->nkeys; i++)
 	{
 		join->runtime_filters[i].key = keys_only(join->keys, i);
+		join->runtime_filters[i].values =
+			(SoughtKeys){.column = i,
+						 .equality = list_nth_oid(join->node.spec.key_operators, i),
+						 .collation = join->keys->keys[i].collation};
 		if (can_filter(join, i))
 			join->filters_taken |=
 				input_push_filter(&probe->input, i, &join->runtime_filters[i]);
@@ -90,6 +95,11 @@ publish_runtime_filters(HashJoinNode *join)
 
 	if (!join->filters_taken)
 		return;
+	for (int i = 0; i < join->keys->nkeys; i++)
+	{
+		join->runtime_filters[i].values.store = table->index.store;
+		join->runtime_filters[i].edition++;
+	}
 	if (table->shape.is_direct)
 	{
 		join->runtime_filters[0].range = table->shape.direct;
