@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import time
+from contextlib import contextmanager
 
 import pytest
 
 from test.cluster import Cluster, server_account
 from test.installation import output_of
-from test.oracle import FORCED, PARALLEL, applied, assert_same, outcome
+from test.oracle import FORCED, OFF, PARALLEL, applied, assert_same, outcome
 
 TABLE = "create table t as select id, id % 10 k from generate_series(1, 2000) id"
 QUERY = "select a.k, sum(b.id) from t a join t b on a.k = b.id group by 1"
@@ -67,10 +69,9 @@ def test_jit_compiles_the_stock_nodes_around_ours(connection):
     )
 
 
-def test_hot_standby(cluster, database, connection):
-    connection.execute("vacuum t")
-    with connection.transaction(force_rollback=True), Cluster(MODULES) as standby:
-        connection.execute("update t set k = 1 where id % 3 = 0")
+@contextmanager
+def standby_of(cluster):
+    with Cluster(MODULES | {"hot_standby_feedback": "on"}) as standby:
         standby.stop()
         shutil.rmtree(standby.data_directory)
         run_as_server(
@@ -80,10 +81,43 @@ def test_hot_standby(cluster, database, connection):
             *("--write-recovery-conf", "--checkpoint=fast", "--no-sync"),
         )
         standby.start()
-        with standby.connect(database) as reader:
+        yield standby
+
+
+def test_hot_standby(cluster, database, connection):
+    connection.execute("vacuum t")
+    with connection.transaction(force_rollback=True):
+        connection.execute("update t set k = 1 where id % 3 = 0")
+        with standby_of(cluster) as standby, standby.connect(database) as reader:
             assert reader.execute("select pg_is_in_recovery()").fetchone() == (True,)
             assert_same(reader, QUERY, "AccelScan")
             assert_same(reader, QUERY, "AccelHashJoin", PARALLEL)
+
+
+def test_standby_searches_no_index_newer_than_its_snapshot(
+    cluster, database, connection
+):
+    query = "select count(*) from shrinking join (values (7), (1007)) v (id) using (id)"
+    connection.execute("create table shrinking as table t; analyze shrinking")
+    with standby_of(cluster) as standby, standby.connect(database) as reader:
+        before = outcome(reader, query, OFF)
+        with reader.transaction():
+            reader.execute("set transaction isolation level repeatable read; select")
+            connection.execute("delete from shrinking where id = 1007")
+            connection.execute("create index concurrently on shrinking (id)")
+            connection.execute("create table replayed ()")
+            wait_for_table(standby, database, "replayed")
+            assert outcome(reader, query, FORCED) == before
+        (scan,) = assert_same(reader, query, "AccelScan")
+        assert scan["Pages Skipped by Index"] > 0
+
+
+def wait_for_table(standby, database, name):
+    deadline = time.monotonic() + 60
+    with standby.connect(database) as watcher:
+        while outcome(watcher, f"table {name}").sqlstate:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def run_as_server(cluster, program, *arguments):

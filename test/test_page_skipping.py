@@ -113,14 +113,29 @@ def test_parallel(connection, team):
     assert skipped(connection, JOIN, TEAMS[team]) == pages_without_a_match(connection)
 
 
-def test_pages_that_are_not_cached(cluster, database):
+@pytest.mark.parametrize(("step", "scattered"), [(10, False), (300, True)])
+def test_pages_that_are_not_cached(cluster, database, step, scattered):
     with cluster.connect(database) as connection:
-        create(connection)
+        create(connection, build_key=f"id * {step}")
         stock = outcome(connection, JOIN, OFF)
     cluster.restart()
     with cluster.connect(database) as connection:
-        assert outcome(connection, JOIN, FORCED | HASH_JOINS) == stock
-        assert skipped(connection)
+        assert outcome(connection, f"{JOIN} order by 1", FORCED | HASH_JOINS) == stock
+    cluster.restart()
+    with cluster.connect(database) as connection:
+        cold = skipped_in(plan_nodes(connection, digest(JOIN), FORCED | HASH_JOINS))
+        assert skipped(connection) == pages_without_a_match(connection)
+        assert (cold < pages_without_a_match(connection) / 2) == scattered
+
+
+@pytest.mark.parametrize(("limit", "searches"), [(3, False), (20, True)])
+def test_scan_that_may_stop_reads_some_pages_first(connection, limit, searches):
+    create_sides(connection, numbered(400_000, "id k"), numbered(20, "id * 20000 k"))
+    connection.execute("create index on probe (k)")
+    claim_rows(connection, "probe", 1_000_000)
+    assert (
+        bool(skipped(connection, f"select from ({JOIN} limit {limit}) s")) == searches
+    )
 
 
 def test_partitions_with_columns_in_another_order(connection):
@@ -225,5 +240,7 @@ def test_locked_index_is_not_waited_for(cluster, database, connection, prepared)
 
 def test_index_dropped_under_a_cursor(connection, prepared):
     with connection.transaction():
-        connection.execute(f"declare c cursor for {JOIN}; drop index searched")
+        connection.execute(
+            f"declare c cursor for {JOIN} order by 1; drop index searched"
+        )
         assert outcome(connection, "fetch all c") == prepared

@@ -68,7 +68,7 @@ stop_reading(ScanNode *scan)
 	if (scan->memory != NULL)
 		MemoryContextDelete(scan->memory);
 	scan->memory = scan->chosen_pages = NULL;
-	scan->reader.source.wanted = NULL;
+	scan->reader.source.chosen = NULL;
 	scan->filters_edition = 0;
 }
 
@@ -85,7 +85,21 @@ pages_for_filter(AccelNode *node, const RuntimeFilterUse *use)
 		(SearchLimits){spec->max_search_cost, spec->max_pages_found}, node->pool);
 }
 
-/* A serializable search would add its own locks and conflicts to the scan's. */
+/*
+ * A serializable search would add its own locks and conflicts to the scan's.  And a
+ * scan that may stop early first spends on pages what a search may cost.
+ */
+static bool
+may_search(const ScanNode *scan)
+{
+	const AccelNode *node = &scan->node;
+
+	return node->spec.indexes != NIL && !node->stage.conjuncts_can_raise &&
+		   !IsolationIsSerializable() &&
+		   (node->stage.drained || scan->reader.source.nblocks_taken >=
+									   (BlockNumber) node->spec.max_search_cost);
+}
+
 static void
 choose_pages(ScanNode *scan)
 {
@@ -94,8 +108,7 @@ choose_pages(ScanNode *scan)
 	Bitmapset *pages = NULL;
 	MemoryContext previous;
 
-	if (edition == scan->filters_edition || stage->conjuncts_can_raise ||
-		IsolationIsSerializable())
+	if (edition == scan->filters_edition)
 		return;
 	scan->filters_edition = edition;
 	if (scan->chosen_pages != NULL)
@@ -106,7 +119,7 @@ choose_pages(ScanNode *scan)
 	for (int i = 0; pages == NULL && i < list_length(stage->runtime_filters); i++)
 		pages = pages_for_filter(&scan->node, list_nth(stage->runtime_filters, i));
 	MemoryContextSwitchTo(previous);
-	scan->reader.source.wanted = pages;
+	page_source_choose(&scan->reader.source, pages);
 }
 
 static void
@@ -114,7 +127,7 @@ read_pages(ScanNode *scan)
 {
 	AccelNode *node = &scan->node;
 
-	if (node->spec.indexes != NIL)
+	if (may_search(scan))
 		choose_pages(scan);
 	scan->ntuples = heap_reader_next(&scan->reader, scan->wanted, scan->tuples);
 	scan->wanted = Min(scan->wanted * 4, node->pool->batch_size);

@@ -83,7 +83,7 @@ typedef struct NodeSpec
 
 	/* Aggregate: one entry for each result. */
 	int is_partial;	   /* a group may come out more than once */
-	int shares_groups; /* parallel workers each finish some of them */
+	int shares_groups; /* parallel workers each finish some groups */
 	int expected_groups;
 	List *agg_kinds;  /* AggKind */
 	List *agg_values; /* NULL for count(*) */

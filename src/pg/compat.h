@@ -64,19 +64,20 @@ find_setting(const char *name)
 /* Heap scans */
 
 /* Read streams, which combine and overlap reads, exist from 17. */
-#if PG_VERSION_NUM >= 180000
-#define begin_page_stream(scan, next_block, state)                                     \
-	read_stream_begin_relation(READ_STREAM_SEQUENTIAL | READ_STREAM_USE_BATCHING,      \
-							   (scan)->rs_strategy, (scan)->rs_base.rs_rd,             \
-							   MAIN_FORKNUM, next_block, state, 0)
-#elif PG_VERSION_NUM >= 170000
-#define begin_page_stream(scan, next_block, state)                                     \
-	read_stream_begin_relation(READ_STREAM_SEQUENTIAL, (scan)->rs_strategy,            \
-							   (scan)->rs_base.rs_rd, MAIN_FORKNUM, next_block, state, \
-							   0)
+#if PG_VERSION_NUM < 180000
+#define READ_STREAM_USE_BATCHING 0
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define begin_page_stream(scan, sequential, next_block, state)                         \
+	read_stream_begin_relation(                                                        \
+		((sequential) ? READ_STREAM_SEQUENTIAL : READ_STREAM_DEFAULT) |                \
+			READ_STREAM_USE_BATCHING,                                                  \
+		(scan)->rs_strategy, (scan)->rs_base.rs_rd, MAIN_FORKNUM, next_block, state,   \
+		0)
 #else
 typedef struct ReadStream ReadStream;
-#define begin_page_stream(scan, next_block, state) NULL
+#define begin_page_stream(scan, sequential, next_block, state) NULL
 #define read_stream_next_buffer(stream, data) InvalidBuffer
 #define read_stream_end(stream) ((void) 0)
 #endif

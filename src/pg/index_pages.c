@@ -44,6 +44,15 @@ open_if_available(Oid index)
 	return try_relation_open(index, NoLock);
 }
 
+/* A concurrent build waits for no snapshot of a standby, and may omit its rows. */
+static bool
+covers_snapshot(Relation index, Snapshot snapshot)
+{
+	return !snapshot->takenDuringRecovery ||
+		   TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
+								 snapshot->xmin);
+}
+
 /* False if the index cannot search the attribute with this equality. */
 static bool
 make_scan_key(Relation index, AttrNumber attribute, SoughtKeys keys, ScanKey key)
@@ -85,6 +94,21 @@ add_pages_of(Search *search, Datum value, double share)
 	return true;
 }
 
+/* A toasted value would be unpacked again for each comparison. */
+static bool
+add_pages_of_cell(Search *search, ValueType type, Cell cell, double share)
+{
+	DatumSpace space;
+	Datum stored = datum_from_cell(type, cell, &space);
+	Datum plain =
+		type.length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(stored)) : stored;
+	bool within_limits = add_pages_of(search, plain, share);
+
+	if (plain != stored)
+		pfree(DatumGetPointer(plain));
+	return within_limits;
+}
+
 static bool
 add_pages_of_all(Search *search, SoughtKeys keys, VectorBuffer *buffer)
 {
@@ -96,15 +120,14 @@ add_pages_of_all(Search *search, SoughtKeys keys, VectorBuffer *buffer)
 	for (RowId row = 0; row < store->nrows; row++)
 	{
 		Vector key = store_fetch(store, keys.column, row, first_rows(1), buffer);
-		DatumSpace space;
 
 		CHECK_FOR_INTERRUPTS();
 		if (vector_is_null(key, 0) || (!first && key.cells[0] == previous))
 			continue;
 		first = false;
 		previous = key.cells[0];
-		if (!add_pages_of(search, datum_from_cell(type, previous, &space),
-						  Min(1, HEAD_START + (row + 1.0) / store->nrows)))
+		if (!add_pages_of_cell(search, type, previous,
+							   Min(1, HEAD_START + (row + 1.0) / store->nrows)))
 			return false;
 	}
 	return true;
@@ -143,7 +166,8 @@ pages_with_keys(Relation table, Snapshot snapshot, List *indexes, AttrNumber att
 
 		if (index == NULL)
 			continue;
-		suits = make_scan_key(index, attribute, keys, &search.key);
+		suits = covers_snapshot(index, snapshot) &&
+				make_scan_key(index, attribute, keys, &search.key);
 		if (suits)
 			pages = search_index(search, table, snapshot, index, keys, pool);
 		relation_close(index, NoLock);

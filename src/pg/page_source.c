@@ -28,6 +28,9 @@
 #define CHUNKS_PER_TABLE 64
 #define MAX_CHUNK_PAGES 512
 
+/* The pages that a disk delivers in order, in the time of one elsewhere. */
+#define PAGES_PER_SEEK 8
+
 /* About what memory delivers while a page is pinned and its tuples are found. */
 #define ROUNDS_PER_PAGE 4
 
@@ -70,11 +73,29 @@ take_block(PageSource *source)
 	return block;
 }
 
+void
+page_source_choose(PageSource *source, const Bitmapset *blocks)
+{
+	int64 disk_cost = 0;
+
+	for (int last = -1, block; (block = bms_next_member(blocks, last)) >= 0;
+		 last = block)
+		disk_cost += block == last + 1 ? 1 : PAGES_PER_SEEK;
+	source->chosen = blocks;
+	source->too_scattered = disk_cost > source->scan->rs_nblocks;
+}
+
+static bool
+skips_blocks(const PageSource *source)
+{
+	return source->chosen != NULL && !(source->too_scattered && source->missed_cache);
+}
+
 static bool
 is_wanted(const PageSource *source, BlockNumber block)
 {
-	return source->wanted == NULL || block > PG_INT32_MAX ||
-		   bms_is_member((int) block, source->wanted);
+	return !skips_blocks(source) || block > PG_INT32_MAX ||
+		   bms_is_member((int) block, source->chosen);
 }
 
 /* Has the signature of a read stream's callback. */
@@ -131,7 +152,11 @@ pin_next(PageSource *source)
 	buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL,
 								source->scan->rs_strategy);
 	if (pgBufferUsage.shared_blks_read > nreads)
-		source->stream = begin_page_stream(source->scan, next_block, source);
+	{
+		source->missed_cache = true;
+		source->stream =
+			begin_page_stream(source->scan, !skips_blocks(source), next_block, source);
+	}
 	return buffer;
 }
 

@@ -15,12 +15,15 @@ typedef struct PageSource
 	HeapScanDesc scan;
 	BlockNumber nblocks_taken;
 	bool exhausted;
-	const Bitmapset *wanted; /* if set, other blocks are skipped */
-	int64 nskipped;			 /* the owner takes and clears this */
-	Buffer last;			 /* that was pinned */
+	bool missed_cache;
+	Buffer last; /* that was pinned */
 	BlockNumber last_block;
 	Buffer first_mapped; /* in a parallel worker */
 	ReadStream *stream;	 /* once a page had to be read */
+
+	const Bitmapset *chosen; /* or NULL */
+	bool too_scattered;		 /* to be worth skipping the others on disk */
+	int64 nskipped;			 /* the owner takes and clears this */
 
 	/* The pages from "ntaken" on are pinned by us, and not yet handed out. */
 	Prefetch prefetch;
@@ -39,6 +42,9 @@ page_source_of(HeapScanDesc scan)
  * pages, at most half of PREFETCH_QUEUE_SIZE, are pinned with it.
  */
 extern Buffer page_source_next(PageSource *source, int lookahead);
+
+/* From now on it may skip all other blocks; NULL stands for all. */
+extern void page_source_choose(PageSource *source, const Bitmapset *blocks);
 
 extern void page_source_stop(PageSource *source);
 
