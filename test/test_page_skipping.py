@@ -228,7 +228,8 @@ def test_serializable_scan_locks_no_index(connection, prepared):
     with connection.transaction():
         connection.execute("set transaction isolation level serializable")
         assert outcome(connection, "execute cached") == prepared
-        locks = "select from pg_locks where relation = 'searched'::regclass and mode = 'SIReadLock'"
+        locks = """select from pg_locks
+            where relation = 'searched'::regclass and mode = 'SIReadLock'"""
         assert connection.execute(locks).rowcount == 0
 
 
