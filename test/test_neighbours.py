@@ -71,7 +71,8 @@ def test_jit_compiles_the_stock_nodes_around_ours(connection):
 
 @contextmanager
 def standby_of(cluster):
-    with Cluster(MODULES | {"hot_standby_feedback": "on"}) as standby:
+    feedback = {"hot_standby_feedback": "on", "wal_receiver_status_interval": "1s"}
+    with Cluster(MODULES | feedback) as standby:
         standby.stop()
         shutil.rmtree(standby.data_directory)
         run_as_server(
@@ -101,23 +102,25 @@ def test_standby_searches_no_index_newer_than_its_snapshot(
     connection.execute("create table shrinking as table t; analyze shrinking")
     with standby_of(cluster) as standby, standby.connect(database) as reader:
         before = outcome(reader, query, OFF)
+        # Until feedback arrives, pruning on the primary would end the reader's session.
+        wait_for_row(connection, "pg_stat_replication where backend_xmin is not null")
         with reader.transaction():
             reader.execute("set transaction isolation level repeatable read; select")
             connection.execute("delete from shrinking where id = 1007")
             connection.execute("create index concurrently on shrinking (id)")
             connection.execute("create table replayed ()")
-            wait_for_table(standby, database, "replayed")
+            with standby.connect(database) as watcher:
+                wait_for_row(watcher, "pg_class where relname = 'replayed'")
             assert outcome(reader, query, FORCED) == before
         (scan,) = assert_same(reader, query, "AccelScan")
         assert scan["Pages Skipped by Index"] > 0
 
 
-def wait_for_table(standby, database, name):
+def wait_for_row(connection, source):
     deadline = time.monotonic() + 60
-    with standby.connect(database) as watcher:
-        while outcome(watcher, f"table {name}").sqlstate:
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+    while not connection.execute(f"select from {source}").rowcount:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def run_as_server(cluster, program, *arguments):

@@ -235,7 +235,8 @@ def test_serializable_scan_locks_no_index(connection, prepared):
 
 def test_locked_index_is_not_waited_for(cluster, database, connection, prepared):
     with cluster.connect(database) as other, other.transaction():
-        other.execute("reindex index searched")
+        # REINDEX would also invalidate the plan, and any planner waits for the lock.
+        other.execute("alter index searched set tablespace pg_default")
         assert outcome(connection, "execute cached") == prepared
 
 
