@@ -111,7 +111,6 @@ groups_per_process(const Step *step, Path *input, double nrows)
 static Path *
 step_path(const Step *step, Path *input, double nrows)
 {
-	static const CustomPathMethods methods = {"AccelAggregate", plan_aggregate};
 	PlannerInfo *root = step->root;
 	double ngroups = groups_per_process(step, input, nrows);
 	double spread = step->bucketing
@@ -133,7 +132,7 @@ step_path(const Step *step, Path *input, double nrows)
 	AggregatePath *path = (AggregatePath *) make_path(
 		root,
 		&(PathRequest){.size = sizeof(AggregatePath),
-					   .methods = &methods,
+					   .plan = plan_aggregate,
 					   .rel = step->rel,
 					   .target = step->target,
 					   .children = list_make1(input),

@@ -170,7 +170,6 @@ static AccelPath *
 join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build,
 		  const Colocation *colocation)
 {
-	static const CustomPathMethods methods = {"AccelHashJoin", plan_join};
 	double divisor = parallel_divisor(probe->parallel_workers);
 	double nrows = clamp_row_est(request->rel->rows / divisor);
 	JoinWork work = {.probe = probe,
@@ -205,7 +204,7 @@ join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *b
 	path = (HashJoinPath *) make_path(
 		request->root,
 		&(PathRequest){.size = sizeof(HashJoinPath),
-					   .methods = &methods,
+					   .plan = plan_join,
 					   .rel = request->rel,
 					   .target = request->rel->reltarget,
 					   .children = list_make2(probe, build),

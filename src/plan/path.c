@@ -36,19 +36,23 @@ cost_scale(void)
 	return accel_settings.force ? FORCED_COST_SCALE : 1;
 }
 
+static Plan *
+plan_path(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+		  List *clauses, List *children)
+{
+	return ((AccelPath *) path)->plan(root, rel, path, tlist, clauses, children);
+}
+
+/* One for all our paths, so that the join search can tell them by a pointer. */
+static const CustomPathMethods path_methods = {"join_accel", plan_path};
+
 AccelPath *
 as_accel_path(Path *path)
 {
 	if (IsA(path, ProjectionPath))
 		path = ((ProjectionPath *) path)->subpath;
-	if (!IsA(path, CustomPath))
-		return NULL;
-	for (int kind = 0; kind < NODE_KINDS; kind++)
-	{
-		if (strcmp(((CustomPath *) path)->methods->CustomName,
-				   node_plan_methods(kind)->CustomName) == 0)
-			return (AccelPath *) path;
-	}
+	if (IsA(path, CustomPath) && ((CustomPath *) path)->methods == &path_methods)
+		return (AccelPath *) path;
 	return NULL;
 }
 
@@ -152,7 +156,8 @@ make_path(PlannerInfo *root, const PathRequest *request)
 	NodeSetTag(result, T_CustomPath);
 	result->custom.flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	result->custom.custom_paths = request->children;
-	result->custom.methods = request->methods;
+	result->custom.methods = &path_methods;
+	result->plan = request->plan;
 	result->handover = scale * cost_of_handover(request->target, request->rows);
 
 	path->pathtype = T_CustomScan;

@@ -9,9 +9,13 @@
 
 #include "exec/spec.h"
 
+typedef Plan *(*PlanMaker)(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
+						   List *tlist, List *clauses, List *children);
+
 typedef struct AccelPath
 {
 	CustomPath custom;
+	PlanMaker plan;
 	NodeSpec spec;
 	Cost handover; /* the part of the total cost that a parent of ours does not pay */
 	Cost workers_startup;			   /* the part that is paid once below a Gather */
@@ -26,7 +30,7 @@ typedef struct AccelPath
 typedef struct PathRequest
 {
 	Size size;
-	const CustomPathMethods *methods;
+	PlanMaker plan;
 	RelOptInfo *rel;
 	PathTarget *target;
 	List *children;

@@ -120,12 +120,11 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 static void
 offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
 {
-	static const CustomPathMethods methods = {"AccelScan", plan_scan};
 	double divisor = parallel_divisor(workers);
 	WorkCost cost = cost_of_scan(root, rel, divisor);
 	AccelPath *path =
 		make_path(root, &(PathRequest){.size = sizeof(AccelPath),
-									   .methods = &methods,
+									   .plan = plan_scan,
 									   .rel = rel,
 									   .target = rel->reltarget,
 									   .workers = workers,

@@ -31,6 +31,8 @@
 bool
 has_partitioned_table(PlannerInfo *root, const RelOptInfo *rel)
 {
+	if (root->part_schemes == NIL)
+		return false;
 	for (int i = -1; (i = bms_next_member(rel->relids, i)) >= 0;)
 	{
 		if (root->simple_rel_array[i] != NULL &&
