@@ -8,7 +8,8 @@ from test.oracle import FORCED, PARALLEL, SMALL_MEMORY, applied, assert_ran, out
 SPILLING = FORCED | SMALL_MEMORY
 IN_WORKERS = SPILLING | PARALLEL | {"parallel_leader_participation": "off"}
 JOIN = JOINS["Full"].format("p.k = b.k")
-GROUPING = "select k, max(payload) from probe group by k"
+# Wide, since temp_file_limit misses what a file still buffers when it is closed.
+GROUPING = "select k, max(repeat(payload, 50)) from probe group by k"
 
 
 @pytest.fixture(scope="module", autouse=True)
