@@ -26,6 +26,7 @@ UNCHANGED: Settings = {}
 OFF: Settings = {"join_accel.enabled": "off"}
 ON: Settings = {"join_accel.enabled": "on", "join_accel.force": "off"}
 FORCED: Settings = {"join_accel.enabled": "on", "join_accel.force": "on"}
+HASH_JOINS: Settings = {"enable_mergejoin": "off", "enable_nestloop": "off"}
 SMALL_MEMORY: Settings = {"work_mem": "64kB"}
 PARALLEL: Settings = {
     "max_parallel_workers_per_gather": 2,

@@ -5,6 +5,7 @@ import pytest
 from test.joins import AS_WRITTEN, JOINS, claim_rows, create_sides, digest, numbered
 from test.oracle import (
     FORCED,
+    HASH_JOINS,
     OFF,
     ON,
     TEAMS,
@@ -17,7 +18,7 @@ from test.oracle import (
 )
 
 SKIPPED = "Pages Skipped by Index"
-HASH_JOINS = AS_WRITTEN | {"enable_nestloop": "off", "enable_mergejoin": "off"}
+HASHED = HASH_JOINS | AS_WRITTEN
 JOIN = JOINS["Inner"].format("p.k = b.k")
 
 
@@ -37,9 +38,8 @@ def skipped_in(nodes):
 
 def skipped(connection, query=JOIN, settings=UNCHANGED):
     """Compares the query with stock, and returns the pages that its scans skipped."""
-    settings = HASH_JOINS | settings
-    assert_same(connection, digest(query), "AccelScan", settings)
-    return skipped_in(plan_nodes(connection, digest(query), FORCED | settings))
+    settings = HASHED | settings
+    return skipped_in(assert_same(connection, digest(query), "AccelScan", settings))
 
 
 def pages_without_a_match(connection):
@@ -120,10 +120,10 @@ def test_pages_that_are_not_cached(cluster, database, step, scattered):
         stock = outcome(connection, JOIN, OFF)
     cluster.restart()
     with cluster.connect(database) as connection:
-        assert outcome(connection, f"{JOIN} order by 1", FORCED | HASH_JOINS) == stock
+        assert outcome(connection, f"{JOIN} order by 1", FORCED | HASHED) == stock
     cluster.restart()
     with cluster.connect(database) as connection:
-        cold = skipped_in(plan_nodes(connection, digest(JOIN), FORCED | HASH_JOINS))
+        cold = skipped_in(plan_nodes(connection, digest(JOIN), FORCED | HASHED))
         assert skipped(connection) == pages_without_a_match(connection)
         assert (cold < pages_without_a_match(connection) / 2) == scattered
 
@@ -169,7 +169,7 @@ def test_old_snapshot_finds_rows_that_changed_since(cluster, database, connectio
         before = outcome(connection, JOIN, OFF)
         writer.execute("update probe set k = k + 1 where k % 300 in (0, 299)")
         writer.execute("vacuum probe")
-        assert outcome(connection, JOIN, FORCED | HASH_JOINS) == before
+        assert outcome(connection, JOIN, FORCED | HASHED) == before
         assert skipped(connection)
     assert outcome(connection, JOIN, OFF) != before
     assert skipped(connection)
@@ -196,7 +196,7 @@ def test_search_must_pay(connection, probe_key, nkeys, searches):
 def test_condition_that_may_raise_sees_every_row(connection):
     create(connection)
     query = f"{JOIN} where 1 / (p.id - 10000) < 9"
-    assert_same(connection, query, "AccelScan", HASH_JOINS, sqlstate="22012")
+    assert_same(connection, query, "AccelScan", HASHED, sqlstate="22012")
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def prepared(connection):
     """Stock's outcome of the statement "cached", whose plan searches the index."""
     create(connection)
     stock = outcome(connection, JOIN, OFF)
-    set_all(connection, FORCED | HASH_JOINS | {"lock_timeout": "1s"})
+    set_all(connection, FORCED | HASHED | {"lock_timeout": "1s"})
     connection.execute(f"prepare cached as {JOIN}")
     assert skipped_in(assert_ran(connection, "execute cached", "AccelScan", UNCHANGED))
     return stock

@@ -5,6 +5,7 @@ import pytest
 
 from test.oracle import (
     FORCED,
+    HASH_JOINS,
     OFF,
     applied,
     assert_ran,
@@ -177,7 +178,7 @@ def test_portal_of_the_protocol_names_its_row(cluster, database):
 def test_volatile_function_runs_as_often(connection, query):
     def run(mode):
         connection.execute("drop sequence if exists s; create sequence s")
-        settings = mode | {"enable_mergejoin": "off", "enable_nestloop": "off"}
+        settings = mode | HASH_JOINS
         return outcome(connection, query, settings), outcome(
             connection, "select currval('s')"
         )

@@ -1,14 +1,22 @@
-"""Batches read ahead, but a row that stock never reaches raises no error."""
+"""Batches read ahead, but a row that stock never reaches raises no error.
+
+Under HASH_JOINS, stock's order of rows and its choice of the side to build are ours.
+"""
 
 import pytest
 
 from test.joins import JOINS, claim_rows, create_sides, numbered
-from test.oracle import FORCED, OFF, applied, assert_ran, assert_same, outcome
+from test.oracle import (
+    FORCED,
+    HASH_JOINS,
+    OFF,
+    applied,
+    assert_ran,
+    assert_same,
+    outcome,
+)
 
 BAD_TEXT = "22P02"
-
-# Stock's order of rows, and its choice of the side to build, are then ours.
-HASH_JOINS = {"enable_mergejoin": "off", "enable_nestloop": "off"}
 
 
 @pytest.fixture(scope="module", autouse=True)
