@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <limits.h>
 
 #include "utils/guc.h"
@@ -26,6 +27,12 @@ replan_on_switch(bool value, void *extra)
 
 static void
 replan_on_number(int value, void *extra)
+{
+	ResetPlanCache();
+}
+
+static void
+replan_on_cost(double value, void *extra)
 {
 	ResetPlanCache();
 }
@@ -68,6 +75,10 @@ define_settings(void)
 				  "Enables batch scans of heap tables.");
 	define_switch("join_accel.enable_hash_join", &settings->enable_hash_join, true,
 				  "Enables batch hash joins.");
+	define_switch("join_accel.enable_adaptive_join", &settings->enable_adaptive_join,
+				  true, "Lets a loop over an index become a hash join at run time.");
+	define_switch("join_accel.enable_adaptive_scan", &settings->enable_adaptive_scan,
+				  true, "Lets an index scan become a batch scan at run time.");
 	define_switch("join_accel.enable_aggregate", &settings->enable_aggregate, true,
 				  "Enables batch aggregation.");
 	define_switch("join_accel.enable_in_list", &settings->enable_in_list, true,
@@ -76,6 +87,8 @@ define_settings(void)
 				  "Computes one-sided parts of a join filter per row, not per pair.");
 	define_switch("join_accel.enable_null_aware", &settings->enable_null_aware, true,
 				  "Enables null-aware joins for IN and NOT IN over subqueries.");
+	define_switch("join_accel.enable_decorrelation", &settings->enable_decorrelation,
+				  true, "Enables running a correlated subquery as a join.");
 	define_switch("join_accel.enable_runtime_filter", &settings->enable_runtime_filter,
 				  true, "Lets a join's build side filter the scans of its probe side.");
 	define_switch("join_accel.enable_colocation", &settings->enable_colocation, true,
@@ -88,6 +101,11 @@ define_settings(void)
 	define_switch("join_accel.log_declined", &settings->log_declined, false,
 				  "Reports why a join or subquery is left to PostgreSQL.");
 
+	DefineCustomRealVariable(
+		"join_accel.min_cost",
+		"Sets the estimated cost below which a statement keeps PostgreSQL's plan.",
+		NULL, &settings->min_cost, 500, 0, DBL_MAX, PGC_USERSET, GUC_EXPLAIN, NULL,
+		replan_on_cost, NULL);
 	DefineCustomIntVariable(
 		"join_accel.broadcast_threshold",
 		"Sets the largest estimated side that is broadcast.",

@@ -12,15 +12,19 @@ typedef struct AccelSettings
 	bool enabled;
 	bool enable_scan;
 	bool enable_hash_join;
+	bool enable_adaptive_join;
+	bool enable_adaptive_scan;
 	bool enable_aggregate;
 	bool enable_in_list;
 	bool enable_lazy_filter;
 	bool enable_null_aware;
+	bool enable_decorrelation;
 	bool enable_runtime_filter;
 	bool enable_colocation;
 	bool enable_broadcast;
 	bool force;
 	bool log_declined;
+	double min_cost;
 	int broadcast_threshold; /* kB */
 	int batch_size;
 	int simd;
