@@ -7,11 +7,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/typcache.h"
 
 #include "kernel/flags.h"
 #include "kernel/hash.h"
@@ -66,6 +68,95 @@ key_kind(Oid equality, Oid collation)
 		default:
 			return KEY_OTHER;
 	}
+}
+
+static bool hash_is_sound(RegProcedure hash, Oid type, Oid collation);
+
+/* A container hashes its parts by their default operator class. */
+static bool
+part_can_be_hashed(Oid type, Oid collation)
+{
+	TypeCacheEntry *part =
+		lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
+
+	return OidIsValid(part->hash_proc) &&
+		   hash_is_sound(part->hash_proc, type, collation);
+}
+
+/* Those of an anonymous record are unknown until run time. */
+static bool
+fields_can_be_hashed(Oid type)
+{
+	TupleDesc fields;
+	bool result = true;
+
+	if (type == RECORDOID)
+		return false;
+	fields = lookup_rowtype_tupdesc(type, -1);
+	for (int i = 0; result && i < fields->natts; i++)
+	{
+		Form_pg_attribute field = TupleDescAttr(fields, i);
+
+		result = field->attisdropped ||
+				 part_can_be_hashed(field->atttypid, field->attcollation);
+	}
+	ReleaseTupleDesc(fields);
+	return result;
+}
+
+/* A range may compare its bounds by another class than the one that hashes them. */
+static bool
+bounds_can_be_hashed(Oid range_type)
+{
+	TypeCacheEntry *range = lookup_type_cache(range_type, TYPECACHE_RANGE_INFO);
+	Oid bound = range->rngelemtype->type_id;
+
+	return range->rng_cmp_proc_finfo.fn_oid ==
+			   lookup_type_cache(bound, TYPECACHE_CMP_PROC)->cmp_proc &&
+		   part_can_be_hashed(bound, range->rng_collation);
+}
+
+static bool
+hash_is_sound(RegProcedure hash, Oid type, Oid collation)
+{
+	check_stack_depth();
+	type = getBaseType(type);
+	if (type_is_collatable(type) && !OidIsValid(collation))
+		return false;
+
+	switch (hash)
+	{
+		case F_HASHNAME:
+			/* It hashes the bytes, whatever the collation. */
+			return OidIsValid(collation) && get_collation_isdeterministic(collation);
+		case F_HASH_ARRAY:
+			return OidIsValid(get_element_type(type)) &&
+				   part_can_be_hashed(get_element_type(type), collation);
+		case F_HASH_RECORD:
+			return fields_can_be_hashed(type);
+		case F_HASH_RANGE:
+			return type_is_range(type) && bounds_can_be_hashed(type);
+		case F_HASH_MULTIRANGE:
+			return type_is_multirange(type) &&
+				   bounds_can_be_hashed(get_multirange_range(type));
+		default:
+			return true;
+	}
+}
+
+bool
+key_can_be_hashed(Oid equality, Oid type, Oid collation)
+{
+	RegProcedure hash[2];
+	Oid within[2];
+
+	/* The kernels need no operator class, and money has none. */
+	if (key_kind(equality, collation) < KEY_TEXT)
+		return true;
+	return get_op_hash_functions(equality, &hash[0], &hash[1]) &&
+		   get_compatible_hash_operators(equality, &within[0], &within[1]) &&
+		   hash_is_sound(hash[0], type, collation) &&
+		   hash_is_sound(hash[1], type, collation);
 }
 
 static void

@@ -31,6 +31,13 @@ typedef struct KeySet
 
 extern KeyKind key_kind(Oid equality, Oid collation);
 
+/*
+ * Whether hashing a key never raises an error and agrees with its operator.
+ * PostgreSQL's own tests promise neither.  "type" is that of an argument; if the
+ * two have different types, ask for each.  Strictness is another question.
+ */
+extern bool key_can_be_hashed(Oid equality, Oid type, Oid collation);
+
 /* Grouping has one side, and passes the same expressions for both. */
 extern KeySet *keys_create(List *operators, List *collations, List *left, List *right,
 						   BufferPool *pool);

@@ -62,12 +62,12 @@ find_equality(Oid opno, Oid collation, bool negated, Oid operand_type, Oid item_
 	if (equality->kind != KEY_OTHER)
 		return true;
 
-	/* The type cache knows whether the parts of an array, row or range hash too. */
 	type = lookup_type_cache(getBaseType(operand_type),
 							 TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
 	equality->hash_function = type->hash_proc;
 	return type->eq_opr == equal_operator && OidIsValid(type->hash_proc) &&
-		   type->type_id == getBaseType(item_type) && func_strict(function);
+		   type->type_id == getBaseType(item_type) && func_strict(function) &&
+		   key_can_be_hashed(equal_operator, operand_type, collation);
 }
 
 ListOperand *
