@@ -1,4 +1,4 @@
-"""How long a query runs on after its statement_timeout, in each phase of a join."""
+"""How long a query runs on after its statement_timeout, in planning and in a join."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -9,11 +9,13 @@ from bench.measure import ACCEL, STOCK, QueryTimeout
 from bench.plans import has_accelerated_join, is_gather, walk
 from bench.postgres import TUNED, Database, Session
 from bench.report import Findings, Table, progress, say, verdict
-from bench.sqlfile import Query
+from bench.sqlfile import WORKLOAD_DIRECTORY, Query, read_sql
 
 TARGET_MS = 100
 LONGEST_SECONDS = 2
 MOMENTS = [tenth / 10 for tenth in range(1, 10)]  # of the query's duration
+
+LONG_PLANNING = WORKLOAD_DIRECTORY / "never_slower" / "planning.sql"
 
 SELF_JOIN = "select count(*), sum(a.v + b.v) from large a join large b using (k)"
 PHASES = [
@@ -83,9 +85,22 @@ def overshoots_ms(session: Session, query: str) -> list[float]:
     return overshoots
 
 
+def row(name: str, late: dict[str, list[float]], flaw: str | None = None) -> list[str]:
+    """A flaw in the plan takes the verdict's place."""
+    outcome = flaw or verdict(bool(late[ACCEL]) and max(late[ACCEL]) <= TARGET_MS)
+    worst = (f"{max(each):.1f}" if each else "-" for each in late.values())
+    return [name, *worst, str(len(late[ACCEL])), str(TARGET_MS), outcome]
+
+
 def run(database: Database, arguments: Namespace, findings: Findings) -> None:
-    database.load(setup(arguments.rows))
-    table = Table("phase", STOCK, ACCEL, "cancels", "target", "")
+    planning = read_sql(LONG_PLANNING)
+    database.load([*setup(arguments.rows), *planning.setup])
+    table = Table("phase", STOCK, ACCEL, "cancels", "target", "", first_width=30)
+    for query in planning.queries:
+        progress(query.name)
+        with database.sessions({**TUNED, **dict(arguments.set)}) as sessions:
+            late = {n: overshoots_ms(s, query.text) for n, s in sessions.items()}
+        table.row(*row(query.name, late))
     for phase in PHASES:
         progress(phase.name)
         settings = {**TUNED, **HASH_JOIN_ONLY, **phase.settings, **dict(arguments.set)}
@@ -93,12 +108,10 @@ def run(database: Database, arguments: Namespace, findings: Findings) -> None:
             plan = sessions[ACCEL].explain(phase.text, "costs off", arguments.timeout)
             late = {n: overshoots_ms(s, phase.text) for n, s in sessions.items()}
         wants_workers = "parallel_leader_participation" in phase.settings
+        flaw = None
         if not has_accelerated_join(plan["Plan"]):
-            outcome = "not accelerated"
+            flaw = "not accelerated"
         elif wants_workers and not any(map(is_gather, walk(plan["Plan"]))):
-            outcome = "not parallel"
-        else:
-            outcome = verdict(bool(late[ACCEL]) and max(late[ACCEL]) <= TARGET_MS)
-        worst = (f"{max(each):.1f}" if each else "-" for each in late.values())
-        table.row(phase.name, *worst, str(len(late[ACCEL])), str(TARGET_MS), outcome)
+            flaw = "not parallel"
+        table.row(*row(phase.name, late, flaw))
     say("The worst delay in ms, over timeouts spread across the query's run.")
