@@ -1,12 +1,14 @@
 """The method that every benchmark shares.
 
 The engines take turns, so that a change in the machine's load meets them all.  One
-round warms the caches, several more follow, and the best time counts.  The result of
-every run is compared with that of the first engine, which is stock PostgreSQL.
+round warms the caches, several more follow, and the best time counts.  A short query
+gets many rounds, since its best time is easily missed.  The result of every run is
+compared with that of the first engine, which is stock PostgreSQL.
 """
 
 import math
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,6 +16,8 @@ from bench.compare import Rows
 
 STOCK = "stock"
 ACCEL = "join_accel"
+
+MOST_ROUNDS = 2000
 
 
 class QueryTimeout(Exception):
@@ -58,13 +62,14 @@ class Method:
     repeats: int = 3
     slow: float = 10  # seconds beyond which a run is not repeated
     timeout: float = 300
+    least_seconds: float = 0  # for which the rounds go on, beyond the repeats
 
     def measure(self, query: str, engines: Mapping[str, Engine]) -> dict[str, Timing]:
         timings = {name: Timing() for name in engines}
         order = list(engines)
         reference = order[0]
         expected: Rows | None = None
-        for _ in range(1 + self.repeats):
+        for _ in self._rounds():
             for name in order:
                 engine, timing = engines[name], timings[name]
                 rows = self._run_once(engine, query, timing)
@@ -76,6 +81,13 @@ class Method:
             # The first place follows another engine, and finds the CPU's caches cold.
             order[:2] = reversed(order[:2])
         return timings
+
+    def _rounds(self) -> Iterator[int]:
+        end = time.monotonic() + self.least_seconds
+        for number in range(1 + max(self.repeats, MOST_ROUNDS)):
+            if number > self.repeats and time.monotonic() >= end:
+                return
+            yield number
 
     def _run_once(self, engine: Engine, query: str, timing: Timing) -> Rows | None:
         too_slow = timing.runs > 0 and timing.seconds > self.slow

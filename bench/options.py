@@ -58,6 +58,13 @@ def add_method_options(parser: ArgumentParser) -> None:
         help="runs after the one that warms up (%(default)s)",
     )
     parser.add_argument(
+        "--least-seconds",
+        type=float,
+        default=Method.least_seconds,
+        metavar="SECONDS",
+        help="go on repeating a query until so much time has passed (%(default)s)",
+    )
+    parser.add_argument(
         "--slow",
         type=positive_number,
         default=Method.slow,
@@ -110,7 +117,9 @@ def add_directory_option(parser: ArgumentParser) -> None:
 
 
 def method_of(arguments: Namespace) -> Method:
-    return Method(arguments.repeats, arguments.slow, arguments.timeout)
+    return Method(
+        arguments.repeats, arguments.slow, arguments.timeout, arguments.least_seconds
+    )
 
 
 def cores_of(arguments: Namespace) -> int:

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -13,6 +14,7 @@ from bench.compare import Rows, identical
 from bench.measure import ACCEL, STOCK, QueryFailed, QueryTimeout
 from bench.memory import PeakMemory
 from bench.report import progress
+from bench.sqlfile import Query, writes
 from test.cluster import Cluster, Connection, Settings
 
 OFF: Settings = {"join_accel.enabled": "off"}
@@ -28,7 +30,14 @@ def processes(count: int) -> dict[str, object]:
 TUNED: Settings = {"jit": "off", "work_mem": "256MB", **processes(1)}
 
 
-def benchmark_cluster(shared_buffers: str, settings: Settings | None = None) -> Cluster:
+def query_settings(query: Query, *, defaults: bool) -> dict[str, object]:
+    settings = {**TUNED, **query.settings}
+    return {k: v for k, v in settings.items() if not (defaults and k in TUNED)}
+
+
+def benchmark_cluster(
+    shared_buffers: str, settings: Settings | None = None, keep_in: Path | None = None
+) -> Cluster:
     """Loads quickly, and does no background work while queries are timed."""
     progress("starting a throwaway cluster")
     return Cluster(
@@ -40,8 +49,10 @@ def benchmark_cluster(shared_buffers: str, settings: Settings | None = None) -> 
             "max_wal_senders": 0,
             "max_wal_size": "8GB",
             "checkpoint_timeout": "1d",
+            "timezone": "UTC",
             **(settings or {}),
-        }
+        },
+        keep_in=keep_in,
     )
 
 
@@ -56,24 +67,30 @@ def single_value(connection: Connection, query: str) -> Any:
 
 class Session:
     """One backend.  Its first query is the one whose memory is measured, because
-    later ones reuse what the allocator has kept."""
+    later ones reuse what the allocator has kept.  What a query writes is rolled back.
+    """
 
-    def __init__(self, connection: Connection, settings: Settings) -> None:
+    def __init__(
+        self, connection: Connection, settings: Settings, setup: Iterable[str] = ()
+    ) -> None:
         self.connection = connection
         self.peak_bytes: int | None = None
         self._fresh = True
         apply_settings(connection, settings)
+        for statement in setup:
+            connection.execute(statement)
 
     def run(self, query: str, timeout: float) -> tuple[float, Rows]:
         watcher = PeakMemory(self.connection.info.backend_pid) if self._fresh else None
         self._fresh = False
+        undo = self.connection.transaction(force_rollback=True)
         try:
             self.connection.execute(
                 f"set statement_timeout = {math.ceil(timeout * 1000)}"
             )
-            with watcher or nullcontext():
+            with undo if writes(query) else nullcontext(), watcher or nullcontext():
                 start = time.perf_counter()
-                rows = self.connection.execute(query).fetchall()
+                cursor = self.connection.execute(query)
                 seconds = time.perf_counter() - start
         except psycopg.errors.QueryCanceled as error:
             raise QueryTimeout from error
@@ -81,7 +98,9 @@ class Session:
             raise QueryFailed(error) from error
         if watcher:
             self.peak_bytes = watcher.growth
-        return seconds, rows
+        return seconds, cursor.fetchall() if cursor.description else [
+            (cursor.rowcount,)
+        ]
 
     def agrees(self, expected: Rows, actual: Rows) -> bool:
         return identical(expected, actual)
@@ -128,13 +147,18 @@ class Database:
 
     @contextmanager
     def sessions(
-        self, common: Settings, variants: Mapping[str, Settings] = OFF_AND_ON
+        self,
+        common: Settings,
+        variants: Mapping[str, Settings] = OFF_AND_ON,
+        setup: Sequence[str] = (),
     ) -> Iterator[dict[str, Session]]:
         """A new backend for each variant of the settings."""
         self.cluster.wait_until_ready()  # the last query may have crashed the server
         with ExitStack() as stack:
             yield {
-                name: Session(stack.enter_context(self.connect()), {**common, **own})
+                name: Session(
+                    stack.enter_context(self.connect()), {**common, **own}, setup
+                )
                 for name, own in variants.items()
             }
 

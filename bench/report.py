@@ -43,7 +43,7 @@ def time_cell(timing: Timing) -> str:
     if timing.error is not None:
         return "failed"
     prefix = "!" if timing.wrong else ">" if timing.timed_out else ""
-    digits = 1 if timing.seconds < 0.1 else 0
+    digits = sum(timing.seconds < limit for limit in (0.1, 0.01, 0.001))
     return f"{prefix}{'*' * (timing.runs == 1)}{timing.seconds * 1000:,.{digits}f}"
 
 

@@ -1,20 +1,23 @@
 """Runs the workload files in stock PostgreSQL, join_accel and DuckDB."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 from bench import options
-from bench.measure import ACCEL, STOCK, Timing, ratio
+from bench.matrix import MatrixRun
+from bench.measure import ACCEL, STOCK, Timing
 from bench.peers import DUCKDB, Peer, peers_with_copy
 from bench.postgres import (
     OFF,
     OFF_AND_ON,
     ON,
-    TUNED,
     Database,
     Session,
     benchmark_cluster,
-    empty_database,
+    query_settings,
     single_value,
 )
 from bench.report import (
@@ -27,10 +30,13 @@ from bench.report import (
     time_cell,
     verdict,
 )
-from bench.sqlfile import Query, SqlFile, read_sql
+from bench.speed_ups import SpeedUp, geometric_mean, slowest
+from bench.sqlfile import Query, SqlFile, read_sql, writes
+from bench.workload_data import loaded_workloads
 from test.cluster import Settings
 
-TARGET_WITH_DEFAULTS = 3
+NEVER_SLOWER = re.compile(r"never_slower/.*|app/short")
+POSTGRES_ONLY = re.compile(r"\bcreate (function|view|type)\b", re.IGNORECASE)
 
 PARTITION_VARIANTS: Mapping[str, Settings] = {
     "colocation off": {**ON, "join_accel.enable_colocation": "off"},
@@ -43,13 +49,14 @@ class WorkloadRun:
         self.arguments = arguments
         self.method = options.method_of(arguments)
         self.findings = Findings(peers=(DUCKDB,))
-        self.met: dict[str, bool] = {}
+        self.speed_ups: list[SpeedUp] = []
 
     def run_file(self, database: Database, name: str, workload: SqlFile) -> None:
-        database.load(workload.setup)
-        partitioned = has_partitions(database)
+        about_speed_ups = not workload.schema and not NEVER_SLOWER.fullmatch(name)
+        partitioned = about_speed_ups and has_partitions(database)
         variants = {**OFF_AND_ON, **(PARTITION_VARIANTS if partitioned else {})}
-        names = [] if self.arguments.no_peers else [DUCKDB]
+        with_peers = not self.arguments.no_peers and is_portable(workload)
+        names = [DUCKDB] if with_peers else []
         cores = options.cores_of(self.arguments)
         partition_rows = []
         with peers_with_copy(names, database, workload.queries, cores) as peers:
@@ -57,23 +64,36 @@ class WorkloadRun:
                 *(name, STOCK, ACCEL, *peers, "speed-up", "target", ""),
                 *(f"vs {peer}" for peer in peers),
                 *("stock MB", "accel MB"),
+                first_width=30,
             )
             for query in workload.queries:
                 progress(query.name)
-                with database.sessions(self._settings(query), variants) as sessions:
+                settings = self._settings(query)
+                with database.sessions(
+                    settings, variants, query.session_setup
+                ) as sessions:
                     timings = self.method.measure(query.text, {**sessions, **peers})
                     self.findings.record(query.name, timings)
                     table.row(*self._row(query, timings, sessions, peers))
                     if partitioned:
                         row = self._partition_row(query, timings, sessions)
                         partition_rows.append(row)
+                if writes(query.text):
+                    # The next query should not meet the rows that were rolled back.
+                    database.execute(["vacuum"])
         if partitioned:
             print_partition_table(name, partition_rows)
 
+    def summarize(self) -> None:
+        say("Ratios above 1 favour join_accel.  MB: the backend's peak private memory,")
+        say("beyond that of an idle one and without its parallel workers.")
+        mean, worst = geometric_mean(self.speed_ups), slowest(self.speed_ups)
+        say(f"Geometric mean {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
+        met = [each.met for each in self.speed_ups if each.target is not None]
+        say(f"{sum(met)} of {len(met)} targets met.")
+
     def _settings(self, query: Query) -> Settings:
-        settings = {**TUNED, **query.settings}
-        if self.arguments.defaults:
-            settings = {k: v for k, v in settings.items() if k not in TUNED}
+        settings = query_settings(query, defaults=self.arguments.defaults)
         return settings | dict(self.arguments.set)
 
     def _row(
@@ -87,19 +107,17 @@ class WorkloadRun:
             query.name,
             *(time_cell(timings[name]) for name in (STOCK, ACCEL, *peers)),
             ratio_cell(timings[STOCK], timings[ACCEL]),
-            *self._judge(query, ratio(timings[STOCK], timings[ACCEL])),
+            *self._judge(query, timings),
             *(ratio_cell(timings[peer], timings[ACCEL]) for peer in peers),
             *(megabytes_cell(sessions[name].peak_bytes) for name in (STOCK, ACCEL)),
         ]
 
-    def _judge(self, query: Query, speed_up: float | None) -> tuple[str, str]:
-        target = query.target
-        if target is None:
+    def _judge(self, query: Query, timings: Mapping[str, Timing]) -> tuple[str, str]:
+        speed_up = SpeedUp.of(query, timings, defaults=self.arguments.defaults)
+        self.speed_ups.append(speed_up)
+        if speed_up.target is None:
             return "-", ""
-        if self.arguments.defaults:
-            target = min(target, TARGET_WITH_DEFAULTS)
-        self.met[query.name] = speed_up is not None and speed_up >= target
-        return f"{target:g}x", verdict(self.met[query.name])
+        return f"{speed_up.target:g}x", verdict(speed_up.met)
 
     def _partition_row(
         self,
@@ -120,6 +138,15 @@ class WorkloadRun:
         return row
 
 
+def is_portable(workload: SqlFile) -> bool:
+    """Whether a peer can run it, given a read-only copy of the tables."""
+    return not (
+        workload.schema
+        or any(map(POSTGRES_ONLY.search, workload.setup))
+        or any(query.session_setup or writes(query.text) for query in workload.queries)
+    )
+
+
 def has_partitions(database: Database) -> bool:
     with database.connect(OFF) as connection:
         return bool(
@@ -134,43 +161,84 @@ def print_partition_table(name: str, rows: list[list[str]]) -> None:
         table.row(*row)
 
 
+def names_of(file: str) -> set[str]:
+    """What a filter may call app/short: that, app or short."""
+    return {file, *file.split("/")}
+
+
 def chosen_workloads(arguments: Namespace) -> dict[str, SqlFile]:
-    """The filter takes a whole file by its name, or queries by theirs."""
+    """The filter takes a folder or a file by its name, or queries by theirs."""
+    files = {
+        path.relative_to(arguments.directory).with_suffix("").as_posix(): read_sql(path)
+        for path in sorted(arguments.directory.rglob("*.sql"))
+    }
+    wanted = arguments.filter
+    names_files = any(wanted.pattern in names_of(name) for name in files)
     chosen = {}
-    for path in sorted(arguments.directory.glob("*.sql")):
-        workload = read_sql(path)
-        queries = [
-            query
-            for query in workload.queries
-            if arguments.filter.fullmatch(path.stem)
-            or arguments.filter.search(query.name)
-        ]
+    for name, workload in files.items():
+        if not wanted.pattern:
+            usual = "/" not in name and not arguments.matrix
+            queries = workload.queries if usual or NEVER_SLOWER.fullmatch(name) else []
+        elif any(map(wanted.fullmatch, names_of(name))):
+            queries = workload.queries
+        else:
+            queries = (
+                []
+                if names_files
+                else [q for q in workload.queries if wanted.search(q.name)]
+            )
         if queries:
-            chosen[path.stem] = SqlFile(workload.setup, queries)
+            chosen[name] = replace(workload, queries=queries)
     return chosen
+
+
+def parse_arguments(parser: ArgumentParser) -> Namespace:
+    options.add_comparison_options(parser)
+    options.add_method_options(parser)
+    options.add_directory_option(parser)
+    parser.add_argument(
+        "--scale",
+        type=options.positive_integer,
+        default=1,
+        metavar="N",
+        help="load N times the rows into the large tables (%(default)s)",
+    )
+    parser.add_argument(
+        "--matrix",
+        action="store_true",
+        help="run the never-slower files, or what the filter takes, with tuned and"
+        " default settings and random_page_cost 4 and 1.1; implies --no-peers",
+    )
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="DIRECTORY",
+        help="keep the loaded data there, and use what an earlier run has left",
+    )
+    parser.set_defaults(least_seconds=1)
+    if parser.parse_args().matrix:
+        # Each query is measured four times over, so a long one gets fewer runs.
+        parser.set_defaults(repeats=1)
+    return parser.parse_args()
 
 
 def main() -> int:
     parser = ArgumentParser(prog="python -m bench.workloads", description=__doc__)
-    options.add_comparison_options(parser)
-    options.add_method_options(parser)
-    options.add_directory_option(parser)
-    arguments = parser.parse_args()
+    arguments = parse_arguments(parser)
     workloads = chosen_workloads(arguments)
     if not workloads:
         parser.error(f"no file or query in {arguments.directory} matches the filter")
 
-    run = WorkloadRun(arguments)
-    with benchmark_cluster(arguments.shared_buffers) as cluster:
+    run = MatrixRun(arguments) if arguments.matrix else WorkloadRun(arguments)
+    scale, keep = arguments.scale, arguments.keep
+    with benchmark_cluster(arguments.shared_buffers, keep_in=keep) as cluster:
         profile = "default" if arguments.defaults else "tuned"
-        say(f"PostgreSQL {cluster.major_version}, {profile} settings")
-        for name, workload in workloads.items():
-            with empty_database(cluster) as database:
-                run.run_file(database, name, workload)
+        profile = "tuned and default" if arguments.matrix else profile
+        say(f"PostgreSQL {cluster.major_version}, {profile} settings, scale {scale}")
+        for loaded in loaded_workloads(cluster, workloads, scale, keep=bool(keep)):
+            run.run_file(*loaded)
     status = run.findings.conclude()
-    say("Ratios above 1 favour join_accel.  MB: the backend's peak private memory,")
-    say("beyond that of an idle one and without its parallel workers.")
-    say(f"{sum(run.met.values())} of {len(run.met)} targets met.")
+    run.summarize()
     return status
 
 

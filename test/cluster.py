@@ -89,11 +89,16 @@ class Cluster:
         *,
         pg_config: str | None = None,
         install: Callable[[Installation], object] | None = None,
+        keep_in: Path | None = None,
     ) -> None:
-        """`install` puts join_accel into the copy, in place of this checkout's."""
+        """`install` puts join_accel into the copy, in place of this checkout's.
+
+        With `keep_in`, the data lies under that directory and outlasts the cluster.
+        """
         self.settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self._pg_config = pg_config
         self._install = install
+        self._keep_in = keep_in
         self._server: subprocess.Popen[bytes] | None = None
         self._database_numbers = itertools.count(1)
 
@@ -248,6 +253,13 @@ class Cluster:
         self.socket_directory.mkdir(mode=0o700)
         if account := server_account():
             os.chown(self.socket_directory, account["user"], account["group"])
+        if self._keep_in:
+            self.data_directory = self._keep_in.resolve() / str(self.major_version)
+            if self.data_directory.exists():
+                return
+            self.data_directory.mkdir(parents=True)
+            if account:
+                os.chown(self.data_directory, account["user"], account["group"])
         options = ["--encoding=UTF8", "--locale=C", "--auth=trust", "--no-sync"]
         result = subprocess.run(
             [self.bindir / "initdb", *options, "-U", SUPERUSER, self.data_directory],
@@ -269,6 +281,7 @@ class Cluster:
         # A second Ctrl-C must not leave a server behind.
         with handling_signals(lambda *_: None):
             # Only processes that exit in order write their coverage counts.
-            self.stop(immediate=instrumentation.chosen() != "coverage")
+            orderly = self._keep_in or instrumentation.chosen() == "coverage"
+            self.stop(immediate=not orderly)
             instrumentation.collect_coverage(self.socket_directory, self.directory.name)
             shutil.rmtree(self.directory)
