@@ -1,7 +1,7 @@
 # Targets for working on join_accel; docs/development.md describes them.
 
 DEVELOPER_TARGETS = test test-all test-sanitize test-ports test-packages coverage fuzz \
-	lint format demo bench bench-tpch bench-limits bench-kernels dist deb
+	fuzz-slowness lint format demo bench bench-tpch bench-limits bench-kernels dist deb
 .PHONY: $(DEVELOPER_TARGETS)
 
 export PG_CONFIG
@@ -48,6 +48,10 @@ coverage:
 fuzz:
 	@tools/setup.sh server test
 	@$(VENV_PYTHON) -m test.fuzz $(ARGS)
+
+fuzz-slowness:
+	@tools/setup.sh server test
+	@$(VENV_PYTHON) -m test.slowness $(ARGS)
 
 lint:
 	@tools/setup.sh server lint

@@ -1,0 +1,1 @@
+"""A fuzzer that looks for queries that join_accel makes slower."""
