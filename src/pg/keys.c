@@ -159,6 +159,17 @@ key_can_be_hashed(Oid equality, Oid type, Oid collation)
 		   hash_is_sound(hash[1], type, collation);
 }
 
+bool
+comparison_can_be_hashed(const OpExpr *comparison)
+{
+	Oid left = exprType(linitial(comparison->args));
+	Oid right = exprType(lsecond(comparison->args));
+
+	return key_can_be_hashed(comparison->opno, left, comparison->inputcollid) &&
+		   (right == left ||
+			key_can_be_hashed(comparison->opno, right, comparison->inputcollid));
+}
+
 static void
 look_up_functions(Key *key, Oid equality)
 {

@@ -38,6 +38,9 @@ extern KeyKind key_kind(Oid equality, Oid collation);
  */
 extern bool key_can_be_hashed(Oid equality, Oid type, Oid collation);
 
+/* The same for both arguments of a binary operator. */
+extern bool comparison_can_be_hashed(const OpExpr *comparison);
+
 /* Grouping has one side, and passes the same expressions for both. */
 extern KeySet *keys_create(List *operators, List *collations, List *left, List *right,
 						   BufferPool *pool);

@@ -71,6 +71,10 @@ lift(Expr *expr, void *context)
 	HashJoinNode *join = context;
 	VecContext *lifts = &join->filter->context;
 
+	/* The evaluator compiles a lifted column again, see inline_risky_columns. */
+	if (!expr_can_be_repeated((Node *) expr))
+		return NULL;
+
 	/* One lookup in a list of rows beats lifting each of its comparisons. */
 	if (only_side(join, (Node *) expr) < 0)
 		return expr_is_row_list(expr) ? expr : NULL;

@@ -63,18 +63,40 @@ read_rows(MarkSide *side)
 	return load_columns(side, input_next(&side->input));
 }
 
+/* A NULL in a strict key rules a row out, whatever the outer row. */
 static bool
-has_rows(MarkSide *side)
+any_can_match(MarkNode *join, int count)
 {
-	bool found;
+	KeySet strict = *join->keys.all;
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	Rows rows;
 
-	start_reading(side, false);
-	found = input_peek(&side->input);
-	stop_reading(side);
-	return found;
+	strict.nkeys = join->keys.nstrict;
+	rows = keys_not_null(&strict, subquery_side(join)->columns.vectors, count,
+						 buffer->ids);
+	buffer_return(join->node.pool, buffer);
+	return rows.count > 0;
 }
 
-/* PostgreSQL evaluates no outer key for an empty subquery, so that must be known. */
+static bool
+counts_as_empty(MarkNode *join)
+{
+	MarkSide *side = subquery_side(join);
+	int count;
+
+	start_reading(side, false);
+	do
+		count = read_rows(side);
+	while (count > 0 && !join->node.spec.reads_sparingly &&
+		   !any_can_match(join, count));
+	stop_reading(side);
+	return count == 0;
+}
+
+/*
+ * PostgreSQL evaluates no outer key for an empty subquery, so that must be known.
+ * A hashed SubPlan is empty too if it has only rows that cannot match.
+ */
 void
 reach_subquery(MarkNode *join)
 {
@@ -82,7 +104,7 @@ reach_subquery(MarkNode *join)
 
 	if (!spec->reads_sparingly && !(spec->builds_outer && may_hold_rows(join)))
 		read_subquery(join);
-	else if (join->keys_can_raise && !has_rows(subquery_side(join)))
+	else if (join->keys_can_raise && counts_as_empty(join))
 		join->state = SUBQUERY_EMPTY;
 	else
 		join->state = SUBQUERY_STREAMED;
@@ -120,8 +142,9 @@ read_subquery(MarkNode *join)
 	side->nullable = 0;
 
 	start_reading(side, true);
-	for (; (count = read_rows(side)) > 0; any = true)
+	while ((count = read_rows(side)) > 0)
 	{
+		any = any || any_can_match(join, count);
 		side->nullable |= nullable_columns(&join->keys, columns);
 		if (join->table == NULL)
 			pile_add(&side->pile, columns, first_rows(count));

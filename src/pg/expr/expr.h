@@ -66,6 +66,13 @@ extern int vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept);
 /* False only if no input makes it raise an error. */
 extern bool expr_can_raise(Node *expr);
 
+/*
+ * Whether it may be compiled more than once, by us or by PostgreSQL, and each copy
+ * run.  Of the copies of a hashed SubPlan only the first to run learns that its
+ * parameters have changed; the others would keep their old tables.
+ */
+extern bool expr_can_be_repeated(Node *expr);
+
 /* The cost of evaluating it in batches, in the planner's units. */
 extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
 

@@ -1,6 +1,6 @@
 /*
  * risk.c
- *	  Whether an expression can raise an error.
+ *	  Whether an expression can raise an error, or go wrong when repeated.
  */
 #include "postgres.h"
 
@@ -64,4 +64,21 @@ bool
 expr_can_raise(Node *expr)
 {
 	return find_risk(expr, NULL);
+}
+
+static bool
+find_hashed_subplan(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RestrictInfo))
+		return find_hashed_subplan((Node *) ((RestrictInfo *) node)->clause, unused);
+	return (IsA(node, SubPlan) && ((SubPlan *) node)->useHashTable) ||
+		   expression_tree_walker(node, find_hashed_subplan, unused);
+}
+
+bool
+expr_can_be_repeated(Node *expr)
+{
+	return !find_hashed_subplan(expr, NULL);
 }

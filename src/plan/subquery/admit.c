@@ -81,6 +81,7 @@ guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 	if ((spec->subquery_can_raise || expr_can_raise((Node *) list_make2(
 										 spec->keys[PROBE_SIDE], spec->join_filter))) &&
 		(!find_reach(site->expr, site->subplan, &spec->reached_if) ||
+		 !expr_can_be_repeated((Node *) spec->reached_if) ||
 		 expr_has_effects(placement->statement, (Node *) spec->reached_if)))
 		return "it could fail, and the rows that reach it cannot be told in advance";
 	return refuse_risky_keys(spec, site->subplan, decorrelated);

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
+#include "pg/keys.h"
 #include "pg/make_expr.h"
 #include "plan/subquery/subquery.h"
 
@@ -74,7 +75,7 @@ add_key(NodeSpec *spec, Node *term)
 		return false;
 	opno = left == PROBE_SIDE ? op->opno : get_commutator(op->opno);
 	if (!OidIsValid(opno) || !op_hashjoinable(opno, exprType(linitial(op->args))) ||
-		!op_strict(opno))
+		!op_strict(opno) || !comparison_can_be_hashed(op))
 		return false;
 
 	spec->keys[left] = lappend(spec->keys[left], linitial(op->args));
