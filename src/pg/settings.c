@@ -120,3 +120,13 @@ define_settings(void)
 
 	MarkGUCPrefixReserved("join_accel");
 }
+
+int
+disable_for_now(void)
+{
+	int level = NewGUCNestLevel();
+
+	(void) set_config_option("join_accel.enabled", "off", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	return level;
+}

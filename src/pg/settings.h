@@ -34,4 +34,7 @@ extern AccelSettings accel_settings;
 
 extern void define_settings(void);
 
+/* Turn join_accel.enabled off until AtEOXact_GUC gets the result, or an error. */
+extern int disable_for_now(void);
+
 #endif

@@ -10,8 +10,10 @@
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
+#include "utils/guc.h"
 
 #include "pg/settings.h"
+#include "pg/storage_probe.h"
 #include "plan/aggregate.h"
 #include "plan/declined.h"
 #include "plan/finish.h"
@@ -36,6 +38,14 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 
 	if (!accel_settings.enabled)
 		return planner(query, text, cursor_options, params);
+	if (query_probes_storage(query))
+	{
+		int level = disable_for_now();
+
+		statement = planner(query, text, cursor_options, params);
+		AtEOXact_GUC(true, level);
+		return statement;
+	}
 
 	statement = plan_with_subquery_joins(
 		&(PlanRequest){planner, query, text, cursor_options, params}, &joined);

@@ -1,0 +1,13 @@
+/*
+ * storage_probe.h
+ *	  Statements that can tell how a value is stored.
+ */
+#ifndef PG_STORAGE_PROBE_H
+#define PG_STORAGE_PROBE_H
+
+#include "nodes/parsenodes.h"
+
+/* Ask before planning.  If it does, no part of the statement may have our nodes. */
+extern bool query_probes_storage(Query *query);
+
+#endif
