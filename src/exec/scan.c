@@ -48,7 +48,8 @@ start_reading(ScanNode *scan)
 
 	if (scan->reader.scan == NULL)
 		heap_reader_begin(&scan->reader, relation, node->css.ss.ps.state->es_snapshot,
-						  node->shared);
+						  node->shared,
+						  (int) node->css.ss.ps.state->es_range_table_size);
 
 	scan->memory = create_context("join_accel scan");
 	previous = MemoryContextSwitchTo(scan->memory);

@@ -19,7 +19,7 @@
 #include "kernel/cell.h"
 #include "pg/heap_reader.h"
 
-/* A batch may pin this share of the buffers; a query may hold many scans open. */
+/* A batch may pin this share of the buffers, if the backend has pins to spare. */
 #define BUFFERS_PER_PIN 2048
 #define LOOKAHEAD_BATCHES 2
 
@@ -31,7 +31,7 @@
 
 void
 heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
-				  ParallelTableScanDesc parallel)
+				  ParallelTableScanDesc parallel, int nrelations)
 {
 	int nbuffers = RelationUsesLocalBuffers(relation) ? num_temp_buffers * 4 : NBuffers;
 
@@ -39,7 +39,8 @@ heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
 		.scan =
 			(HeapScanDesc) (parallel ? table_beginscan_parallel(relation, parallel)
 									 : table_beginscan(relation, snapshot, 0, NULL)),
-		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN))};
+		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN)),
+		.pins = pin_account_open(relation, nrelations)};
 	reader->source = page_source_of(reader->scan);
 }
 
@@ -155,15 +156,17 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 	Relation relation = reader->scan->rs_base.rs_rd;
 	int count = 0;
 	int on_page = 0;
+	int allowed = pins_allowed(reader->pins);
+	int max_pages = Max(1, Min(reader->max_pages, allowed / (1 + LOOKAHEAD_BATCHES)));
+	int lookahead = Min(LOOKAHEAD_BATCHES * max_pages, allowed - max_pages + 1);
 
 	release_pages(reader);
-	while (reader->npages < reader->max_pages && count + on_page <= wanted)
+	while (reader->npages < max_pages && count + on_page <= wanted)
 	{
 		Buffer buffer;
 
 		CHECK_FOR_INTERRUPTS();
-		buffer =
-			page_source_next(&reader->source, LOOKAHEAD_BATCHES * reader->max_pages);
+		buffer = page_source_next(&reader->source, lookahead);
 		if (!BufferIsValid(buffer))
 			break;
 		on_page = collect_page(&reader->scan->rs_base, buffer, tuples + count);
@@ -173,6 +176,7 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 		else
 			ReleaseBuffer(buffer);
 	}
+	pins_held(reader->pins, reader->npages + page_source_pins(&reader->source));
 
 	if (pgstat_should_count_relation(relation))
 		count_tuples_returned(relation, count);
@@ -203,19 +207,25 @@ heap_reader_locate(HeapReader *reader, HeapTupleHeader tuple)
 	return tid;
 }
 
-void
-heap_reader_rewind(HeapReader *reader)
+static void
+release_all(HeapReader *reader)
 {
 	release_pages(reader);
 	page_source_stop(&reader->source);
+	pins_held(reader->pins, 0);
+}
+
+void
+heap_reader_rewind(HeapReader *reader)
+{
+	release_all(reader);
 	table_rescan(&reader->scan->rs_base, NULL);
 }
 
 void
 heap_reader_end(HeapReader *reader)
 {
-	release_pages(reader);
-	page_source_stop(&reader->source);
+	release_all(reader);
 	table_endscan(&reader->scan->rs_base);
 	reader->scan = NULL;
 }

@@ -6,6 +6,7 @@
 #define PG_HEAP_READER_H
 
 #include "pg/page_source.h"
+#include "pg/pins.h"
 
 /* More pages than this would not stay in cache while the batch is in use. */
 #define HEAP_READER_MAX_PAGES 8
@@ -14,13 +15,15 @@ typedef struct HeapReader
 {
 	HeapScanDesc scan;
 	PageSource source;
+	PinAccount *pins;
 	int max_pages;
 	int npages;
 	Buffer pages[HEAP_READER_MAX_PAGES]; /* pinned */
 } HeapReader;
 
+/* "nrelations" are those of the whole query, which may all be scanned at once. */
 extern void heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
-							  ParallelTableScanDesc parallel);
+							  ParallelTableScanDesc parallel, int nrelations);
 
 /*
  * Let go of the last pages and read the next.  Aims at no more than "wanted"

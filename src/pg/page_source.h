@@ -43,6 +43,13 @@ page_source_of(HeapScanDesc scan)
  */
 extern Buffer page_source_next(PageSource *source, int lookahead);
 
+/* The pages that are pinned and not yet handed out.  A read stream limits its own. */
+static inline int
+page_source_pins(const PageSource *source)
+{
+	return (int) (source->prefetch.nadded - source->ntaken);
+}
+
 /* From now on it may skip all other blocks; NULL stands for all. */
 extern void page_source_choose(PageSource *source, const Bitmapset *blocks);
 
