@@ -23,7 +23,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -90,14 +90,17 @@ class Cluster:
         pg_config: str | None = None,
         install: Callable[[Installation], object] | None = None,
         keep_in: Path | None = None,
+        launcher: Sequence[str] = (),
     ) -> None:
         """`install` puts join_accel into the copy, in place of this checkout's.
 
         With `keep_in`, the data lies under that directory and outlasts the cluster.
+        A `launcher` is given the server's command to exec, and gives up root itself.
         """
         self.settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self._pg_config = pg_config
         self._install = install
+        self._launcher = launcher
         self._keep_in = keep_in
         self._server: subprocess.Popen[bytes] | None = None
         self._database_numbers = itertools.count(1)
@@ -196,7 +199,7 @@ class Cluster:
                 file.write(f"{name} = '{quoted}'\n")
         with self.log_path.open("ab") as log:
             self._server = subprocess.Popen(
-                [self.bindir / "postgres", "-D", self.data_directory],
+                [*self._launcher, self.bindir / "postgres", "-D", self.data_directory],
                 cwd=self.socket_directory,
                 env=self._server_environment()
                 | instrumentation.server_environment(self.socket_directory),
@@ -204,7 +207,7 @@ class Cluster:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                **server_account(),
+                **({} if self._launcher else server_account()),
             )
         self.wait_until_ready()
 

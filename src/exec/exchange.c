@@ -13,6 +13,7 @@
 
 #include "exec/exchange.h"
 #include "pg/settings.h"
+#include "pg/shared_memory.h"
 
 #define MIN_CHUNK_SIZE ((Size) 2048)
 #define MAX_CHUNK_SIZE ((Size) 64 * 1024)
@@ -105,8 +106,13 @@ add_chunk(ChunkSource *source, int partition, Size room)
 	size = Max(size, sizeof(SharedChunk) + room);
 	if (chunks->size + size > chunks->limit)
 		return NULL;
+	pointer = shared_try_allocate(chunks->area, size);
+	if (!DsaPointerIsValid(pointer))
+	{
+		chunks->limit = 0;
+		return NULL;
+	}
 	chunks->size += size;
-	pointer = dsa_allocate_extended(chunks->area, size, DSA_ALLOC_HUGE);
 	added = dsa_get_address(chunks->area, pointer);
 	*added = (SharedChunk){dsa_pointer_atomic_read(chain),
 						   {.room = size - sizeof(SharedChunk)}};

@@ -4,8 +4,8 @@
  *
  * Each participant first collects its share of the rows privately.  If each share
  * fits the memory limit, and their table the sum of the limits, they are copied
- * into one shared table, which all index and then probe.  If not, all spill; see
- * shared_spill.c.
+ * into one shared table, which all index and then probe.  If not, or if there
+ * is no shared memory to be had, all spill; see shared_spill.c.
  *
  * A barrier orders the phases, and a participant may arrive in any of them.
  * Nobody waits from SHARED_PROBING on, so rows can be returned without a risk
@@ -16,6 +16,7 @@
 #include "utils/wait_event.h"
 
 #include "exec/join/shared.h"
+#include "pg/shared_memory.h"
 
 /* The rows that a participant numbers in one turn. */
 #define ROWS_PER_TURN 4096
@@ -23,11 +24,11 @@
 typedef enum SharedPhase
 {
 	SHARED_COLLECTING,
-	SHARED_ALLOCATING, /* or spilling the rows that were collected */
-	SHARED_COPYING,	   /* or spilling the probe side */
-	SHARED_PREPARING,
-	SHARED_NUMBERING,
-	SHARED_ORDERING,
+	SHARED_ALLOCATING,
+	SHARED_COPYING,
+	SHARED_PREPARING, /* the last in which it can turn out that all must spill */
+	SHARED_NUMBERING, /* or spilling the rows that were collected */
+	SHARED_ORDERING,  /* or spilling the probe side */
 	SHARED_PROBING,
 	SHARED_DONE,
 } SharedPhase;
@@ -84,6 +85,16 @@ free_shared(HashJoinNode *join, dsa_pointer pointer)
 		dsa_free(query_area(&join->node), pointer);
 }
 
+static void
+free_table(HashJoinNode *join, SharedJoin *shared)
+{
+	free_shared(join, shared->rows);
+	for (int part = 0; part < TABLE_PARTS; part++)
+		free_shared(join, shared->shape.parts[part]);
+	shared->rows = InvalidDsaPointer;
+	shared->shape = (TableShape){0};
+}
+
 void
 shared_join_restart(AccelNode *node)
 {
@@ -94,9 +105,7 @@ shared_join_restart(AccelNode *node)
 		return;
 	node->methods->end(node);
 	exchange_restart(&shared->exchange, node);
-	free_shared(join, shared->rows);
-	for (int part = 0; part < TABLE_PARTS; part++)
-		free_shared(join, shared->shape.parts[part]);
+	free_table(join, shared);
 	for (int i = 0; i < shared->exchange.nshares; i++)
 		free_shared(join, shared->shares[i].blooms);
 	clear_shared(join, shared);
@@ -140,15 +149,6 @@ collect_share(HashJoinNode *join, SharedJoin *shared)
 	return store;
 }
 
-/* Every participant must come to the same answer. */
-static bool
-exceeds_pooled_limit(HashJoinNode *join, const SharedJoin *shared)
-{
-	return shares_before(shared, shared->exchange.nshares).table_size /
-			   shared->exchange.nshares >
-		   join->memory_limit;
-}
-
 static RowStore *
 open_rows(HashJoinNode *join, SharedJoin *shared)
 {
@@ -168,19 +168,19 @@ allocate_rows(HashJoinNode *join, SharedJoin *shared)
 	Size size = shared_store_size(build_side(join)->input.type, all.nrows,
 								  all.values_size, null_flags(shared));
 
-	shared->rows =
-		dsa_allocate_extended(query_area(&join->node), size + 1, DSA_ALLOC_HUGE);
+	if (all.table_size / shared->exchange.nshares <= join->memory_limit)
+		shared->rows = shared_try_allocate(query_area(&join->node), size + 1);
+	shared->spills = !DsaPointerIsValid(shared->rows);
 }
 
 static void
-copy_share(HashJoinNode *join, SharedJoin *shared, RowStore *own)
+copy_share(HashJoinNode *join, SharedJoin *shared, const RowStore *own)
 {
 	Share before = shares_before(shared, own_share());
 	RowStore *store = open_rows(join, shared);
 
 	shared_store_fill(store, own, before.nrows, before.values_size);
 	store_free(store);
-	store_free(own);
 }
 
 /* Brings join->table up to what the others have done. */
@@ -199,8 +199,14 @@ prepare_index(HashJoinNode *join, SharedJoin *shared)
 {
 	JoinTable *table = open_table(join, shared);
 
-	table_prepare_index(table, spare_for_index(join, table->index.store));
+	shared->spills = !table_prepare_index(table, build_side(join)->rows != SIDE_NO_ROWS,
+										  spare_for_index(join, table->index.store));
 	shared->shape = table->shape;
+	if (shared->spills)
+	{
+		drop_table(join);
+		free_table(join, shared);
+	}
 }
 
 /* Ranks depend on all keys, and are quickly found, so one participant finds them. */
@@ -225,10 +231,40 @@ order_rows(HashJoinNode *join, SharedJoin *shared)
 {
 	JoinTable *table = open_table(join, shared);
 
-	table_order_rows(table, pg_atomic_read_u32(&shared->nkeys),
-					 build_side(join)->rows != SIDE_NO_ROWS);
+	table_order_rows(table, pg_atomic_read_u32(&shared->nkeys));
 	shared->shape = table->shape;
 	count_table(join);
+}
+
+/* "own" are the rows that this participant collected, if it has any. */
+static void
+take_building_step(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
+				   RowStore *own, bool elected)
+{
+	if (phase == SHARED_ALLOCATING && elected)
+		allocate_rows(join, shared);
+	else if (phase == SHARED_COPYING && own != NULL)
+		copy_share(join, shared, own);
+	else if (phase == SHARED_PREPARING && elected)
+		prepare_index(join, shared);
+	else if (phase == SHARED_NUMBERING)
+	{
+		if (own != NULL)
+			store_free(own);
+		number_rows(join, shared, elected);
+	}
+	else if (phase == SHARED_ORDERING && elected)
+		order_rows(join, shared);
+}
+
+static void
+take_spilling_step(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
+				   RowStore *own)
+{
+	if (phase == SHARED_NUMBERING && own != NULL)
+		spill_share(join, shared, own, true);
+	else if (phase == SHARED_ORDERING)
+		spill_probe_share(join, shared);
 }
 
 /* Leaves no table if the rows were spilled, or the others have finished. */
@@ -246,25 +282,12 @@ build_shared_table(HashJoinNode *join)
 
 	for (phase = BarrierAttach(barrier); phase < SHARED_PROBING; phase++)
 	{
-		if (phase == SHARED_ALLOCATING && exceeds_pooled_limit(join, shared))
-			shared->spills = true;
-
 		if (phase == SHARED_COLLECTING)
 			own = collect_share(join, shared);
-		else if (phase == SHARED_ALLOCATING && shared->spills && own != NULL)
-			spill_share(join, shared, own, true);
-		else if (phase == SHARED_ALLOCATING && !shared->spills && elected)
-			allocate_rows(join, shared);
-		else if (phase == SHARED_COPYING && shared->spills)
-			spill_probe_share(join, shared);
-		else if (phase == SHARED_COPYING && own != NULL)
-			copy_share(join, shared, own);
-		else if (phase == SHARED_PREPARING && !shared->spills && elected)
-			prepare_index(join, shared);
-		else if (phase == SHARED_NUMBERING && !shared->spills)
-			number_rows(join, shared, elected);
-		else if (phase == SHARED_ORDERING && !shared->spills && elected)
-			order_rows(join, shared);
+		else if (shared->spills)
+			take_spilling_step(join, shared, phase, own);
+		else
+			take_building_step(join, shared, phase, own, elected);
 		elected = BarrierArriveAndWait(barrier, PG_WAIT_EXTENSION);
 	}
 

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "exec/join/shared.h"
+#include "pg/shared_memory.h"
 
 static SpillWriter *
 create_writer(HashJoinNode *join, SharedJoin *shared, int side)
@@ -23,21 +24,26 @@ publish_blooms(HashJoinNode *join, Share *share)
 	Size size = sizeof(uint64) * join->bloom_words;
 
 	share->bloom_words = join->bloom_words;
-	share->blooms =
-		dsa_allocate_extended(query_area(&join->node), size, DSA_ALLOC_HUGE);
-	memcpy(dsa_get_address(query_area(&join->node), share->blooms), join->blooms, size);
+	share->blooms = shared_try_allocate(query_area(&join->node), size);
+	if (DsaPointerIsValid(share->blooms))
+		memcpy(dsa_get_address(query_area(&join->node), share->blooms), join->blooms,
+			   size);
 }
 
-/* Whoever came too late to spill build rows, or has other filters, does without. */
+/*
+ * Whoever came too late to spill build rows, or has other filters, does without.
+ * So does everyone if some filters found no room in shared memory.
+ */
 static void
 merge_blooms(HashJoinNode *join, SharedJoin *shared)
 {
 	for (int i = 0; i < shared->exchange.nshares; i++)
 	{
-		const uint64 *words =
-			dsa_get_address(query_area(&join->node), shared->shares[i].blooms);
+		const Share *share = &shared->shares[i];
+		const uint64 *words = dsa_get_address(query_area(&join->node), share->blooms);
 
-		if (words != NULL && shared->shares[i].bloom_words != join->bloom_words)
+		if (share->bloom_words > 0 &&
+			(words == NULL || share->bloom_words != join->bloom_words))
 			withdraw_runtime_filters(join);
 		for (Size word = 0; words != NULL && word < join->bloom_words; word++)
 			join->blooms[word] |= words[word];

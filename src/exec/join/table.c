@@ -15,6 +15,7 @@
 
 #include "exec/join/table.h"
 #include "pg/memory.h"
+#include "pg/shared_memory.h"
 
 /* A small table may have a sparser direct index: it still fits the cache. */
 #define DIRECT_BYTES_PER_ROW 8
@@ -44,35 +45,45 @@ part_address(JoinTable *table, TablePart part)
 		dsa_get_address(table->area, table->shape.parts[part]));
 }
 
-static void *
-allocate_shared_part(JoinTable *table, TablePart part, Size size)
+/* A shared table takes a part before it knows whether that will be used. */
+static bool
+reserve_part(JoinTable *table, TablePart part, Size size)
 {
+	if (table->area == NULL)
+		return true;
 	table->shape.parts[part] =
-		dsa_allocate_extended(table->area, size + PG_CACHE_LINE_SIZE, DSA_ALLOC_HUGE);
-	return part_address(table, part);
+		shared_try_allocate(table->area, size + PG_CACHE_LINE_SIZE);
+	return DsaPointerIsValid(table->shape.parts[part]);
+}
+
+static void
+release_part(JoinTable *table, TablePart part)
+{
+	if (DsaPointerIsValid(table->shape.parts[part]))
+		dsa_free(table->area, table->shape.parts[part]);
+	table->shape.parts[part] = InvalidDsaPointer;
 }
 
 static void *
-allocate_part(JoinTable *table, TablePart part, Size size)
+cleared_part(JoinTable *table, TablePart part, Size size)
 {
 	void *array;
 
 	table->shape.size += size;
 	if (table->area == NULL)
 		return array_of_zeros(table->index.store->memory, size);
-	array = allocate_shared_part(table, part, size);
+	array = part_address(table, part);
+	Assert(array != NULL);
 	array_populate(array, size);
 	array_clear(array, size);
 	return array;
 }
 
 static void
-allocate_numbers(JoinTable *table)
+allocate_numbers(JoinTable *table, Size size)
 {
-	Size size = sizeof(RowId) * table->index.store->nrows;
-
 	table->shape.size += size;
-	table->numbers = table->area ? allocate_shared_part(table, PART_NUMBERS, size)
+	table->numbers = table->area ? part_address(table, PART_NUMBERS)
 								 : array_resize(table->index.store->memory, NULL, size);
 }
 
@@ -81,9 +92,7 @@ free_numbers(JoinTable *table)
 {
 	if (table->area == NULL)
 		pfree(table->numbers);
-	else
-		dsa_free(table->area, table->shape.parts[PART_NUMBERS]);
-	table->shape.parts[PART_NUMBERS] = InvalidDsaPointer;
+	release_part(table, PART_NUMBERS);
 	table->numbers = NULL;
 }
 
@@ -172,23 +181,35 @@ choose_direct(JoinTable *table, Size spare)
 	return true;
 }
 
-void
-table_prepare_index(JoinTable *table, Size spare)
+bool
+table_prepare_index(JoinTable *table, bool tracks_matches, Size spare)
 {
 	TableShape *shape = &table->shape;
+	Size nrows = table->index.store->nrows;
+	Size directory_size;
 
 	shape->is_direct = choose_direct(table, spare);
-	allocate_numbers(table);
 	if (shape->is_direct)
-		table->words =
-			allocate_part(table, PART_DIRECTORY,
-						  direct_index_words(shape->direct) * sizeof(DirectWord));
+		directory_size = sizeof(DirectWord) * direct_index_words(shape->direct);
 	else
 	{
-		table->index.shape = shape->hash = hash_index_for(table->index.store->nrows);
-		table->index.slots =
-			allocate_part(table, PART_DIRECTORY, sizeof(uint32) * shape->hash.nslots);
+		table->index.shape = shape->hash = hash_index_for(nrows);
+		directory_size = sizeof(uint32) * shape->hash.nslots;
 	}
+	if (!reserve_part(table, PART_NUMBERS, sizeof(RowId) * nrows) ||
+		!reserve_part(table, PART_DIRECTORY, directory_size) ||
+		!reserve_part(table, PART_STARTS, sizeof(RowId) * (nrows + 1)) ||
+		(tracks_matches && !reserve_part(table, PART_MATCHED, nrows)))
+		return false;
+
+	allocate_numbers(table, sizeof(RowId) * nrows);
+	if (shape->is_direct)
+		table->words = cleared_part(table, PART_DIRECTORY, directory_size);
+	else
+		table->index.slots = cleared_part(table, PART_DIRECTORY, directory_size);
+	if (tracks_matches)
+		table->matched = cleared_part(table, PART_MATCHED, nrows);
+	return true;
 }
 
 static uint32
@@ -237,7 +258,7 @@ static void
 place_runs(JoinTable *table, RowId *numbers, uint32 nnumbers)
 {
 	uint32 nrows = table->index.store->nrows;
-	RowId *starts = allocate_part(table, PART_STARTS, sizeof(RowId) * (nnumbers + 1));
+	RowId *starts = cleared_part(table, PART_STARTS, sizeof(RowId) * (nnumbers + 1));
 
 	for (uint32 row = 0; row < nrows; row++)
 	{
@@ -269,30 +290,30 @@ in_place(const RowId *places, uint32 nrows)
 }
 
 void
-table_order_rows(JoinTable *table, uint32 nkeys, bool tracks_matches)
+table_order_rows(JoinTable *table, uint32 nkeys)
 {
 	RowStore *store = table->index.store;
 	bool is_direct = table->shape.is_direct;
 
-	if (nkeys < store->nrows)
+	table->shape.has_runs = nkeys < store->nrows;
+	if (table->shape.has_runs)
 		place_runs(table, table->numbers, is_direct ? nkeys : store->nrows);
-	if ((is_direct || nkeys < store->nrows) && !in_place(table->numbers, store->nrows))
+	else
+		release_part(table, PART_STARTS);
+	if ((is_direct || table->shape.has_runs) && !in_place(table->numbers, store->nrows))
 	{
 		store_reorder(store, table->numbers);
 		table->shape.size += sizeof(Cell) * store->nrows;
 	}
 	free_numbers(table);
-
-	if (tracks_matches)
-		table->matched = allocate_part(table, PART_MATCHED, store->nrows);
 }
 
 void
 table_index(JoinTable *table, bool tracks_matches, Size spare)
 {
-	table_prepare_index(table, spare);
-	table_order_rows(table, table_number_rows(table, 0, table->index.store->nrows),
-					 tracks_matches);
+	Assert(table->area == NULL);
+	table_prepare_index(table, tracks_matches, spare);
+	table_order_rows(table, table_number_rows(table, 0, table->index.store->nrows));
 }
 
 void
@@ -302,7 +323,8 @@ table_adopt_index(JoinTable *table, const TableShape *shape)
 	table->words = part_address(table, PART_DIRECTORY);
 	table->index.shape = shape->hash;
 	table->index.slots = part_address(table, PART_DIRECTORY);
-	table->index.moved_to = table->starts = part_address(table, PART_STARTS);
+	table->index.moved_to = table->starts =
+		shape->has_runs ? part_address(table, PART_STARTS) : NULL;
 	table->numbers = part_address(table, PART_NUMBERS);
 	table->matched = part_address(table, PART_MATCHED);
 }

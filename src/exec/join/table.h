@@ -32,6 +32,7 @@ typedef enum TablePart
 typedef struct TableShape
 {
 	bool is_direct;
+	bool has_runs; /* PART_STARTS is filled */
 	DirectIndex direct;
 	HashIndex hash;
 	Size size; /* of the index at its peak */
@@ -58,12 +59,13 @@ extern JoinTable *table_create(RowStore *store, const KeySet *keys, int side,
 extern void table_index(JoinTable *table, bool tracks_matches, Size spare);
 
 /*
- * The same in steps.  Only the numbering of a hashed table's rows may be shared out;
- * each call returns the new keys among its rows.
+ * The same in steps.  The first takes all the shared memory that is needed, and
+ * returns false if it cannot.  Only the numbering of a hashed table's rows may be
+ * shared out; each call returns the new keys among its rows.
  */
-extern void table_prepare_index(JoinTable *table, Size spare);
+extern bool table_prepare_index(JoinTable *table, bool tracks_matches, Size spare);
 extern uint32 table_number_rows(JoinTable *table, RowId first, RowId end);
-extern void table_order_rows(JoinTable *table, uint32 nkeys, bool tracks_matches);
+extern void table_order_rows(JoinTable *table, uint32 nkeys);
 
 /* Use the index, as far as another process has made it. */
 extern void table_adopt_index(JoinTable *table, const TableShape *shape);
