@@ -140,6 +140,11 @@ pass_demand(PlanState *state, bool drained)
 	else if (IsA(state, SortState) && as_accel_node(outerPlanState(state)))
 		row_output_feeds_sort(as_accel_node(outerPlanState(state))->rows,
 							  (SortState *) state);
+	else if (IsA(state, SubqueryScanState) &&
+			 as_accel_node(((SubqueryScanState *) state)->subplan))
+		row_output_feeds_subquery_scan(
+			as_accel_node(((SubqueryScanState *) state)->subplan)->rows,
+			(SubqueryScan *) state->plan);
 	else if (IsA(state, CteScanState) && is_only_scan_of_cte(state))
 		pass_demand(((CteScanState *) state)->cteplanstate, drained);
 	planstate_tree_walker(state, pass_to_child, &demand);

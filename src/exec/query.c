@@ -9,11 +9,21 @@
 
 #include "executor/executor.h"
 #include "lib/ilist.h"
+#include "miscadmin.h"
 
 #include "exec/demand.h"
 #include "exec/query.h"
+#include "exec/spec.h"
 #include "pg/compat.h"
+#include "pg/plan_parts.h"
 #include "pg/settings.h"
+
+/*
+ * Nodes hold a vector for each column in several places, outside their memory
+ * limits, and pass over each of them several times.  So wide rows get shorter
+ * batches, of about this many values, which also stay in the cache.
+ */
+#define MAX_BATCH_CELLS (64 * 1024)
 
 /* A query that has nodes of ours; it lives in the query's memory. */
 typedef struct EnlistedQuery
@@ -49,6 +59,44 @@ forget_query(void *query)
 	dlist_delete(&((EnlistedQuery *) query)->link);
 }
 
+/* The most columns that a node of ours reads or returns. */
+static int
+widest_row(Plan *plan)
+{
+	int width = 0;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan == NULL)
+		return 0;
+	if (plan_is_accelerated(plan))
+		width = Max(list_length(plan->targetlist),
+					list_length(((CustomScan *) plan)->custom_scan_tlist));
+	foreach(cell, child_places(plan))
+	{
+		int below = widest_row(*(Plan **) lfirst(cell));
+
+		width = Max(width, below);
+	}
+	return width;
+}
+
+/* A parallel worker sees a part of the plan, so its batches are never the shorter. */
+static int
+choose_batch_size(PlannedStmt *statement)
+{
+	int width = widest_row(statement->planTree);
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+	{
+		int of_subplan = widest_row(lfirst(cell));
+
+		width = Max(width, of_subplan);
+	}
+	return Min(accel_settings.batch_size, MAX_BATCH_CELLS / Max(1, width));
+}
+
 BufferPool *
 query_buffer_pool(EState *estate)
 {
@@ -57,10 +105,10 @@ query_buffer_pool(EState *estate)
 	if (query == NULL)
 	{
 		query = MemoryContextAlloc(estate->es_query_cxt, sizeof(EnlistedQuery));
-		*query =
-			(EnlistedQuery){.on_free = {forget_query, query},
-							.estate = estate,
-							.pool = {estate->es_query_cxt, accel_settings.batch_size}};
+		*query = (EnlistedQuery){
+			.on_free = {forget_query, query},
+			.estate = estate,
+			.pool = {estate->es_query_cxt, choose_batch_size(estate->es_plannedstmt)}};
 		MemoryContextRegisterResetCallback(estate->es_query_cxt, &query->on_free);
 		dlist_push_head(&enlisted_queries, &query->link);
 	}

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "executor/executor.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -15,15 +16,25 @@
 #include "exec/row_output.h"
 #include "exec/top_n.h"
 
+/* An expression that the parent reads. */
+typedef struct WantedColumn
+{
+	Vector vector;
+	DatumSpace space;
+	ValueType type;
+	int number;
+	int place; /* in the slot */
+} WantedColumn;
+
 struct RowOutput
 {
 	AccelNode *node;
 	List *exprs;
 	RowType type;
-	int *places; /* of each expression in the slot */
+	int nwanted;
+	WantedColumn *wanted;
 	TupleTableSlot *slot;
 	ProjectionInfo *projection;
-	DatumSpace *spaces;
 	TopN *top_n;
 
 	Columns columns;
@@ -54,14 +65,16 @@ row_output_create(AccelNode *node)
 
 	output->type = row_type_of(output->exprs);
 	output->columns = columns_create(node->pool, output->type.ncolumns);
-	output->spaces = palloc(sizeof(DatumSpace) * output->type.ncolumns);
-	output->places = palloc(sizeof(int) * output->type.ncolumns);
+	output->nwanted = output->type.ncolumns;
+	output->wanted = palloc(sizeof(WantedColumn) * output->nwanted);
 	foreach(cell, output->exprs)
 	{
 		int i = foreach_current_index(cell);
 
-		output->places[i] =
-			output->projection ? lfirst_node(Var, cell)->varattno - 1 : i;
+		output->wanted[i] = (WantedColumn){
+			.type = output->type.types[i],
+			.number = i,
+			.place = output->projection ? lfirst_node(Var, cell)->varattno - 1 : i};
 	}
 	return output;
 }
@@ -83,6 +96,30 @@ row_output_feeds_sort(RowOutput *output, SortState *sort)
 {
 	if (output->projection == NULL && output->top_n == NULL)
 		output->top_n = top_n_create(sort, output->type, output->node->pool);
+}
+
+/* A subquery keeps the columns that it needs itself, such as those of its DISTINCT. */
+void
+row_output_feeds_subquery_scan(RowOutput *output, SubqueryScan *scan)
+{
+	Bitmapset *read = NULL;
+	int nkept = 0;
+
+	pull_varattnos(
+		(Node *) list_make2(scan->scan.plan.targetlist, scan->scan.plan.qual),
+		scan->scan.scanrelid, &read);
+	if (output->projection != NULL ||
+		bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, read))
+		return;
+
+	ExecStoreAllNullTuple(output->slot);
+	for (int i = 0; i < output->nwanted; i++)
+	{
+		if (bms_is_member(
+				output->wanted[i].place + 1 - FirstLowInvalidHeapAttributeNumber, read))
+			output->wanted[nkept++] = output->wanted[i];
+	}
+	output->nwanted = nkept;
 }
 
 static bool
@@ -108,9 +145,27 @@ load_batch(RowOutput *output)
 			node->css.ss.ps.instrument->tuplecount += batch->nrows - output->rows.count;
 	} while (output->rows.count == 0);
 
-	columns_fetch(&output->columns, batch, output->type.ncolumns, output->rows);
+	for (int i = 0; i < output->nwanted; i++)
+		output->wanted[i].vector =
+			batch_fetch(batch, output->wanted[i].number, output->rows,
+						buffer_hold(node->pool, &output->columns.buffers[i]));
 	output->position = 0;
 	return true;
+}
+
+static inline void
+store_row(WantedColumn *columns, int count, int row, Datum *values, bool *nulls)
+{
+	for (WantedColumn *column = columns; column < columns + count; column++)
+	{
+		bool is_null = vector_is_null(column->vector, row);
+
+		values[column->place] =
+			is_null ? (Datum) 0
+					: datum_from_cell(column->type, column->vector.cells[row],
+									  &column->space);
+		nulls[column->place] = is_null;
+	}
 }
 
 TupleTableSlot *
@@ -118,23 +173,12 @@ row_output_next(RowOutput *output)
 {
 	TupleTableSlot *slot = ExecClearTuple(output->slot);
 	ExprContext *econtext;
-	int row;
 
 	if (output->position == output->rows.count && !load_batch(output))
 		return NULL;
 
-	row = output->position++;
-	for (int i = 0; i < output->type.ncolumns; i++)
-	{
-		Vector vector = output->columns.vectors[i];
-		bool is_null = vector_is_null(vector, row);
-
-		slot->tts_isnull[output->places[i]] = is_null;
-		slot->tts_values[output->places[i]] =
-			is_null ? (Datum) 0
-					: datum_from_cell(output->type.types[i], vector.cells[row],
-									  &output->spaces[i]);
-	}
+	store_row(output->wanted, output->nwanted, output->position++, slot->tts_values,
+			  slot->tts_isnull);
 	ExecStoreVirtualTuple(slot);
 	if (output->projection == NULL)
 		return slot;

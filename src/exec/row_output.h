@@ -18,6 +18,9 @@ extern bool row_output_projects(const RowOutput *output);
 /* The parent is this Sort, which may want only its first rows. */
 extern void row_output_feeds_sort(RowOutput *output, SortState *sort);
 
+/* Columns that the scan does not read are left NULL. */
+extern void row_output_feeds_subquery_scan(RowOutput *output, SubqueryScan *scan);
+
 extern TupleTableSlot *row_output_next(RowOutput *output);
 extern void row_output_reset(RowOutput *output);
 

@@ -30,6 +30,9 @@
 
 typedef int64_t Cell;
 
+/* Stands for a NULL where cells are kept.  It is inline, so that none is followed. */
+#define NULL_CELL ((Cell) 1)
+
 /* The number of a row in a batch or in a table. */
 typedef uint32_t RowId;
 

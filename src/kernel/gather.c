@@ -69,9 +69,11 @@ gather_flags(const bool *flags, Rows rows, bool *out)
 {
 	bool any = false;
 
+	if (rows.ids == NULL)
+		return memchr(memmove(out, flags, rows.count), true, rows.count) != NULL;
 	for (int i = 0; i < rows.count; i++)
 	{
-		out[i] = flags[row_at(rows, i)];
+		out[i] = flags[rows.ids[i]];
 		any |= out[i];
 	}
 	return any;

@@ -22,30 +22,81 @@
 static const char null_space[DECIMAL_LEAD + sizeof(Cell)] = {
 	[DECIMAL_LEAD] = 0x07, 0x00, (char) 0x80};
 
-/* Set each cell to the address of the value; returns whether any is null. */
-static bool
-locate(Deformer *deformer, int number, Rows rows, VectorBuffer *out)
+/* A decimal is left for decimal_decode. */
+static pg_attribute_always_inline Cell
+load_value(CellForm form, int width, const char *value)
+{
+	if (form == FORM_WORD)
+		return cell_load(value, width);
+	return form == FORM_TEXT ? text_cell_in_tuple(value) : cell_from_pointer(value);
+}
+
+/*
+ * Read a column that some tuples lack, and return whether any value is null.  To
+ * step over it takes the same tests, so that is done in the same pass.
+ */
+static pg_attribute_always_inline bool
+load_and_step(const Deformer *deformer, int number, CellForm form, Rows rows,
+			  VectorBuffer *out)
 {
 	const Column column = deformer->columns[number];
-	const uint16 *positions = positions_of(deformer, number);
+	const uint16 *from = positions_of(deformer, number);
+	uint16 *restrict to = positions_of(deformer, number + 1);
+	const HeapTupleHeader *tuples = deformer->tuples;
 	const char *const *data = deformer->data;
-	Cell *cells = out->cells;
+	Cell *restrict cells = out->cells;
+	bool *restrict nulls = memset(out->nulls, false, rows.count);
+	bool is_varlena = form == FORM_TEXT || form == FORM_DECIMAL;
 	bool any_null = false;
 
-	for (int i = 0; i < rows.count; i++)
+	for (Size i = 0; i < (Size) rows.count; i++)
 	{
-		RowId row = row_at(rows, i);
-		HeapTupleHeader tuple = deformer->tuples[row];
-		const char *value = NULL;
+		Size row = rows.ids ? rows.ids[i] : i;
+		uint32 position = from[row];
+		const char *value;
 
-		if (is_stored(tuple, number))
-			value = data[row] + value_start(&column, data[row], positions[row]);
-		else if (number >= HeapTupleHeaderGetNatts(tuple))
+		if (likely(is_stored(tuples[row], number)))
+		{
+			if (!is_varlena)
+				position = value_start(&column, data[row], position);
+			value = data[row] + position;
+			position =
+				is_varlena
+					? varlena_end(&deformer->columns[number], data[row], position)
+					: att_addlength_pointer(position, column.type.length, value);
+		}
+		else if (column.missing != NULL &&
+				 number >= HeapTupleHeaderGetNatts(tuples[row]))
 			value = column.missing;
-		cells[i] = cell_from_pointer(value ? value : null_space + DECIMAL_LEAD);
-		out->nulls[i] = value == NULL;
-		any_null |= value == NULL;
+		else
+		{
+			value = null_space + DECIMAL_LEAD;
+			nulls[i] = any_null = true;
+		}
+		to[row] = position;
+		cells[i] = load_value(form, column.type.length, value);
 	}
+	return any_null;
+}
+
+static bool
+load_sparse(Deformer *deformer, int number, Rows rows, VectorBuffer *out)
+{
+	CellForm form = deformer->columns[number].type.form;
+	bool any_null;
+
+	if (form == FORM_TEXT)
+		any_null = load_and_step(deformer, number, FORM_TEXT, rows, out);
+	else if (form == FORM_WORD)
+		any_null = load_and_step(deformer, number, FORM_WORD, rows, out);
+	else if (form == FORM_POINTER)
+		any_null = load_and_step(deformer, number, FORM_POINTER, rows, out);
+	else
+	{
+		any_null = load_and_step(deformer, number, FORM_DECIMAL, rows, out);
+		decimal_decode(out->cells, rows.count);
+	}
+	deformer_note_walked(deformer, number + 1, rows);
 	return any_null;
 }
 
@@ -62,30 +113,6 @@ load_at_offset(const char *const *data, Size offset, int width, Rows rows, Cell 
 		for (int i = 0; i < rows.count; i++)
 			cells[i] = cell_load(data[rows.ids[i]] + offset, width);
 	}
-}
-
-static pg_attribute_always_inline void
-load_at_addresses(Cell *cells, int count, int width)
-{
-	for (int i = 0; i < count; i++)
-		cells[i] = cell_load(cell_pointer(cells[i]), width);
-}
-
-/* Turn the addresses of values into their cells. */
-static void
-read_values(ValueType type, Cell *cells, int count)
-{
-	if (type.form == FORM_DECIMAL)
-		decimal_decode(cells, count);
-	else if (type.form == FORM_TEXT)
-	{
-		for (int i = 0; i < count; i++)
-			cells[i] = text_cell_in_tuple(cell_pointer(cells[i]));
-	}
-	else if (type.form == FORM_WORD && type.length == 4)
-		load_at_addresses(cells, count, 4);
-	else if (type.form == FORM_WORD)
-		load_at_addresses(cells, count, type.length);
 }
 
 /* Locate and read in one pass.  A decimal is left for decimal_decode. */
@@ -145,10 +172,7 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 		deformer_walk_to(deformer, number, rows);
 
 	if (number >= deformer->npresent)
-	{
-		any_null = locate(deformer, number, rows, out);
-		read_values(column->type, out->cells, rows.count);
-	}
+		any_null = load_sparse(deformer, number, rows, out);
 	else if (number >= deformer->ndirect)
 		load_present(deformer, number, rows, out->cells);
 	else if (column->type.form != FORM_WORD)
@@ -262,7 +286,7 @@ deformer_create(TupleDesc descriptor, int ncolumns, int capacity, Prefetch *upco
 	deformer->data = palloc(sizeof(char *) * capacity);
 	deformer->capacity = capacity + KERNEL_PADDING;
 	deformer->known = palloc(sizeof(uint16) * capacity);
-	deformer->positions = palloc(sizeof(uint16) * deformer->capacity * ncolumns);
+	deformer->positions = palloc(sizeof(uint16) * deformer->capacity * (ncolumns + 1));
 
 	for (int i = 0; i < ncolumns; i++)
 	{

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "port/pg_bitutils.h"
-
 #include "pg/deform_walk.h"
 
 /* So many tuples stay in the first-level cache from one column to the next. */
@@ -23,21 +21,11 @@ typedef struct Tile
 	Size end;
 } Tile;
 
-static pg_noinline pg_attribute_cold uint32
+pg_noinline pg_attribute_cold uint32
 value_end(const Column *column, const char *data, uint32 position)
 {
 	position = value_start(column, data, position);
 	return att_addlength_pointer(position, column->type.length, data + position);
-}
-
-static inline Size
-varlena_end(const Column *column, const char *data, Size position)
-{
-	/* Only a one-byte header, odd and above 1, rotates to a small number. */
-	uint32 length = pg_rotate_right32((uint8) data[position] - 3, 1);
-
-	return likely(length < VARATT_SHORT_MAX) ? position + length + 1
-											 : value_end(column, data, position);
 }
 
 /* Step over one column of any kind. */
@@ -135,9 +123,8 @@ start_walking(Deformer *deformer)
 	deformer->known_for_all = deformer->ndirect;
 }
 
-/* Note that the rows will reach "target", and return the column to start from. */
-static int
-advance_known(Deformer *deformer, int target, Rows rows)
+int
+deformer_note_walked(Deformer *deformer, int target, Rows rows)
 {
 	int start = deformer->known_for_all;
 	int least = target;
@@ -168,7 +155,7 @@ deformer_walk_to(Deformer *deformer, int target, Rows rows)
 
 	if (deformer->known_for_all < 0)
 		start_walking(deformer);
-	start = advance_known(deformer, target, rows);
+	start = deformer_note_walked(deformer, target, rows);
 
 	for (int first = 0; start < target && first < rows.count; first += TILE_ROWS)
 	{

@@ -6,6 +6,7 @@
 #define PG_DEFORM_WALK_H
 
 #include "access/tupmacs.h"
+#include "port/pg_bitutils.h"
 
 #include "pg/deform.h"
 
@@ -56,6 +57,19 @@ value_start(const Column *column, const char *data, uint32 position)
 															: aligned(column, position);
 }
 
+extern pg_attribute_cold uint32 value_end(const Column *column, const char *data,
+										  uint32 position);
+
+static inline Size
+varlena_end(const Column *column, const char *data, Size position)
+{
+	/* Only a one-byte header, odd and above 1, rotates to a small number. */
+	uint32 length = pg_rotate_right32((uint8) data[position] - 3, 1);
+
+	return likely(length < VARATT_SHORT_MAX) ? position + length + 1
+											 : value_end(column, data, position);
+}
+
 static inline bool
 is_stored(HeapTupleHeader tuple, int number)
 {
@@ -71,5 +85,8 @@ positions_of(const Deformer *deformer, int number)
 
 /* Set the rows' positions, up to those of column "target". */
 extern void deformer_walk_to(Deformer *deformer, int target, Rows rows);
+
+/* Record that the rows reach "target".  Returns the column that all had reached. */
+extern int deformer_note_walked(Deformer *deformer, int target, Rows rows);
 
 #endif

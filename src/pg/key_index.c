@@ -57,8 +57,11 @@ look_up(const KeyIndex *index, int side, const Vector *columns, int count, Rows 
 	VectorBuffer *lists = buffer_borrow(pool);
 	int ninserted = 0;
 
-	keys_hash(index->keys, side, columns, count, (uint64 *) progress->cells);
-	search.hashes = (uint64 *) progress->cells;
+	if (search.hashes == NULL)
+	{
+		keys_hash(index->keys, side, columns, count, (uint64 *) progress->cells);
+		search.hashes = (uint64 *) progress->cells;
+	}
 	search.slots = progress->ids;
 	search.candidates = lists->ids;
 	search.inserted = inserting ? (RowId *) lists->cells : NULL;
@@ -73,7 +76,10 @@ look_up(const KeyIndex *index, int side, const Vector *columns, int count, Rows 
 		if (search.consecutive && search.ninserted > 0)
 		{
 			store_append(index->store, columns,
-						 (Rows){search.inserted, search.ninserted});
+						 (Rows){rows.ids == NULL && search.ninserted == rows.count
+									? NULL
+									: search.inserted,
+								search.ninserted});
 			search.next_row = index->store->nrows;
 		}
 		if (search.ncandidates == 0)
@@ -91,6 +97,14 @@ key_index_find(const KeyIndex *index, int side, const Vector *columns, int count
 			   Rows rows, RowId *found)
 {
 	look_up(index, side, columns, count, rows, (HashSearch){.found = found}, false);
+}
+
+void
+key_index_find_hashed(const KeyIndex *index, const Vector *columns,
+					  const uint64 *hashes, int count, RowId *found)
+{
+	look_up(index, index->side, columns, count, first_rows(count),
+			(HashSearch){.hashes = hashes, .found = found}, false);
 }
 
 int

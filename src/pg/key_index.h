@@ -29,6 +29,10 @@ typedef struct KeyIndex
 extern void key_index_find(const KeyIndex *index, int side, const Vector *columns,
 						   int count, Rows rows, RowId *found);
 
+/* The same for all rows, of the stored side, whose keys_hash is known. */
+extern void key_index_find_hashed(const KeyIndex *index, const Vector *columns,
+								  const uint64 *hashes, int count, RowId *found);
+
 /*
  * For rows that are stored already, from "first" on.  Returns the new keys.  Several
  * processes may add those of a shared store at once; any row may then stand for its

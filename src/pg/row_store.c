@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "kernel/gather.h"
+#include "kernel/record.h"
 #include "pg/memory.h"
 #include "pg/row_store.h"
 
@@ -37,7 +38,7 @@ row_type_of(List *exprs)
 static RowStore *
 describe_store(RowType type)
 {
-	MemoryContext memory = create_context("join_accel rows");
+	MemoryContext memory = create_array_context("join_accel rows");
 	RowStore *store = MemoryContextAllocZero(
 		memory, sizeof(RowStore) + sizeof(StoredColumn) * type.ncolumns);
 
@@ -107,6 +108,19 @@ keep_value(RowStore *store, ValueType type, Cell cell)
 	return cell_from_pointer(copy);
 }
 
+/* Make new cells point to copies of their values.  "nulls" may be NULL. */
+static void
+keep_values(RowStore *store, ValueType type, Cell *cells, const bool *nulls, int count)
+{
+	if (settle_nulls(cells, nulls, count))
+		return;
+	for (int i = 0; i < count; i++)
+	{
+		if (!cell_is_inline(cells[i]))
+			cells[i] = keep_value(store, type, cells[i]);
+	}
+}
+
 static void
 append_column(RowStore *store, StoredColumn *column, Vector vector, Rows rows)
 {
@@ -124,15 +138,9 @@ append_column(RowStore *store, StoredColumn *column, Vector vector, Rows rows)
 		memset(column->nulls + store->nrows, false, rows.count);
 
 	pack_cells(vector.cells, rows, cells, column->width);
-	for (int i = 0; column->type.form != FORM_WORD && i < rows.count; i++)
-	{
-		Cell *cell = (Cell *) cells + i;
-
-		if (vector_is_null(vector, (int) row_at(rows, i)))
-			*cell = NULL_CELL;
-		else if (!cell_is_inline(*cell))
-			*cell = keep_value(store, column->type, *cell);
-	}
+	if (column->type.form != FORM_WORD)
+		keep_values(store, column->type, (Cell *) cells,
+					vector.nulls ? column->nulls + store->nrows : NULL, rows.count);
 }
 
 void

@@ -7,6 +7,7 @@
 
 #include "storage/buffile.h"
 
+#include "kernel/record.h"
 #include "pg/row_store.h"
 
 #define SPILL_MAX_PARTITIONS 128
@@ -17,7 +18,7 @@ typedef struct Partition
 	List *files;
 	List *chunks; /* of BlockChunk: further rows, in memory */
 	int64 nrows;
-	int64 size; /* in bytes, about the same in memory */
+	int64 size; /* in bytes, once in a RowStore */
 } Partition;
 
 extern void partition_close(Partition *partition);
@@ -51,8 +52,11 @@ typedef struct SpillWriter
 	FileSet *fileset;
 	int file_group;
 
-	char *block;
-	Size block_size;
+	Size stored_row_size; /* in a RowStore, without values */
+	uint8 *formats;		  /* of each column, so far */
+	Field *fields;
+	char *blocks; /* being filled */
+	Size blocks_size;
 } SpillWriter;
 
 /* Enough partitions for each to fit "limit", as far as their buffers do. */

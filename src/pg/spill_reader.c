@@ -1,29 +1,38 @@
 /*
  * spill_reader.c
  *	  A spilled partition as batches, each joined from several blocks.
+ *
+ * A batch is a list of records, whose fields are read when they are fetched.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "kernel/gather.h"
 #include "pg/memory.h"
 #include "pg/spill_block.h"
 
 struct SpillReader
 {
 	Batch batch;
-	RowType type;
-	Columns columns;
-	MemoryContext values;
-	char *packed; /* the columns of one block */
+	int ncolumns;
+	int batch_size;
+	const char **records;
+	uint8 *formats; /* of all those records */
+	Field *fields;
+	Size record_size;
+
+	MemoryContext blocks; /* those of the batch that came from files */
+
+	/* The start of the next block is read ahead.  It has no rows at the end. */
+	BlockHeader *next;
+	const char *next_in_chunk; /* or NULL if the rest is still in a file */
+
 	List *chunks; /* are read before the files */
 	int chunk_number;
 	Size chunk_offset;
 	List *files;
 	int file_number;
-	BlockHeader next; /* read ahead; no rows at the end */
 };
 
 /* False at the end of the file, which is an error unless it "may_end". */
@@ -41,104 +50,82 @@ read_exactly(BufFile *file, void *to, Size size, bool may_end)
 	return got == size;
 }
 
-/* Where the next block lies, or NULL once the chunks are read. */
-static char *
+/* NULL once the chunks are read. */
+static const char *
 next_in_chunks(SpillReader *reader)
 {
 	for (; reader->chunk_number < list_length(reader->chunks); reader->chunk_number++)
 	{
-		BlockChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
+		const BlockChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
+		const char *block = (const char *) (chunk + 1) + reader->chunk_offset;
 
 		if (reader->chunk_offset < chunk->used)
-			return (char *) (chunk + 1) + reader->chunk_offset;
+		{
+			reader->chunk_offset += block_size(*(const BlockHeader *) block);
+			return block;
+		}
 		reader->chunk_offset = 0;
 	}
 	return NULL;
 }
 
 static void
-read_next_header(SpillReader *reader)
+read_ahead(SpillReader *reader)
 {
-	const char *block = next_in_chunks(reader);
+	Size size = records_offset(reader->ncolumns);
 
-	if (block != NULL)
+	reader->next_in_chunk = next_in_chunks(reader);
+	if (reader->next_in_chunk != NULL)
 	{
-		reader->next = *(const BlockHeader *) block;
+		memcpy(reader->next, reader->next_in_chunk, size);
 		return;
 	}
 	for (; reader->file_number < list_length(reader->files); reader->file_number++)
 	{
-		if (read_exactly(list_nth(reader->files, reader->file_number), &reader->next,
-						 sizeof(BlockHeader), true))
+		if (read_exactly(list_nth(reader->files, reader->file_number), reader->next,
+						 size, true))
 			return;
 	}
-	reader->next.nrows = 0;
+	reader->next->nrows = 0;
 }
 
-/* Returns the columns of the block whose header was read. */
-static const char *
-load_block(SpillReader *reader, char **values)
-{
-	char *block = next_in_chunks(reader);
-	BufFile *file;
-
-	if (block != NULL)
-	{
-		reader->chunk_offset += size_in_chunk(&reader->next);
-		*values = block + values_offset(&reader->next);
-		return block + sizeof(BlockHeader);
-	}
-
-	file = list_nth(reader->files, reader->file_number);
-	read_exactly(file, reader->packed, reader->next.columns_size, false);
-	if (reader->next.values_size > 0)
-	{
-		*values = MemoryContextAllocHuge(reader->values, reader->next.values_size);
-		read_exactly(file, *values, reader->next.values_size, false);
-	}
-	return reader->packed;
-}
-
-/* Add that block to the batch. */
+/* Add the next block's records to the batch. */
 static void
 read_block(SpillReader *reader)
 {
-	Rows rows = first_rows((int) reader->next.nrows);
-	int first = reader->batch.nrows;
-	char *values = NULL;
-	const char *packed = load_block(reader, &values);
+	Size offset = records_offset(reader->ncolumns);
+	const char *block = reader->next_in_chunk;
 
-	for (int i = 0; i < reader->type.ncolumns; i++)
+	if (block == NULL)
 	{
-		VectorBuffer *buffer =
-			buffer_hold(reader->columns.pool, &reader->columns.buffers[i]);
-		Vector *vector = &reader->columns.vectors[i];
-		int width = stored_width(reader->type.types[i]);
-		bool any_null = *packed++;
+		Size size = block_size(*reader->next);
+		char *copy = MemoryContextAllocHuge(reader->blocks, size);
 
-		if (first == 0)
-			*vector = (Vector){buffer->cells, NULL};
-		gather_cells(packed, width, rows, buffer->cells + first);
-		packed += (Size) rows.count * width;
-		if (reader->type.types[i].form != FORM_WORD)
-			rebase_cells(buffer->cells + first, rows.count, values);
-
-		if (any_null)
-		{
-			if (vector->nulls == NULL)
-				vector->nulls =
-					memset(buffer->nulls, false, reader->columns.pool->batch_size);
-			memcpy(buffer->nulls + first, packed, rows.count);
-			packed += rows.count;
-		}
+		read_exactly(list_nth(reader->files, reader->file_number), copy + offset,
+					 size - offset, false);
+		block = copy;
 	}
-	reader->batch.nrows += rows.count;
+	for (uint32 i = 0; i < reader->next->nrows; i++)
+		reader->records[reader->batch.nrows++] =
+			block + offset + i * reader->record_size;
 }
 
 static Vector
-fetch_read(Batch *batch, int column, Rows rows, VectorBuffer *out)
+fetch_field(Batch *batch, int column, Rows rows, VectorBuffer *out)
 {
-	return vector_gather(((SpillReader *) batch)->columns.vectors[column], rows, out);
+	SpillReader *reader = (SpillReader *) batch;
+	bool any_null = field_read(reader->fields[column], reader->records, rows,
+							   out->cells, out->nulls);
+
+	if (reader->formats[column] & FORMAT_REFERENCES)
+	{
+		for (int i = 0; i < rows.count; i++)
+		{
+			if (!cell_is_inline(out->cells[i]))
+				out->cells[i] += cell_from_pointer(reader->records[row_at(rows, i)]);
+		}
+	}
+	return (Vector){out->cells, any_null ? out->nulls : NULL};
 }
 
 SpillReader *
@@ -146,12 +133,14 @@ spill_reader_create(RowType type, BufferPool *pool)
 {
 	SpillReader *reader = palloc(sizeof(SpillReader));
 
-	*reader =
-		(SpillReader){.batch.fetch = fetch_read,
-					  .type = type,
-					  .columns = columns_create(pool, type.ncolumns),
-					  .values = create_context("join_accel spilled values"),
-					  .packed = palloc(most_columns_size(type, pool->batch_size))};
+	*reader = (SpillReader){.batch.fetch = fetch_field,
+							.ncolumns = type.ncolumns,
+							.batch_size = pool->batch_size,
+							.records = palloc(sizeof(char *) * pool->batch_size),
+							.formats = palloc(type.ncolumns),
+							.fields = palloc(sizeof(Field) * type.ncolumns),
+							.blocks = create_context("join_accel spilled rows"),
+							.next = palloc(records_offset(type.ncolumns))};
 	return reader;
 }
 
@@ -170,7 +159,15 @@ spill_reader_start(SpillReader *reader, const Partition *partition)
 	reader->chunks = partition->chunks;
 	reader->file_number = reader->chunk_number = 0;
 	reader->chunk_offset = 0;
-	read_next_header(reader);
+	read_ahead(reader);
+}
+
+static bool
+next_block_fits(const SpillReader *reader)
+{
+	return reader->next->nrows > 0 &&
+		   reader->batch.nrows + (int) reader->next->nrows <= reader->batch_size &&
+		   memcmp(reader->formats, reader->next + 1, reader->ncolumns) == 0;
 }
 
 Batch *
@@ -179,20 +176,22 @@ spill_reader_next(SpillReader *reader)
 	Size values_size = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	MemoryContextReset(reader->values);
+	MemoryContextReset(reader->blocks);
 	reader->batch.nrows = 0;
-	while (reader->next.nrows > 0 && values_size < VALUES_LIMIT &&
-		   reader->batch.nrows + (int) reader->next.nrows <=
-			   reader->columns.pool->batch_size)
-	{
-		values_size += reader->next.values_size;
-		read_block(reader);
-		read_next_header(reader);
-	}
-	if (reader->batch.nrows > 0)
-		return &reader->batch;
-	if (reader->next.nrows > 0)
+	if (reader->next->nrows == 0)
+		return NULL;
+	if (reader->next->nrows > (uint32) reader->batch_size)
 		elog(ERROR, "spilled block is larger than a batch");
-	columns_release(&reader->columns);
-	return NULL;
+
+	memcpy(reader->formats, reader->next + 1, reader->ncolumns);
+	reader->record_size =
+		lay_out_fields(reader->formats, reader->ncolumns, reader->fields);
+	do
+	{
+		values_size +=
+			block_size(*reader->next) - reader->next->nrows * reader->record_size;
+		read_block(reader);
+		read_ahead(reader);
+	} while (values_size < VALUES_LIMIT && next_block_fits(reader));
+	return &reader->batch;
 }

@@ -58,16 +58,12 @@ values_pack(ValueType type, Cell *cells, int count, char *block, Size offset)
 {
 	for (int i = 0; i < count; i++)
 	{
-		Size size;
+		Cell cell = cells[i];
 
-		if (cell_is_inline(cells[i]))
+		if (cell_is_inline(cell))
 			continue;
-		size = value_size(type, cells[i]);
-		memset(block + offset + value_space(size) - MAXIMUM_ALIGNOF, 0,
-			   MAXIMUM_ALIGNOF);
-		value_write(type, cells[i], size, block + offset);
 		cells[i] = (Cell) (offset << 1);
-		offset += value_space(size);
+		offset += value_pack(type, cell, block + offset);
 	}
 	return offset;
 }

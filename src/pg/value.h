@@ -75,9 +75,6 @@ cell_is_reference(ValueType type, Cell cell)
 	return type.form != FORM_WORD && !cell_is_inline(cell);
 }
 
-/* Stands for a by-reference NULL where cells are kept, so that none is followed. */
-#define NULL_CELL ((Cell) 1)
-
 /* The bytes of a cell that matter. */
 static inline int
 stored_width(ValueType type)
@@ -114,6 +111,17 @@ value_write(ValueType type, Cell cell, Size size, char *to)
 		EOH_flatten_into(DatumGetEOHP(PointerGetDatum(value)), to, size);
 	else
 		memcpy(to, value, size);
+}
+
+/* Write a value among others, with its padding; returns the room that it took. */
+static inline Size
+value_pack(ValueType type, Cell cell, char *to)
+{
+	Size size = value_size(type, cell);
+
+	memset(to + value_space(size) - MAXIMUM_ALIGNOF, 0, MAXIMUM_ALIGNOF);
+	value_write(type, cell, size, to);
+	return value_space(size);
 }
 
 /*

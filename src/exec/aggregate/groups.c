@@ -25,6 +25,12 @@
 /* A shortcut that fails is not tried for so long. */
 #define REST_BATCHES 64
 
+/*
+ * There is always room for a batch of new groups, which few of them need.  However
+ * low the limit, so many batches' worth is allowed, or the room alone would fill it.
+ */
+#define MIN_BATCHES_OF_GROUPS 3
+
 #define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
 
 static void
@@ -50,7 +56,7 @@ groups_start(Groups *groups)
 {
 	MemoryContext previous;
 
-	groups->memory = create_context("join_accel groups");
+	groups->memory = create_array_context("join_accel groups");
 	previous = MemoryContextSwitchTo(groups->memory);
 	groups->scratch = create_context("join_accel group scratch");
 	groups->count = groups->capacity = 0;
@@ -111,36 +117,49 @@ rebuild_index(Groups *groups)
 	buffer_return(groups->pool, hashes);
 }
 
+/* What a group takes beside by-reference values. */
+static Size
+group_size(const Groups *groups)
+{
+	return groups->index.store->row_size + INDEX_BYTES_PER_GROUP +
+		   ACCUMULATOR_GROUP_SIZE * groups->naccumulators;
+}
+
 /* How many groups like those so far would fit. */
 static double
 affordable_groups(const Groups *groups, Size limit)
 {
-	const RowStore *store = groups->index.store;
-	double values_size = (double) store->values_size / Max(1, groups->count);
+	double values_size =
+		(double) groups->index.store->values_size / Max(1, groups->count);
 
-	return (double) limit / ((double) (store->row_size + INDEX_BYTES_PER_GROUP +
-									   ACCUMULATOR_GROUP_SIZE * groups->naccumulators) +
-							 values_size);
+	return (double) limit / ((double) group_size(groups) + values_size);
 }
 
 bool
 groups_make_room(Groups *groups, Size limit)
 {
 	uint32 needed = groups->count + groups->pool->batch_size;
-	double capacity = Min(groups->expected, MAX_FIRST_CAPACITY) + needed;
+	double affordable;
+	double capacity;
 
 	if (groups->keys == NULL)
 		return true;
+	limit = Max(limit,
+				MIN_BATCHES_OF_GROUPS * group_size(groups) * groups->pool->batch_size);
 	if (groups->count > 0 && groups_size(groups) > limit)
 		return false;
 	if (needed <= groups->capacity)
 		return true;
 
-	if (groups->capacity > 0)
+	/* An estimate alone must not fill the memory, and so close it to new groups. */
+	affordable = Min(affordable_groups(groups, limit), HASH_INDEX_MAX_ROWS);
+	if (groups->capacity == 0)
 		capacity =
-			groups->capacity * (groups->expected > 2.0 * groups->capacity ? 4.0 : 2.0);
-	capacity =
-		Min(capacity, Min(affordable_groups(groups, limit), HASH_INDEX_MAX_ROWS));
+			Min(Min(groups->expected, MAX_FIRST_CAPACITY) + needed, affordable / 2);
+	else
+		capacity = Min(groups->capacity *
+						   (groups->expected > 2.0 * groups->capacity ? 4.0 : 2.0),
+					   affordable);
 
 	/* A first batch is always taken, so that every pass makes progress. */
 	if (groups->count > 0 && capacity < Max(needed, 1.25 * groups->capacity))
@@ -289,16 +308,15 @@ groups_add(Groups *groups, Batch *batch)
 }
 
 Rows
-groups_add_to_existing(Groups *groups, Batch *batch, RowId *ids)
+groups_add_to_existing(Groups *groups, Batch *batch, const Vector *keys,
+					   const uint64 *hashes, RowId *ids)
 {
 	Rows all = first_rows(batch->nrows);
 	VectorBuffer *numbers = buffer_borrow(groups->pool);
 	int nfound;
 	int nothers;
 
-	key_index_find(&groups->index, 0,
-				   columns_fetch(&groups->columns, batch, groups->keys->nkeys, all),
-				   all.count, all, numbers->ids);
+	key_index_find_hashed(&groups->index, keys, hashes, all.count, numbers->ids);
 	for (int i = 0; i < all.count; i++)
 		numbers->nulls[i] = numbers->ids[i] == NO_ROW;
 
@@ -307,5 +325,5 @@ groups_add_to_existing(Groups *groups, Batch *batch, RowId *ids)
 		fold_rows(groups, batch, (Rows){ids, nfound}, numbers->ids);
 	nothers = select_rows(numbers->nulls, true, all, ids);
 	buffer_return(groups->pool, numbers);
-	return (Rows){ids, nothers};
+	return nothers < all.count ? (Rows){ids, nothers} : all;
 }

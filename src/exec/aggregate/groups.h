@@ -42,7 +42,8 @@ extern bool groups_make_room(Groups *groups, Size limit);
 extern void groups_add(Groups *groups, Batch *batch);
 
 /* Fold the rows whose group exists, and return the others in "ids". */
-extern Rows groups_add_to_existing(Groups *groups, Batch *batch, RowId *ids);
+extern Rows groups_add_to_existing(Groups *groups, Batch *batch, const Vector *keys,
+								   const uint64 *hashes, RowId *ids);
 
 extern Size groups_size(const Groups *groups);
 

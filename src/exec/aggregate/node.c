@@ -168,26 +168,20 @@ begin_aggregate(AccelNode *node)
 	agg->spilled_columns = columns_create(node->pool, list_length(inputs));
 }
 
+/* Spill the rows of a batch, but for those whose group is in "groups", if given. */
 static void
-spill_rows(AggNode *agg, Batch *batch, Rows rows, SpillWriter *writer)
+spill_rows(AggNode *agg, Batch *batch, Groups *groups, SpillWriter *writer)
 {
-	VectorBuffer *hashes = buffer_borrow(agg->node.pool);
+	VectorBuffer *buffer = buffer_borrow(agg->node.pool);
+	uint64 *hashes = (uint64 *) buffer->cells;
+	Rows rows = first_rows(batch->nrows);
 	const Vector *columns =
 		columns_fetch(&agg->spilled_columns, batch, agg->input.type.ncolumns, rows);
 
-	keys_hash(agg->groups.keys, 0, columns, rows.count, (uint64 *) hashes->cells);
-	spill_write(writer, columns, (uint64 *) hashes->cells, first_rows(rows.count));
-	buffer_return(agg->node.pool, hashes);
-}
-
-static void
-spill_new_groups(AggNode *agg, Batch *batch, SpillWriter *writer)
-{
-	VectorBuffer *buffer = buffer_borrow(agg->node.pool);
-	Rows rows = groups_add_to_existing(&agg->groups, batch, buffer->ids);
-
-	if (rows.count > 0)
-		spill_rows(agg, batch, rows, writer);
+	keys_hash(agg->groups.keys, 0, columns, rows.count, hashes);
+	if (groups != NULL)
+		rows = groups_add_to_existing(groups, batch, columns, hashes, buffer->ids);
+	spill_write(writer, columns, hashes, rows);
 	buffer_return(agg->node.pool, buffer);
 }
 
@@ -202,7 +196,7 @@ exchange_input(AggNode *agg)
 	if (writer == NULL)
 		return;
 	while ((batch = input_next(&agg->input)) != NULL)
-		spill_rows(agg, batch, first_rows(batch->nrows), writer);
+		spill_rows(agg, batch, NULL, writer);
 	end_exchanging_groups(&agg->node, writer);
 }
 
@@ -240,7 +234,7 @@ fill_groups(AggNode *agg, const Partition *partition, int depth)
 			agg->spills = lappend(agg->spills, writer);
 		}
 		if (full)
-			spill_new_groups(agg, batch, writer);
+			spill_rows(agg, batch, groups, writer);
 		else
 			groups_add(groups, batch);
 	}
