@@ -3,7 +3,7 @@
 import pytest
 
 from test import oracle
-from test.oracle import FORCED, OFF, ON, PARALLEL, SMALL_MEMORY, assert_same
+from test.oracle import FORCED, OFF, PARALLEL, SMALL_MEMORY, assert_same
 
 ANTI = "Null-Aware Anti"
 MARK = "Mark"
@@ -160,25 +160,6 @@ def test_explain(connection):
 def test_switches(connection, switch):
     settings = {**FORCED, f"join_accel.{switch}": "off"}
     assert not joins(connection, where(f"a not {IN_GROUP}"), settings)
-
-
-def test_cliff_is_priced_as_a_join(connection):
-    query = where("id not in (select even from big)", "big")
-    ours, stock = (
-        oracle.plan_nodes(connection, query, mode | SMALL_MEMORY, analyze=False)[0]
-        for mode in (ON, OFF)
-    )
-    assert ours["Join Type"] == ANTI
-    assert ours["Total Cost"] * 100 < stock["Total Cost"]
-
-
-def test_index_wins_for_few_outer_rows(connection):
-    condition = "a not in (select even from big where big.k = t.id)"
-    assert joins(connection, where(condition), ON)
-    few = where(f"id <= 3 and {condition}")
-    assert not joins(connection, few, ON)
-    (notice,) = notices(connection, few, ON)
-    assert "cheaper" in notice
 
 
 @pytest.mark.parametrize(

@@ -229,6 +229,8 @@ next_from_child(Input *input)
 			if (gatherer->batch.nrows == 0)
 				limit = next_limit(input);
 			values_size += gather_row(gatherer, slot);
+			if (input->on_row != NULL)
+				input->on_row(input->on_row_context);
 		}
 	}
 	if (gatherer->batch.nrows == 0)

@@ -33,6 +33,10 @@ typedef struct Input
 	Batch *peeked;
 	bool exhausted;
 	bool reads_parameters; /* in the owner's expressions */
+
+	/* If set, called after each row that is gathered. */
+	void (*on_row)(void *context);
+	void *on_row_context;
 } Input;
 
 /* The batches have a column for each of "exprs", whose Vars are the owner's. */

@@ -27,6 +27,9 @@ static const Size number_fields[] = {
 	FIELD(builds_outer),
 	FIELD(subquery_can_raise),
 	FIELD(reads_sparingly),
+	FIELD(rent_limit),
+	FIELD(call_uses_index),
+	FIELD(streams_first),
 };
 
 static const Size list_fields[] = {
@@ -35,8 +38,8 @@ static const Size list_fields[] = {
 };
 
 static const Size expression_fields[] = {
-	FIELD(keys[0]),	   FIELD(keys[1]),	  FIELD(join_filter),
-	FIELD(agg_values), FIELD(agg_counts), FIELD(reached_if),
+	FIELD(keys[0]),	   FIELD(keys[1]),	  FIELD(join_filter), FIELD(agg_values),
+	FIELD(agg_counts), FIELD(reached_if), FIELD(stock_call),
 };
 
 void

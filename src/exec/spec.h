@@ -81,6 +81,12 @@ typedef struct NodeSpec
 	int reads_sparingly; /* no further into the subquery than some outer row needs */
 	List *reached_if;	 /* conjuncts, never null; else the mark is not read */
 
+	/* Until so many pages are visited, see mark/rent.c, it calls or streams. */
+	int rent_limit;
+	List *stock_call; /* the correlated SubPlan, or nothing */
+	int call_uses_index;
+	int streams_first;
+
 	/* Aggregate: one entry for each result. */
 	int is_partial;	   /* a group may come out more than once */
 	int shares_groups; /* parallel workers each finish some groups */

@@ -60,10 +60,16 @@ is_full(MarkNode *join)
 	OuterBlock *block = &join->block;
 	int64 limit = Min(join->memory_limit / 4 * MARKS_PER_BYTE, PG_INT32_MAX / 2);
 
-	if (block->table != NULL)
-		return !patterns_fit(block->table, all_columns(&join->keys));
+	if (join->position.scan != NULL &&
+		block->rows.nrows * sizeof(ItemPointerData) > join->memory_limit / 4)
+		return true;
 
 	/* A consumer that may stop early waits no longer than the subquery takes anyway. */
+	if (block->table != NULL)
+		return !patterns_fit(block->table, all_columns(&join->keys)) ||
+			   rows_wanted(join) <= 0 ||
+			   (!join->node.stage.drained &&
+				(double) block->rows.nrows >= subquery_side(join)->input.expected_rows);
 	if (!join->node.stage.drained)
 		limit = Min(limit, subquery_side(join)->pile.nrows);
 	return block->rows.nrows >= limit;
@@ -96,6 +102,7 @@ mark_block(MarkNode *join, Window first)
 		match_piles(join);
 		pile_clear(&side->pile);
 	}
+	join->nmarked += block->rows.nrows;
 	pile_rewind(&block->reader, &block->rows);
 }
 

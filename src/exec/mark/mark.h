@@ -13,8 +13,10 @@
  *	node.c		the node's methods
  *	outer.c		the outer rows on their way through
  *	subquery.c	reading the subquery
+ *	rent.c		putting that off until it pays
  *	block.c		holding outer rows back
  *	rounds.c	marking a block when neither side fits
+ *	position.c	the current row of a portal
  *	match.c		from lookups to marks, and the join filter
  *	patterns.c	the table
  *	keys.c		patterns of NULLs
@@ -89,6 +91,26 @@ typedef struct Window
 	int count;
 } Window;
 
+typedef struct Rent
+{
+	int64 paid;		  /* in pages visited */
+	bool is_for_good; /* the table spilled, and outer rows cannot wait for a pass */
+	int64 ncalls;
+	VecExpr *call;
+	VecContext context;
+} Rent;
+
+/* The addresses of the outer rows that are on their way through. */
+typedef struct Position
+{
+	ScanState *scan; /* NULL if they are not needed */
+	ItemPointerData *addresses;
+	int64 count;
+	int64 capacity;
+	int64 nleft;   /* leading ones, of rows that are gone */
+	Window window; /* the rows after those, which are going out */
+} Position;
+
 typedef struct MarkNode
 {
 	AccelNode node;
@@ -112,9 +134,12 @@ typedef struct MarkNode
 	Window keyed;
 
 	SubqueryState state;
-	int64 nsafe; /* leading rows of the subquery that were read without error */
+	Rent rent;
+	int64 nmarked; /* outer rows, in blocks */
+	int64 nsafe;   /* leading rows of the subquery that were read without error */
 	PatternTable *table;
 	OuterBlock block;
+	Position position;
 
 	Batch output;
 	Batch *source;
@@ -155,6 +180,7 @@ extern bool next_keyed_rows(MarkNode *join, Window *window);
 extern const Vector *fetch_keyed_rows(MarkNode *join, Window window, int ncolumns);
 extern void start_marks(MarkNode *join, Window window);
 extern bool may_hold_rows(MarkNode *join);
+extern int64 rows_wanted(MarkNode *join);
 
 /* subquery.c */
 extern void subquery_init(MarkNode *join, List *exprs);
@@ -163,6 +189,12 @@ extern void read_subquery(MarkNode *join);
 extern void pile_subquery(MarkNode *join);
 extern void stream_subquery(MarkNode *join);
 extern void forget_subquery(MarkNode *join);
+
+/* rent.c */
+extern int64 pages_visited(void);
+extern void rent_init(MarkNode *join);
+extern bool keeps_renting(MarkNode *join);
+extern Mark call_subplan(MarkNode *join, Batch *batch, RowId row);
 
 /* block.c */
 extern void mark_block(MarkNode *join, Window first);
@@ -185,6 +217,11 @@ raise_block_mark(OuterBlock *block, Cell row, Mark mark)
 	block->marks[row / MARKS_PER_BYTE] += (mark - old) << (row % MARKS_PER_BYTE * 2);
 	block->nopen -= mark == MARK_TRUE;
 }
+
+/* position.c */
+extern void track_position(MarkNode *join);
+extern void advance_position(Position *position, Window window);
+extern void publish_position(AccelNode *node);
 
 /* rounds.c */
 extern void match_piles(MarkNode *join);

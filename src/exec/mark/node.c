@@ -84,7 +84,8 @@ outer_init(MarkNode *join, List *matched)
 	AccelNode *node = &join->node;
 	Plan *plan = node->css.ss.ps.plan;
 	MarkSide *side = outer_side(join);
-	Bitmapset *read = columns_read((Node *) list_make2(plan->targetlist, plan->qual));
+	Bitmapset *read = columns_read(
+		(Node *) list_make3(plan->targetlist, plan->qual, node->spec.stock_call));
 	List *inputs = NIL;
 	Renumbering as_input = {0, outer_width(join), &inputs};
 	Expr *reached = NULL;
@@ -152,6 +153,7 @@ begin_mark(AccelNode *node)
 
 	outer_init(join, list_concat_copy(spec->keys[PROBE_SIDE], read[PROBE_SIDE]));
 	subquery_init(join, list_concat_copy(spec->keys[BUILD_SIDE], read[BUILD_SIDE]));
+	rent_init(join);
 	join->keys_can_raise = expr_can_raise((Node *) spec->keys[PROBE_SIDE]);
 	join->reads_ahead = !join->keys_can_raise &&
 						!expr_can_raise((Node *) spec->reached_if) &&
@@ -182,7 +184,9 @@ rescan_mark(AccelNode *node)
 		forget_subquery(join);
 	clear_block(join);
 	join->filter.context.generation++;
+	join->rent.context.generation++;
 	join->unkeyed.count = join->keyed.count = 0;
+	join->position.count = join->position.nleft = join->position.window.count = 0;
 	stage_reset(&join->keying);
 	input_rescan(&outer_side(join)->input);
 }
@@ -205,6 +209,7 @@ pass_mark_demand(AccelNode *node)
 	join->keying.drained = node->stage.drained;
 	input_pass_demand(&outer_side(join)->input, node->stage.drained);
 	pass_demand(subquery_side(join)->input.child, !node->spec.reads_sparingly);
+	track_position(join);
 }
 
 static bool
@@ -229,6 +234,9 @@ explain_mark(AccelNode *node, List *deparse_context, ExplainState *es)
 		"Build Side",
 		node->spec.builds_outer || node->spec.reads_sparingly ? "Outer" : "Subquery",
 		es);
+	if (es->analyze && node->spec.stock_call != NIL)
+		ExplainPropertyInteger("SubPlan Calls", NULL, ((MarkNode *) node)->rent.ncalls,
+							   es);
 	if (es->analyze && node->css.ss.ps.instrument != NULL &&
 		node->spec.join_filter != NIL)
 		explain_row_count(node, "Rows Removed by Join Filter", COUNT_PAIRS_REMOVED, es);
@@ -237,7 +245,8 @@ explain_mark(AccelNode *node, List *deparse_context, ExplainState *es)
 #define MARK_METHODS                                                                   \
 	.size = sizeof(MarkNode), .next = next_mark_batch, .rescan = rescan_mark,          \
 	.begin = begin_mark, .end = end_mark, .explain = explain_mark,                     \
-	.pass_demand = pass_mark_demand, .push_filter = push_filter_to_outer
+	.pass_demand = pass_mark_demand, .push_filter = push_filter_to_outer,              \
+	.pause = publish_position
 
 const NodeMethods mark_join_methods = {.name = "AccelMarkJoin", MARK_METHODS};
 const NodeMethods null_aware_anti_methods = {

@@ -26,6 +26,19 @@ may_hold_rows(MarkNode *join)
 	return join->node.stage.drained || (join->reads_ahead && !matches_one_by_one(join));
 }
 
+/*
+ * How many outer rows to stream the subquery past.  Any one of them may need all of
+ * it, so for a consumer that may stop early they are no more than it has had.
+ */
+int64
+rows_wanted(MarkNode *join)
+{
+	if (join->node.stage.drained || join->state != SUBQUERY_STREAMED ||
+		!join->node.spec.streams_first)
+		return PG_INT64_MAX;
+	return Max(join->nmarked, 1) - join->block.rows.nrows;
+}
+
 static Window
 whole_batch(Batch *batch)
 {
@@ -76,6 +89,27 @@ count_unreached(MarkNode *join)
 	return count;
 }
 
+/* Mark the next rows by calls, of which none is made ahead of the consumer. */
+static Window
+call_for_rows(MarkNode *join)
+{
+	Window rest = join->unkeyed;
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	Vector reached = {0};
+	int count = 0;
+
+	if (!join->node.stage.drained)
+		rest.count = 1;
+	if (join->reach_column >= 0)
+		reached = fetch_window(join, rest, join->reach_column, buffer);
+	for (; count < rest.count && keeps_renting(join); count++)
+		join->marks[count] = reached.cells == NULL || reached.cells[count]
+								 ? call_subplan(join, rest.batch, rest.first + count)
+								 : MARK_FALSE;
+	buffer_return(join->node.pool, buffer);
+	return take_rows(&join->unkeyed, count);
+}
+
 bool
 next_keyed_rows(MarkNode *join, Window *window)
 {
@@ -90,7 +124,9 @@ next_keyed_rows(MarkNode *join, Window *window)
 		join->keying.position = join->unkeyed.first;
 		join->unkeyed.count = 0;
 	}
-	*window = take_rows(&join->keyed, matches_one_by_one(join) ? 1 : join->keyed.count);
+	*window = take_rows(
+		&join->keyed,
+		matches_one_by_one(join) ? 1 : (int) Min(join->keyed.count, rows_wanted(join)));
 	return true;
 }
 
@@ -158,6 +194,11 @@ next_marked_rows(MarkNode *join, Window *window)
 			memset(join->marks, MARK_FALSE, window->count);
 			if (window->count > 0)
 				return true;
+			if (join->rent.call != NULL && keeps_renting(join))
+			{
+				*window = call_for_rows(join);
+				return true;
+			}
 			reach_subquery(join);
 			continue;
 		}
@@ -197,6 +238,8 @@ next_mark_batch(AccelNode *node)
 
 	while (next_marked_rows(join, &window))
 	{
+		if (join->position.scan != NULL)
+			advance_position(&join->position, window);
 		join->source = window.batch;
 		join->rows = node->spec.kind == NODE_NULL_AWARE_ANTI
 						 ? unmatched_rows(join, window)

@@ -102,7 +102,9 @@ reach_subquery(MarkNode *join)
 {
 	const NodeSpec *spec = &join->node.spec;
 
-	if (!spec->reads_sparingly && !(spec->builds_outer && may_hold_rows(join)))
+	if (!spec->reads_sparingly && !spec->streams_first &&
+		!(spec->builds_outer && may_hold_rows(join) &&
+		  (spec->stock_call == NIL || join->node.stage.drained)))
 		read_subquery(join);
 	else if (join->keys_can_raise && counts_as_empty(join))
 		join->state = SUBQUERY_EMPTY;
@@ -160,9 +162,22 @@ read_subquery(MarkNode *join)
 	/* Rows that have their keys already go on to the empty table. */
 	if (!any && first_reached)
 		join->state = SUBQUERY_EMPTY;
+
+	/* A pass over the file for every few rows would be worse than any rent. */
+	if (join->state == SUBQUERY_PILED && !may_hold_rows(join) &&
+		(join->node.spec.streams_first || (join->rent.call != NULL && first_reached)))
+	{
+		forget_subquery(join);
+		join->rent.is_for_good = true;
+		if (join->node.spec.streams_first)
+			join->state = SUBQUERY_STREAMED;
+	}
 }
 
-/* A second block shows that the outer side was not so small after all. */
+/*
+ * A second block shows that the outer side was not so small after all.  But while
+ * all rows find a match early on, PostgreSQL would not read the rest.
+ */
 void
 stream_subquery(MarkNode *join)
 {
@@ -170,7 +185,9 @@ stream_subquery(MarkNode *join)
 	bool sparingly = join->node.spec.reads_sparingly;
 
 	/* An error that PostgreSQL would meet is not to be hidden either. */
-	bool to_the_end = join->node.spec.subquery_can_raise && !sparingly;
+	bool to_the_end = join->node.spec.subquery_can_raise && !sparingly &&
+					  !join->node.spec.streams_first;
+	int64 pages_before = pages_visited();
 	int64 nread = 0;
 
 	start_reading(side, false);
@@ -190,7 +207,13 @@ stream_subquery(MarkNode *join)
 	stop_reading(side);
 	join->nsafe = Max(join->nsafe, nread);
 
-	if (!sparingly || join->block.nopen > 0)
+	join->rent.paid +=
+		Max(pages_visited() - pages_before, 1 + nread / join->node.pool->batch_size);
+
+	if (join->rent.is_for_good)
+		return;
+	if (join->block.nopen > 0 ||
+		(!sparingly && !(join->node.spec.streams_first && keeps_renting(join))))
 		join->state = SUBQUERY_WANTED;
 }
 
@@ -202,5 +225,6 @@ forget_subquery(MarkNode *join)
 	join->table = NULL;
 	pile_clear(&subquery_side(join)->pile);
 	join->state = SUBQUERY_UNREACHED;
-	join->nsafe = 0;
+	join->nsafe = join->nmarked = join->rent.paid = 0;
+	join->rent.is_for_good = false;
 }

@@ -9,10 +9,11 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
 #include "pg/expr/expr.h"
-#include "pg/plan_parts.h"
 #include "pg/settings.h"
 #include "plan/subquery/subquery.h"
 
@@ -20,8 +21,8 @@
 #define MIN_OUTER_ROWS 1000
 #define MIN_PAIRS 100000
 
-/* The bytes that a table takes for a row, beside its columns. */
-#define STORED_ROW_OVERHEAD 24
+/* In operators: the most that conditions may cost to be evaluated a second time. */
+#define MAX_REPEATED_COST 50
 
 #define UNREACHED_REFUSAL "it could fail on rows that PostgreSQL does not reach"
 
@@ -60,26 +61,49 @@ refuse_risky_keys(const NodeSpec *spec, SubPlan *subplan, bool decorrelated)
 	return NULL;
 }
 
+static Plan *
+without_material(Plan *plan)
+{
+	return IsA(plan, Material) ? plan->lefttree : plan;
+}
+
+static void
+survey_subquery(Placement *placement, const Graft *graft)
+{
+	SubplanFate *fate = &placement->fates[graft->spec.subplan_id - 1];
+	List *stock_call = graft->spec.stock_call;
+	Plan *subquery = without_material(graft->subquery);
+
+	if (fate->is_surveyed)
+		return;
+	fate->is_surveyed = true;
+	fate->has_effects = expr_has_effects(placement->statement, (Node *) graft->subplan);
+	fate->can_raise = plan_can_raise(subquery);
+	fate->allows_read_ahead = plan_allows_read_ahead(subquery);
+	if (!graft->subplan->useHashTable)
+		set_rent_limit(fate, placement->statement, subquery,
+					   stock_call != NIL ? linitial(stock_call) : NULL);
+}
+
 static Refusal
 guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 {
 	NodeSpec *spec = &graft->spec;
-	bool decorrelated = placement->fates[spec->subplan_id - 1].decorrelated;
+	const SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
+	bool decorrelated = fate->decorrelated;
 	bool keys_can_raise = expr_can_raise((Node *) spec->keys[BUILD_SIDE]);
-	Plan *subquery = graft->subquery;
 
-	if (IsA(subquery, Material))
-		subquery = subquery->lefttree;
-	spec->subquery_can_raise = keys_can_raise || plan_can_raise(subquery);
+	spec->subquery_can_raise = keys_can_raise || fate->can_raise;
 	if (decorrelated && spec->subquery_can_raise)
 		return UNREACHED_REFUSAL;
 	spec->reads_sparingly = !site->subplan->useHashTable && spec->subquery_can_raise &&
-							(keys_can_raise || !plan_allows_read_ahead(subquery));
+							(keys_can_raise || !fate->allows_read_ahead);
 	if (spec->reads_sparingly && spec->join_filter != NIL)
 		return UNREACHED_REFUSAL;
 
-	if ((spec->subquery_can_raise || expr_can_raise((Node *) list_make2(
-										 spec->keys[PROBE_SIDE], spec->join_filter))) &&
+	if ((spec->subquery_can_raise || spec->stock_call != NIL ||
+		 expr_can_raise(
+			 (Node *) list_make2(spec->keys[PROBE_SIDE], spec->join_filter))) &&
 		(!find_reach(site->expr, site->subplan, &spec->reached_if) ||
 		 !expr_can_be_repeated((Node *) spec->reached_if) ||
 		 expr_has_effects(placement->statement, (Node *) spec->reached_if)))
@@ -87,51 +111,54 @@ guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 	return refuse_risky_keys(spec, site->subplan, decorrelated);
 }
 
+static bool
+is_cheap_to_repeat(List *conjuncts)
+{
+	QualCost cost;
+
+	if (contain_subplans((Node *) conjuncts) ||
+		contain_volatile_functions((Node *) conjuncts))
+		return false;
+	cost_qual_eval(&cost, conjuncts, NULL);
+	return cost.per_tuple <= MAX_REPEATED_COST * cpu_operator_cost;
+}
+
 /* A large subquery is not worth reading if no row reaches it. */
-static void
+static Refusal
 guard_against_waste(const Site *site, NodeSpec *spec)
 {
 	List *conjuncts;
 
-	if (spec->reached_if == NIL && !site->subplan->useHashTable &&
-		find_reach(site->expr, site->subplan, &conjuncts) &&
-		!expr_can_raise((Node *) conjuncts) &&
-		!contain_volatile_functions((Node *) conjuncts))
+	if (find_reach(site->expr, site->subplan, &conjuncts) &&
+		is_cheap_to_repeat(conjuncts))
 		spec->reached_if = conjuncts;
-}
-
-/* Of the node's own expressions, only the earlier conjuncts stay below the join. */
-static bool
-outer_allows_read_ahead(const Site *site)
-{
-	Plan *plan = site->plan;
-	Plan whole = *plan;
-	bool allows;
-
-	if (site->conjunct < 0)
-		return plan_allows_read_ahead(first_child(plan));
-	plan->qual = list_truncate(list_copy(plan->qual), site->conjunct);
-	plan->targetlist = NIL;
-	allows = plan_allows_read_ahead(plan);
-	*plan = whole;
-	return allows;
+	else if (!accel_settings.force)
+		return "the rows that reach it cannot be told cheaply in advance";
+	return NULL;
 }
 
 /*
- * When neither side fits and outer rows cannot be held back, each would cost a
- * pass over the whole subquery.  The correlated one may well have had an index.
+ * Of a subquery that does most of its work before its first row, PostgreSQL saves
+ * little by stopping at a match.  One that is streamed for a few rows at a time
+ * keeps its Material, so that it runs no more often than in PostgreSQL.
  */
-static bool
-may_spill_for_each_row(const Site *site, Surroundings around, const Graft *graft)
+static void
+plan_renting(Placement *placement, Surroundings around, Graft *graft)
 {
-	Plan *subquery = graft->subquery;
+	NodeSpec *spec = &graft->spec;
+	SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
+	Plan *subquery = without_material(graft->subquery);
 
-	return around.may_stop_early && !accel_settings.force &&
-		   subquery->plan_rows * (subquery->plan_width + STORED_ROW_OVERHEAD) >
-			   (double) get_hash_memory_limit() &&
-		   (expr_can_raise(
-				(Node *) list_make2(graft->spec.join_filter, graft->spec.reached_if)) ||
-			!outer_allows_read_ahead(site));
+	spec->rent_limit = fate->rent_limit;
+	spec->call_uses_index = fate->call_uses_index;
+	spec->streams_first = !accel_settings.force && !fate->decorrelated &&
+						  !graft->subplan->useHashTable && spec->join_filter == NIL &&
+						  subquery->startup_cost < subquery->total_cost / 2;
+	fate->read_repeatedly |=
+		spec->reads_sparingly || (spec->streams_first && around.may_stop_early);
+	if (spec->stock_call != NIL)
+		placement->fates[linitial_node(SubPlan, spec->stock_call)->plan_id - 1].rented =
+			true;
 }
 
 bool
@@ -142,6 +169,7 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 	SubplanFate *fate = &placement->fates[subplan->plan_id - 1];
 	Refusal refusal = around.pinned;
 
+	CHECK_FOR_INTERRUPTS();
 	if (!is_candidate(subplan))
 		return false;
 	if (!is_worth_joining(placement, subplan, site->outer_rows))
@@ -157,27 +185,27 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 					 .in_parallel = around.in_parallel};
 	if (refusal == NULL)
 		refusal = describe_test(subplan, &graft->spec);
-	if (refusal == NULL && (expr_has_effects(statement, (Node *) subplan) ||
-							inputs_have_effects(statement, site->plan)))
+	if (refusal == NULL)
+		survey_subquery(placement, graft);
+	if (refusal == NULL &&
+		(fate->has_effects || inputs_have_effects(statement, site->plan)))
 		refusal = "it, or its input, calls a volatile function or locks rows";
 	if (refusal == NULL)
 		refusal = guard_against_errors(placement, site, graft);
-	if (refusal == NULL && fate->decorrelated &&
-		may_spill_for_each_row(site, around, graft))
-		refusal = "it exceeds work_mem, and its outer rows cannot be read ahead";
+	if (refusal == NULL)
+		refusal = guard_against_waste(site, &graft->spec);
 	if (refusal != NULL)
 	{
 		fate->refusal = refusal;
 		return false;
 	}
-	guard_against_waste(site, &graft->spec);
 
 	if (placement->last_node_id < 0)
 		placement->last_node_id = last_plan_node_id(statement);
 	graft->plan_node_id = ++placement->last_node_id;
 	graft->spec.builds_outer =
 		outer_is_smaller(&graft->spec, site->outer_rows, graft->subquery);
+	plan_renting(placement, around, graft);
 	fate->joined = true;
-	fate->joined_sparingly |= graft->spec.reads_sparingly;
 	return true;
 }

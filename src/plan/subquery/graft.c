@@ -165,6 +165,7 @@ make_join(Plan *outer, Graft *graft, Rewrite *rewrite, List *tlist, List *qual)
 		spec.keys[side] = rewritten(spec.keys[side], rewrite);
 	spec.join_filter = rewritten(spec.join_filter, rewrite);
 	spec.reached_if = rewritten(spec.reached_if, rewrite);
+	spec.stock_call = rewritten(spec.stock_call, rewrite);
 
 	join = (Plan *) make_plan(&spec, tlist, qual, scan_columns(outer, graft), NIL);
 	take_place_of(join, outer);
@@ -207,9 +208,9 @@ graft_above(Plan *plan, int conjunct, Graft *graft)
 		qual = list_delete_first(qual);
 	}
 
-	collect_leaves(
-		(Node *) list_make4(spec->keys[PROBE_SIDE], spec->join_filter, qual, tlist),
-		&rewrite.leaves);
+	collect_leaves((Node *) list_make5(spec->keys[PROBE_SIDE], spec->join_filter,
+									   spec->stock_call, qual, tlist),
+				   &rewrite.leaves);
 	rewrite.mark = result_of(graft->subplan, INDEX_VAR,
 							 list_length(rewrite.leaves) +
 								 list_length(graft->subquery->targetlist));

@@ -18,12 +18,23 @@
 /* The planner expects a SubPlan to keep half of the rows. */
 #define SUBPLAN_SELECTIVITY 0.5
 
+/* Each join passes all rows on, and tests whether they got past those before it. */
+#define MAX_JOINS_AT_NODE 16
+
 #define BUCKETS_REFUSAL "it is between nodes that go bucket by bucket"
 
 static bool
 is_stock_join(Plan *plan)
 {
 	return IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin);
+}
+
+static bool
+is_our_inner_join(Plan *plan)
+{
+	return plan_is_of_kind(plan, NODE_HASH_JOIN) &&
+		   plan_spec(plan).side_rows[0] == SIDE_NO_ROWS &&
+		   plan_spec(plan).side_rows[1] == SIDE_NO_ROWS;
 }
 
 static Surroundings
@@ -118,28 +129,39 @@ filter_before_subplans(Placement *placement, Plan *plan, List *filter)
 	return filter;
 }
 
-static void
-expose_join_filter(Placement *placement, Plan *plan)
+static Plan *
+flat_copy(Plan *join)
+{
+	Size size = IsA(join, NestLoop)	   ? sizeof(NestLoop)
+				: IsA(join, MergeJoin) ? sizeof(MergeJoin)
+				: IsA(join, HashJoin)  ? sizeof(HashJoin)
+									   : sizeof(CustomScan);
+
+	return memcpy(palloc(size), join, size);
+}
+
+/* The node itself stays as it is, in case no join is put above it. */
+static Plan *
+with_filter_exposed(Placement *placement, Plan *plan)
 {
 	if (is_stock_join(plan) && ((Join *) plan)->jointype == JOIN_INNER)
 	{
-		Join *join = (Join *) plan;
+		Join *join = (Join *) (plan = flat_copy(plan));
 		List *filter = filter_before_subplans(placement, plan, join->joinqual);
 
 		/* A moved condition may be the one that made the match unique. */
 		join->inner_unique &= filter == join->joinqual;
 		join->joinqual = filter;
 	}
-	else if (plan_is_of_kind(plan, NODE_HASH_JOIN))
+	else if (is_our_inner_join(plan))
 	{
-		CustomScan *join = (CustomScan *) plan;
+		CustomScan *join = (CustomScan *) (plan = flat_copy(plan));
 		NodeSpec spec = plan_spec(plan);
 
-		if (spec.side_rows[0] != SIDE_NO_ROWS || spec.side_rows[1] != SIDE_NO_ROWS)
-			return;
 		spec.join_filter = filter_before_subplans(placement, plan, spec.join_filter);
 		spec_encode(&spec, &join->custom_private, &join->custom_exprs);
 	}
+	return plan;
 }
 
 /* The join for the first SubPlan, in the order of evaluation, that can have one. */
@@ -169,6 +191,15 @@ join_above(Placement *placement, Plan *plan, Surroundings around)
 	return NULL;
 }
 
+static List *
+subplans_of_arguments(Plan *aggregate)
+{
+	if (IsA(aggregate, CustomScan))
+		return subplans_outside_aggregates(
+			(Node *) ((CustomScan *) aggregate)->custom_exprs);
+	return subplans_in_aggregates(aggregates_of(aggregate));
+}
+
 /* An aggregate sees every row, whatever CASE or AND surrounds its result. */
 static bool
 join_below(Placement *placement, Plan *plan, Surroundings around)
@@ -185,8 +216,7 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 	around = surroundings_below(plan, NULL, around);
 	if (around.in_buckets)
 		around.pinned = BUCKETS_REFUSAL;
-	foreach(cell, is_ours ? subplans_outside_aggregates(site.expr)
-						  : subplans_in_aggregates((List *) site.expr))
+	foreach(cell, subplans_of_arguments(plan))
 	{
 		site.subplan = lfirst(cell);
 		if (prepare_graft(placement, &site, around, &graft))
@@ -198,6 +228,58 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 	return false;
 }
 
+/* The correlated SubPlans that are evaluated where a join could be put. */
+static void
+note_correlated_calls(Placement *placement, Plan *plan, List *subplans, double rows)
+{
+	ListCell *cell;
+
+	foreach(cell, subplans)
+	{
+		SubPlan *subplan = lfirst(cell);
+
+		if (subplan->parParam != NIL)
+			note_calls(&placement->fates[subplan->plan_id - 1], plan, rows);
+	}
+}
+
+static List *
+subplans_of_rows(Plan *plan)
+{
+	List *filter = NIL;
+
+	if (is_stock_join(plan) && ((Join *) plan)->jointype == JOIN_INNER)
+		filter = ((Join *) plan)->joinqual;
+	else if (is_our_inner_join(plan))
+		filter = plan_spec(plan).join_filter;
+	return subplans_outside_aggregates(
+		(Node *) list_make3(filter, plan->qual, plan->targetlist));
+}
+
+static bool
+has_too_many_tests(Placement *placement, Plan *plan)
+{
+	List *tests = NIL;
+	ListCell *cell;
+
+	foreach(cell, subplans_outside_aggregates((Node *) plan_expressions(plan)))
+	{
+		SubPlan *subplan = lfirst(cell);
+
+		if (subplan->testexpr != NULL || subplan->subLinkType == EXISTS_SUBLINK)
+			tests = lappend(tests, subplan);
+	}
+	if (IsA(plan, Agg))
+		tests = list_concat(tests, subplans_of_arguments(plan));
+	if (list_length(tests) <= MAX_JOINS_AT_NODE)
+		return false;
+
+	foreach(cell, tests)
+		placement->fates[lfirst_node(SubPlan, cell)->plan_id - 1].refusal =
+			"it is one of over " CppAsString2(MAX_JOINS_AT_NODE) " in one place";
+	return true;
+}
+
 static void
 place_in_node(Placement *placement, Plan **place, Surroundings around)
 {
@@ -205,18 +287,28 @@ place_in_node(Placement *placement, Plan **place, Surroundings around)
 	bool aggregates = IsA(plan, Agg) || plan_is_of_kind(plan, NODE_AGGREGATE);
 	Plan *join;
 
+	if (has_too_many_tests(placement, plan))
+		return;
+
 	/* A SubPlan is told by its address, which setrefs may have left in two places. */
 	plan->qual = copyObject(plan->qual);
 	plan->targetlist = copyObject(plan->targetlist);
-	expose_join_filter(placement, plan);
 
+	if (aggregates)
+		note_correlated_calls(placement, first_child(plan), subplans_of_arguments(plan),
+							  first_child(plan)->plan_rows);
 	while (aggregates && join_below(placement, plan, around))
 		;
 
 	/* No cursor moves backward over these. */
 	if (aggregates || is_stock_join(plan) || plan_is_of_kind(plan, NODE_HASH_JOIN))
 		around.pinned = around.in_buckets ? BUCKETS_REFUSAL : NULL;
-	while ((join = join_above(placement, *place, around)) != NULL)
+	if (around.pinned == NULL)
+		note_correlated_calls(placement, plan, subplans_of_rows(plan),
+							  plan->plan_rows / SUBPLAN_SELECTIVITY);
+
+	for (plan = with_filter_exposed(placement, plan);
+		 (join = join_above(placement, plan, around)) != NULL; plan = join)
 		*place = join;
 }
 
@@ -227,6 +319,7 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 	ListCell *cell;
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	foreach(cell, child_places(plan))
 		place_in_tree(placement, lfirst(cell),
 					  surroundings_below(plan, lfirst(cell), around));

@@ -2,20 +2,19 @@
  * statement.c
  *	  Planning a statement so that its IN, NOT IN and EXISTS subqueries become joins.
  *
- * They are planned as SubPlans, and replaced in the finished plan.  Two things
- * are done ahead.  A SubPlan that PostgreSQL would not hash is priced as the join
- * that it will be, so that its quadratic cost does not shape the plan.  And a
- * correlated subquery is made uncorrelated.
+ * PostgreSQL first plans the statement as it is written.  Its uncorrelated
+ * SubPlans are then replaced in the finished plan, like for like.
  *
- * Both are bets.  If such a SubPlan is still there in the end, the statement is
- * planned again with its sublink left alone.  The plan with decorrelated
- * subqueries must also beat the one without, which may have found an index.
+ * If correlated ones are left that may be called often, the statement is planned
+ * again with those decorrelated.  The joins keep PostgreSQL's SubPlans and start
+ * with them, see exec/mark/rent.c, so nothing is staked on an estimate but the
+ * time of planning.  A decorrelated sublink for which no join can be placed is
+ * left alone in a further attempt.
  *
  * A subquery is recognized during planning by a tag in its otherwise unused queryId.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -24,7 +23,6 @@
 #include "optimizer/paths.h"
 
 #include "pg/settings.h"
-#include "plan/cost.h"
 #include "plan/declined.h"
 #include "plan/subquery/statement.h"
 #include "plan/subquery/subquery.h"
@@ -35,26 +33,17 @@
  * In units of cpu_operator_cost.  A call is priced above its worth, so that the
  * planner still orders it after ordinary conditions, as it does a SubPlan.
  */
-#define STORED_ROW_COST 3
 #define CALL_COST 20
-#define UNKEYED_PAIR_COST 0.05
 
-/* A plan that costs less than so many of our nodes is not worth a second one. */
-#define MIN_COST_IN_NODES 10
-
-/* A subquery runs in parallel only if that saves as much as so many. */
-#define MIN_GATHER_GAIN_IN_NODES 100
+/* What planning takes for each entry of the range table, in the same units. */
+#define PLANNING_COST 4000
 
 /* A sublink, over all attempts. */
 typedef struct Candidate
 {
 	bool correlated;
-	Refusal refusal; /* why it is left alone */
-
-	/* In the current attempt. */
-	bool prepared;
-	bool never_hashed;
-	bool unkeyed; /* correlated, but by no equality */
+	Refusal refusal; /* why it is not decorrelated */
+	bool keeps_stock_call;
 } Candidate;
 
 typedef struct Attempt
@@ -65,9 +54,8 @@ typedef struct Attempt
 	bool decorrelates;
 
 	PlannerGlobal *global;
-	List *priced; /* the PlannerInfos of such subqueries */
 	PlannedStmt *statement;
-	SubplanFate *fates;
+	SubplanFate *fates; /* NULL if the statement has no SubPlan */
 } Attempt;
 
 static Attempt *current_attempt;
@@ -83,30 +71,29 @@ candidate_of(const Attempt *attempt, const PlannerInfo *root)
 	return &attempt->candidates[number];
 }
 
-/* The rule of subplan_is_hashable, which is not exported. */
-static bool
-fits_hashed_subplan(Path *path)
+static Candidate *
+candidate_of_subplan(const Attempt *attempt, int number)
 {
-	return path->rows *
-			   (MAXALIGN(path->pathtarget->width) + MAXALIGN(SizeofHeapTupleHeader)) <=
-		   (double) get_hash_memory_limit();
+	if (attempt->global == NULL || number >= list_length(attempt->global->subroots))
+		return NULL;
+	return candidate_of(attempt, list_nth(attempt->global->subroots, number));
 }
 
-/* A Gather in the subquery keeps the outer query from having one. */
-static Path *
-choose_path(RelOptInfo *rel, double tuple_fraction)
+static bool
+is_decorrelated(const Attempt *attempt, const Candidate *candidate)
 {
-	Path *safe = get_cheapest_parallel_safe_total_inner(rel->pathlist);
-	Path *best;
+	return candidate != NULL && attempt->decorrelates && candidate->correlated &&
+		   candidate->refusal == NULL;
+}
 
-	set_cheapest(rel);
-	best = get_cheapest_fractional_path(rel, tuple_fraction);
-	if (best->parallel_safe || safe == NULL)
-		return best;
-	return accel_settings.force || safe->total_cost - best->total_cost <
-									   MIN_GATHER_GAIN_IN_NODES * least_node_cost()
-			   ? safe
-			   : best;
+/* Only the hashed alternative of a correlated EXISTS is planned for all of its rows. */
+bool
+subquery_is_read_whole(PlannerInfo *root)
+{
+	Candidate *candidate = candidate_of(current_attempt, root);
+
+	return candidate != NULL && (!candidate->correlated || root->tuple_fraction == 0 ||
+								 is_decorrelated(current_attempt, candidate));
 }
 
 /*
@@ -130,8 +117,20 @@ has_false_where(Node *node, void *unused)
 	return expression_tree_walker(node, has_false_where, unused);
 }
 
+/* A Gather in the subquery would keep the outer query from having one. */
+static Path *
+choose_path(const Candidate *candidate, RelOptInfo *rel)
+{
+	Path *safe = get_cheapest_parallel_safe_total_inner(rel->pathlist);
+
+	set_cheapest(rel);
+	return safe != NULL && !candidate->keeps_stock_call ? safe
+														: rel->cheapest_total_path;
+}
+
 /*
- * PostgreSQL would put a Material on top; we do so first, and choose its costs.
+ * A decorrelated subquery is read once, but PostgreSQL would price it for each
+ * call.  It would put a Material on top; we do so first, and choose its costs.
  * cost_subplan charges its startup once, and for each call half of the rest plus
  * half an operator for each row.
  */
@@ -141,71 +140,74 @@ price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
 	Candidate *candidate = candidate_of(current_attempt, root);
 	Path *best;
 	Path *priced;
-	double call_cost = CALL_COST;
 
 	if (candidate == NULL)
 		return;
 	current_attempt->global = root->glob;
-	if (!candidate->prepared)
+	if (!is_decorrelated(current_attempt, candidate))
 	{
-		if (candidate->refusal == NULL &&
+		if (candidate->correlated && candidate->refusal == NULL &&
 			has_false_where((Node *) root->parse->jointree, NULL))
 			candidate->refusal = "its WHERE clause is never true";
 		return;
 	}
 
-	best = choose_path(final_rel, candidate->correlated ? 0 : root->tuple_fraction);
-	final_rel->pathlist = list_make1(best);
-	if (!candidate->never_hashed && fits_hashed_subplan(best))
-		return;
-
-	if (candidate->unkeyed)
-		call_cost += UNKEYED_PAIR_COST * best->rows;
+	best = choose_path(candidate, final_rel);
 	priced = (Path *) create_material_path(best->parent, best);
 	priced->pathtarget = best->pathtarget;
 	priced->parallel_safe &= final_rel->consider_parallel;
-	priced->startup_cost = best->total_cost + least_node_cost() +
-						   STORED_ROW_COST * cpu_operator_cost * best->rows;
+	priced->startup_cost = best->total_cost;
 	priced->total_cost =
-		priced->startup_cost + (2 * call_cost - best->rows) * cpu_operator_cost;
+		priced->startup_cost + (2 * CALL_COST - best->rows) * cpu_operator_cost;
 	final_rel->pathlist = list_make1(priced);
-	current_attempt->priced = lappend(current_attempt->priced, root);
 }
 
-static Query *
-prepared_query(Attempt *attempt)
+static void
+tag_subqueries(List *sublinks)
 {
-	Query *query = copyObject(attempt->request->query);
 	ListCell *cell;
 
-	foreach(cell, find_sublinks(query))
+	foreach(cell, sublinks)
+		castNode(Query, lfirst_node(SubLink, cell)->subselect)->queryId =
+			FIRST_TAG + foreach_current_index(cell);
+}
+
+/* A copy of the tagged query, for one attempt. */
+static Query *
+prepared_query(const Attempt *attempt, Query *tagged)
+{
+	Query *query = copyObject(tagged);
+	List *sublinks = find_sublinks(query);
+	List *chosen = NIL;
+	ListCell *cell;
+
+	foreach(cell, sublinks)
+	{
+		if (is_decorrelated(attempt, &attempt->candidates[foreach_current_index(cell)]))
+			chosen = lappend(chosen, lfirst(cell));
+	}
+	prevent_pull_up(query, chosen);
+	foreach(cell, sublinks)
 	{
 		Candidate *candidate = &attempt->candidates[foreach_current_index(cell)];
-		SubLink *sublink = lfirst(cell);
 
-		candidate->prepared = candidate->refusal == NULL &&
-							  (attempt->decorrelates || !candidate->correlated);
-		candidate->never_hashed =
-			candidate->correlated || sublink->subLinkType == ALL_SUBLINK;
-		if (candidate->prepared && candidate->correlated)
-			candidate->unkeyed = !decorrelate(sublink);
-		castNode(Query, sublink->subselect)->queryId =
-			FIRST_TAG + foreach_current_index(cell);
+		CHECK_FOR_INTERRUPTS();
+		if (is_decorrelated(attempt, candidate))
+			decorrelate(lfirst(cell), candidate->keeps_stock_call);
 	}
 	return query;
 }
 
 /* The planner may run functions, whose statements are planned in turn. */
 static void
-run_planner(Attempt *attempt, bool log_declined)
+run_planner(Attempt *attempt, Query *query, bool log_declined)
 {
 	const PlanRequest *request = attempt->request;
-	Query *query = prepared_query(attempt);
 	Attempt *outer_attempt = current_attempt;
 	bool outer_log_declined = accel_settings.log_declined;
 
 	attempt->global = NULL;
-	attempt->priced = NIL;
+	attempt->fates = NULL;
 	current_attempt = attempt;
 	accel_settings.log_declined = log_declined;
 	PG_TRY();
@@ -221,33 +223,45 @@ run_planner(Attempt *attempt, bool log_declined)
 	PG_END_TRY();
 }
 
-static Candidate *
-candidate_of_subplan(const Attempt *attempt, int number)
+static Refusal
+refuse_statement(void)
 {
-	if (attempt->global == NULL || number >= list_length(attempt->global->subroots))
-		return NULL;
-	return candidate_of(attempt, list_nth(attempt->global->subroots, number));
+	if (!accel_settings.enable_null_aware)
+		return "join_accel.enable_null_aware is off";
+	if (OidIsValid(get_extension_oid("citus", true)))
+		return "Citus is installed in this database";
+	return NULL;
+}
+
+static bool
+is_too_cheap(const Attempt *attempt)
+{
+	return !accel_settings.force && !attempt->decorrelates &&
+		   attempt->statement->planTree->total_cost < accel_settings.min_cost;
 }
 
 /* Make the joins, unless there is a refusal for all, and see which SubPlans stay. */
 static void
-settle_subplans(Attempt *attempt, Refusal refusal)
+settle_subplans(Attempt *attempt)
 {
 	PlannedStmt *statement = attempt->statement;
 	int nsubplans = list_length(statement->subplans);
+	Refusal refusal;
 	ListCell *cell;
 
+	if (nsubplans == 0 || (is_too_cheap(attempt) && !accel_settings.log_declined) ||
+		statement_subplans(statement) == NIL)
+		return;
+
+	refusal = is_too_cheap(attempt)
+				  ? "the statement costs less than join_accel.min_cost"
+				  : refuse_statement();
 	attempt->fates = palloc0(sizeof(SubplanFate) * nsubplans);
 	for (int i = 0; i < nsubplans; i++)
 	{
-		Candidate *candidate = candidate_of_subplan(attempt, i);
-		SubplanFate *fate = &attempt->fates[i];
-
-		fate->refusal = refusal;
-		fate->priced =
-			candidate != NULL &&
-			list_member_ptr(attempt->priced, list_nth(attempt->global->subroots, i));
-		fate->decorrelated = fate->priced && candidate->correlated;
+		attempt->fates[i].refusal = refusal;
+		attempt->fates[i].decorrelated =
+			is_decorrelated(attempt, candidate_of_subplan(attempt, i));
 	}
 
 	if (refusal == NULL)
@@ -255,6 +269,12 @@ settle_subplans(Attempt *attempt, Refusal refusal)
 	foreach(cell, statement_subplans(statement))
 		attempt->fates[lfirst_node(SubPlan, cell)->plan_id - 1].stock_call =
 			lfirst(cell);
+}
+
+static int
+count_fates(const Attempt *attempt)
+{
+	return attempt->fates != NULL ? list_length(attempt->statement->subplans) : 0;
 }
 
 static Refusal
@@ -267,17 +287,78 @@ refusal_of(const SubplanFate *fate)
 	return "no join can be put where it is evaluated";
 }
 
-/* Leave alone the sublinks whose bet was lost; false if there are none. */
+static Refusal
+refuse_candidate(const Candidate *candidate, SubLink *sublink, const Prospect *prospect)
+{
+	Refusal refusal = candidate->refusal;
+
+	if (!accel_settings.enable_decorrelation)
+		return "join_accel.enable_decorrelation is off";
+	if (refusal == NULL)
+		refusal = refuse_decorrelation(sublink);
+	if (refusal != NULL || accel_settings.force)
+		return refusal;
+	if (prospect->uses_index && !is_correlated_by_equalities(sublink))
+		return "an index may serve conditions that a hash table cannot";
+	return prospect->gain > 0 ? NULL : COST_REFUSAL;
+}
+
+/*
+ * Refuse all sublinks but those that are worth decorrelating; false if none is.
+ * One that left no call in PostgreSQL's plan may have been folded away unread, and
+ * conditions that are moved out of it could then fail to fold.
+ */
+static bool
+choose_candidates(const Attempt *stock, Query *tagged)
+{
+	Prospect *prospects = palloc0(sizeof(Prospect) * stock->ncandidates);
+	Cost gain = 0;
+	bool any = false;
+	ListCell *cell;
+
+	for (int i = 0; i < count_fates(stock); i++)
+	{
+		Candidate *candidate = candidate_of_subplan(stock, i);
+
+		if (candidate != NULL && stock->fates[i].expected_calls > 0 &&
+			stock->fates[i].stock_call != NULL)
+			add_prospect(&prospects[candidate - stock->candidates], stock->statement,
+						 &stock->fates[i]);
+	}
+	foreach(cell, find_sublinks(tagged))
+	{
+		Candidate *candidate = &stock->candidates[foreach_current_index(cell)];
+		Prospect *prospect = &prospects[foreach_current_index(cell)];
+
+		CHECK_FOR_INTERRUPTS();
+		if (!candidate->correlated)
+			continue;
+		candidate->refusal = prospect->is_called
+								 ? refuse_candidate(candidate, lfirst(cell), prospect)
+								 : "no join can be put where it is evaluated";
+		candidate->keeps_stock_call = !accel_settings.force || prospect->uses_index;
+		if (candidate->refusal == NULL)
+		{
+			any = true;
+			gain += prospect->gain;
+		}
+	}
+	return any &&
+		   (accel_settings.force || gain > PLANNING_COST * cpu_operator_cost *
+											   list_length(stock->statement->rtable));
+}
+
+/* Refuse the decorrelated sublinks that got no join; false if there are none. */
 static bool
 give_up_stranded(Attempt *attempt)
 {
 	bool any = false;
 
-	for (int i = 0; i < list_length(attempt->statement->subplans); i++)
+	for (int i = 0; i < count_fates(attempt); i++)
 	{
 		SubplanFate *fate = &attempt->fates[i];
 
-		if (fate->priced && (fate->stock_call != NULL || !fate->joined))
+		if (fate->decorrelated && fate->stock_call != NULL)
 		{
 			candidate_of_subplan(attempt, i)->refusal = refusal_of(fate);
 			any = true;
@@ -291,94 +372,82 @@ can_decorrelate(const Attempt *attempt)
 {
 	for (int i = 0; i < attempt->ncandidates; i++)
 	{
-		if (attempt->candidates[i].correlated && attempt->candidates[i].refusal == NULL)
+		if (is_decorrelated(attempt, &attempt->candidates[i]))
 			return true;
 	}
 	return false;
 }
 
-/* False if it was to decorrelate, and nothing is left for that. */
 static bool
-make_attempt(Attempt *attempt, bool log_declined)
+has_decorrelated_join(const Attempt *attempt)
 {
-	do
+	for (int i = 0; i < count_fates(attempt); i++)
 	{
-		if (attempt->decorrelates && !can_decorrelate(attempt))
-			return false;
-		run_planner(attempt, log_declined);
-		settle_subplans(attempt, NULL);
-	} while (give_up_stranded(attempt));
-	return true;
+		if (attempt->fates[i].decorrelated && attempt->fates[i].joined)
+			return true;
+	}
+	return false;
 }
 
+/* The attempt that takes the place of PostgreSQL's own, which may be that one. */
 static Attempt
-best_attempt(const PlanRequest *request, List *sublinks)
+try_decorrelation(Attempt stock, Query *tagged)
 {
-	Attempt plain = {request, list_length(sublinks),
-					 palloc0(sizeof(Candidate) * list_length(sublinks))};
-	Attempt decorrelated = plain;
-	Cost cost;
-	ListCell *cell;
+	Attempt attempt = stock;
 
-	foreach(cell, sublinks)
+	if (stock.fates == NULL || is_too_cheap(&stock) ||
+		!choose_candidates(&stock, tagged))
+		return stock;
+
+	attempt.decorrelates = true;
+	while (can_decorrelate(&attempt))
 	{
-		Candidate *candidate = &plain.candidates[foreach_current_index(cell)];
-
-		candidate->correlated = sublink_is_correlated(lfirst(cell));
-		if (candidate->correlated)
-			candidate->refusal = refuse_decorrelation(lfirst(cell));
+		run_planner(&attempt, prepared_query(&attempt, tagged), false);
+		settle_subplans(&attempt);
+		if (!give_up_stranded(&attempt))
+			return has_decorrelated_join(&attempt) ? attempt : stock;
 	}
-	make_attempt(&plain, false);
-
-	cost = plain.statement->planTree->total_cost;
-	decorrelated.decorrelates = true;
-	if ((accel_settings.force || cost > MIN_COST_IN_NODES * least_node_cost()) &&
-		make_attempt(&decorrelated, false) &&
-		(accel_settings.force || decorrelated.statement->planTree->total_cost < cost))
-		return decorrelated;
-	return plain;
+	return stock;
 }
 
 static void
 report_subplans(const Attempt *attempt)
 {
-	for (int i = 0; i < list_length(attempt->statement->subplans); i++)
+	for (int i = 0; i < count_fates(attempt); i++)
 	{
 		const SubplanFate *fate = &attempt->fates[i];
 		Candidate *candidate = candidate_of_subplan(attempt, i);
 		SubPlan *call = fate->stock_call;
 		Refusal refusal = refusal_of(fate);
 
-		if (call == NULL ||
+		if (call == NULL || fate->rented ||
 			(call->testexpr == NULL && call->subLinkType != EXISTS_SUBLINK))
 			continue;
-		if (candidate != NULL && !candidate->prepared)
+		if (fate->refusal == NULL && candidate != NULL && call->parParam != NIL &&
+			candidate->correlated)
 			refusal = candidate->refusal;
 		notice_declined(psprintf("the subquery of %s", call->plan_name), refusal);
 	}
 }
 
-/* A join reads its subquery once, and needs no Material unless it does so sparingly. */
+/* A join needs no Material unless it may read its subquery many times. */
 static Bitmapset *
 connect_subqueries(const Attempt *attempt)
 {
 	PlannedStmt *statement = attempt->statement;
 	Bitmapset *joined = NULL;
-	ListCell *cell;
 
-	foreach(cell, statement->subplans)
+	for (int i = 0; i < count_fates(attempt); i++)
 	{
-		int id = foreach_current_index(cell) + 1;
-		const SubplanFate *fate = &attempt->fates[id - 1];
+		const SubplanFate *fate = &attempt->fates[i];
+		ListCell *cell = list_nth_cell(statement->subplans, i);
 		Plan *top = lfirst(cell);
 
-		if (fate->priced)
-			top->total_cost = top->startup_cost;
-		if (!fate->joined || fate->joined_sparingly || fate->stock_call != NULL)
+		if (!fate->joined || fate->read_repeatedly || fate->stock_call != NULL)
 			continue;
 
-		joined = bms_add_member(joined, id);
-		statement->rewindPlanIDs = bms_del_member(statement->rewindPlanIDs, id);
+		joined = bms_add_member(joined, i + 1);
+		statement->rewindPlanIDs = bms_del_member(statement->rewindPlanIDs, i + 1);
 		if (IsA(top, Material))
 		{
 			Plan *child = lfirst(cell) = top->lefttree;
@@ -392,45 +461,48 @@ connect_subqueries(const Attempt *attempt)
 	return joined;
 }
 
-static Refusal
-refuse_statement(void)
+/* Returns a tagged copy of the query if it may have to be planned again. */
+static Query *
+find_candidates(Attempt *attempt, Query *query)
 {
-	if (!accel_settings.enable_null_aware)
-		return "join_accel.enable_null_aware is off";
-	if (OidIsValid(get_extension_oid("citus", true)))
-		return "Citus is installed in this database";
-	return NULL;
+	List *sublinks = find_sublinks(query);
+	bool any_correlated = false;
+	ListCell *cell;
+
+	if (sublinks == NIL || refuse_statement() != NULL)
+		return NULL;
+
+	attempt->ncandidates = list_length(sublinks);
+	attempt->candidates = palloc0(sizeof(Candidate) * list_length(sublinks));
+	foreach(cell, sublinks)
+		any_correlated |= attempt->candidates[foreach_current_index(cell)].correlated =
+			sublink_is_correlated(lfirst(cell));
+	tag_subqueries(sublinks);
+	return any_correlated ? copyObject(query) : NULL;
 }
 
 PlannedStmt *
 plan_with_subquery_joins(const PlanRequest *request, Bitmapset **joined)
 {
-	List *sublinks = find_sublinks(request->query);
-	Refusal refusal = sublinks != NIL ? refuse_statement() : NULL;
 	Attempt attempt = {request};
+	Query *tagged = find_candidates(&attempt, request->query);
 
-	*joined = NULL;
-	if (sublinks != NIL && refusal == NULL)
-	{
-		attempt = best_attempt(request, sublinks);
-
-		/* Once more, for the notices of just the plan that won. */
-		if (accel_settings.log_declined)
-			make_attempt(&attempt, true);
-	}
-	else
-	{
-		/* An inlined function may still bring a subquery. */
-		attempt.statement = request->planner(request->query, request->text,
-											 request->cursor_options, request->params);
-		if (attempt.statement->subplans == NIL ||
-			statement_subplans(attempt.statement) == NIL)
-			return attempt.statement;
-		settle_subplans(&attempt, refuse_statement());
-	}
+	/* Even without candidates, an inlined function may bring a subquery. */
+	run_planner(&attempt, request->query,
+				accel_settings.log_declined && tagged == NULL);
+	settle_subplans(&attempt);
+	if (tagged != NULL)
+		attempt = try_decorrelation(attempt, tagged);
 
 	if (accel_settings.log_declined)
+	{
+		Attempt echo = attempt;
+
+		/* Once more, only for the notices of the plan that won. */
+		if (tagged != NULL)
+			run_planner(&echo, prepared_query(&echo, tagged), true);
 		report_subplans(&attempt);
+	}
 	*joined = connect_subqueries(&attempt);
 	return attempt.statement;
 }

@@ -10,6 +10,9 @@
  *
  * The subquery then sees rows that the correlation used to hide.  So a condition
  * that can raise an error moves too, and is evaluated only for matching pairs.
+ *
+ * The sublink as it was may ride along, as a term "(...) IS NOT UNKNOWN" of the
+ * test.  That gets it planned for the join to call; the term is never evaluated.
  */
 #include "postgres.h"
 
@@ -32,6 +35,7 @@ typedef struct SublinkSearch
 {
 	List *found;
 	List *pulled_up; /* those that become semi and anti joins anyway */
+	List *exposed;	 /* the places of those that would, once decorrelated */
 	bool above_grouping_sets;
 } SublinkSearch;
 
@@ -73,10 +77,6 @@ add_conjuncts(List *conjuncts, Node *condition)
 	return conjuncts;
 }
 
-/*
- * Where PostgreSQL makes no join of a correlated IN, it would of the decorrelated
- * one, and a poor one.  An OR of one operand prevents that, and is then folded away.
- */
 static void
 note_pulled_up(Node **condition, SublinkSearch *search)
 {
@@ -98,7 +98,7 @@ note_pulled_up(Node **condition, SublinkSearch *search)
 
 	if (!PULLS_UP_CORRELATED_IN && sublink->subLinkType == ANY_SUBLINK &&
 		sublink_is_correlated(sublink))
-		*condition = (Node *) make_orclause(list_make1(sublink));
+		search->exposed = lappend(search->exposed, condition);
 	else
 		search->pulled_up = lappend(search->pulled_up, sublink);
 }
@@ -123,6 +123,7 @@ collect_sublinks(Node *node, SublinkSearch *search)
 
 	if (node == NULL)
 		return false;
+	CHECK_FOR_INTERRUPTS();
 	if (IsA(node, FromExpr))
 		note_pulled_up(&((FromExpr *) node)->quals, search);
 	else if (IsA(node, JoinExpr))
@@ -155,6 +156,26 @@ find_sublinks(Query *query)
 	if (has_sublinks(query))
 		collect_sublinks((Node *) query, &search);
 	return search.found;
+}
+
+/*
+ * Where PostgreSQL makes no join of a correlated IN, it would of the decorrelated
+ * one, and a poor one.  An OR of one operand prevents that, and is then folded away.
+ */
+void
+prevent_pull_up(Query *query, List *sublinks)
+{
+	SublinkSearch search = {0};
+	ListCell *cell;
+
+	collect_sublinks((Node *) query, &search);
+	foreach(cell, search.exposed)
+	{
+		Node **place = lfirst(cell);
+
+		if (list_member_ptr(sublinks, *place))
+			*place = (Node *) make_orclause(list_make1(*place));
+	}
 }
 
 bool
@@ -299,6 +320,22 @@ is_correlating_equality(Node *conjunct)
 			   contain_vars_of_level(lsecond(op->args), 0);
 }
 
+bool
+is_correlated_by_equalities(SubLink *sublink)
+{
+	List *moved;
+	ListCell *cell;
+
+	remainder_of(sublink, &moved);
+	foreach(cell, moved)
+	{
+		if (contain_vars_of_level(lfirst(cell), 0) &&
+			!is_correlating_equality(lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
 /* What guards a condition in PostgreSQL's order of evaluation comes before it here. */
 static List *
 in_safe_order(List *conjuncts)
@@ -317,11 +354,11 @@ in_safe_order(List *conjuncts)
 	return list_concat(list_concat(ranks[0], ranks[1]), ranks[2]);
 }
 
-bool
-decorrelate(SubLink *sublink)
+void
+decorrelate(SubLink *sublink, bool keeps_stock_call)
 {
 	bool is_all = sublink->subLinkType == ALL_SUBLINK;
-	bool has_equality = false;
+	SubLink *stock = keeps_stock_call ? copyObject(sublink) : NULL;
 	List *terms = NIL;
 	List *moved;
 	Query *subquery = remainder_of(sublink, &moved);
@@ -332,16 +369,21 @@ decorrelate(SubLink *sublink)
 		Expr *term = truth_test((Expr *) lift_condition(lfirst(cell), subquery),
 								is_all ? IS_NOT_TRUE : IS_TRUE);
 
-		has_equality |= is_correlating_equality(lfirst(cell));
 		IncrementVarSublevelsUp((Node *) term, -1, 1);
 		terms = lappend(terms, term);
 	}
 	if (sublink->testexpr != NULL)
 		terms = lappend(terms, sublink->testexpr);
+	if (stock != NULL)
+	{
+		/* It is not to be taken for the decorrelated one. */
+		castNode(Query, stock->subselect)->queryId = 0;
+		terms = lappend(
+			terms, truth_test((Expr *) stock, is_all ? IS_UNKNOWN : IS_NOT_UNKNOWN));
+	}
 
 	sublink->subLinkType = is_all ? ALL_SUBLINK : ANY_SUBLINK;
 	sublink->testexpr =
 		(Node *) (is_all ? make_orclause(terms) : make_ands_explicit(terms));
 	sublink->subselect = (Node *) subquery;
-	return has_equality;
 }

@@ -2,8 +2,9 @@
  * subquery.h
  *	  What the files that turn subqueries into joins share.
  *
- *	statement.c		the attempts at planning, and the price of a subquery
+ *	statement.c		the attempts at planning
  *	sublinks.c		finding sublinks, and moving their correlation into their test
+ *	price.c			what calls cost, against reading the subquery once
  *	place.c			which SubPlans of a finished plan become joins
  *	admit.c			whether one may, and what guards it
  *	test.c			from a SubPlan's test to keys and a join filter
@@ -24,32 +25,64 @@
 extern List *find_sublinks(Query *query);
 extern bool sublink_is_correlated(SubLink *sublink);
 extern Refusal refuse_decorrelation(SubLink *sublink);
+extern bool is_correlated_by_equalities(SubLink *sublink);
 
-/* Returns whether an equality was among the conditions that it moved. */
-extern bool decorrelate(SubLink *sublink);
+/* For sublinks of the query that are about to be decorrelated. */
+extern void prevent_pull_up(Query *query, List *sublinks);
+extern void decorrelate(SubLink *sublink, bool keeps_stock_call);
 
 /* place.c */
 
 /* What is known of a subplan, and what became of it. */
 typedef struct SubplanFate
 {
-	bool priced;	   /* as a join, see price_subquery */
 	bool decorrelated; /* so it now makes rows that stock might not */
 	bool joined;
-	bool joined_sparingly;
+	bool read_repeatedly;
+	bool rented;		 /* a join calls it until it has read its own subquery */
 	SubPlan *stock_call; /* one that is left in the plan */
 	Refusal refusal;
+
+	/* If it is correlated: where a join could take its place. */
+	double expected_calls;
+	List *calling_scans;
+
+	/* What would take a walk over its plan at each call, of which there may be many. */
+	bool is_surveyed;
+	bool has_effects;
+	bool can_raise;
+	bool allows_read_ahead;
+	int rent_limit;
+	bool call_uses_index;
 } SubplanFate;
 
 /* "fates" has an entry for each subplan. */
 extern void place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates);
+
+/* price.c */
+
+/* What decorrelating a sublink may bring. */
+typedef struct Prospect
+{
+	bool is_called;
+	bool uses_index;
+	Cost gain;
+} Prospect;
+
+extern void note_calls(SubplanFate *fate, Plan *caller, double expected_calls);
+extern void add_prospect(Prospect *prospect, PlannedStmt *statement,
+						 const SubplanFate *fate);
+
+/* For the subquery of a join; the stock call may be NULL. */
+extern void set_rent_limit(SubplanFate *fate, PlannedStmt *statement, Plan *subquery,
+						   SubPlan *stock_call);
 
 /* test.c */
 
 /* Until a node is made, the varno of the subquery's columns. */
 #define SUBQUERY_VAR ROWID_VAR
 
-/* Fills in the keys and the filter. */
+/* Fills in the keys, the filter and the stock call. */
 extern Refusal describe_test(SubPlan *subplan, NodeSpec *spec);
 
 /* reach.c */

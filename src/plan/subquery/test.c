@@ -5,6 +5,7 @@
  * The test is a conjunction.  Its bare equalities are the compared columns.  A
  * term under IS TRUE is never unknown: it is a strict key if it is an equality
  * that can be computed for all rows of each side, and else part of the filter.
+ * One under IS NOT UNKNOWN is the sublink as it was written, see sublinks.c.
  */
 #include "postgres.h"
 
@@ -127,6 +128,9 @@ describe_test(SubPlan *subplan, NodeSpec *spec)
 
 		if (IsA(term, BooleanTest) && term->booltesttype == IS_TRUE)
 			add_conditions(spec, term->arg);
+		else if (IsA(term, BooleanTest) && term->booltesttype == IS_NOT_UNKNOWN &&
+				 IsA(term->arg, SubPlan))
+			spec->stock_call = list_make1(term->arg);
 		else
 			comparisons = lappend(comparisons, term);
 	}
