@@ -59,7 +59,9 @@ def case(request):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("mode", [ON, FORCED], ids=["on", "forced"])
+@pytest.mark.parametrize(
+    "mode", [ON | {"join_accel.min_cost": 0}, FORCED], ids=["on", "forced"]
+)
 def test_same_as_stock(cluster, case, mode, variant):
     stock = stock_outcomes(cluster, case)
     ours = outcomes(cluster, case, {**mode, **VARIANTS[variant]})
