@@ -14,9 +14,9 @@ def tables(cluster, database):
             from generate_series(1, 50000) id;
             analyze t;
             create view sizes as select id, pg_column_size(n) size from t;
-            create function inlined(numeric) returns int immutable language sql
+            create function inlined(numeric) returns int stable language sql
                 as 'select PG_COLUMN_SIZE($1)';
-            create function parsed(numeric) returns int immutable return inlined($1);
+            create function parsed(numeric) returns int stable return inlined($1);
             create function procedural(numeric) returns int immutable language plpgsql
                 as 'begin return pg_column_size($1); end';
             create operator @# (rightarg = numeric, function = procedural);

@@ -14,6 +14,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "pg/keys.h"
 #include "pg/make_expr.h"
 #include "plan/agg_call.h"
 
@@ -57,6 +58,8 @@ describe_agg_call(Aggref *aggref, AggCall *call)
 	/* Stock adds distinct floats in sorted order, which rounding makes visible. */
 	if (call->distinct != NULL &&
 		(!call->distinct->hashable ||
+		 !key_can_be_hashed(call->distinct->eqop, type,
+							exprCollation((Node *) call->value)) ||
 		 (call->kind != AGG_COUNT && !type_orders_as_integer(type))))
 		return "it has a DISTINCT aggregate of an unsupported type";
 

@@ -1,0 +1,32 @@
+-- what: values that can be compared but not hashed, or whose hash disagrees with their equality
+create collation blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+create type prices as range (subtype = money, multirange_type_name = price_sets);
+create type spellings as range (subtype = name, collation = blind);
+create domain login as name collate blind;
+create type account as (id int, login login);
+create table t as select i as id, n, array[n] as ns, n::login as login, row(1, n)::account as account, spellings(n, 'z') as span, p, price_sets(p) as ps, array[p] as pa from generate_series(1, 3000) i, lateral (select (array['Abc', 'abc', 'x'])[1 + i % 3]::name collate blind as n, prices((i % 5)::money, 9::money) as p) v;
+create table few as select * from t where id in (3, 4);
+-- queries
+/* name_list */ select count(*) from t where n collate blind in ('ABC', 'y');
+/* name_row_list */ select count(*) from t where (n collate blind, id % 2) in (('ABC', 0), ('X', 1), ('y', 1));
+/* name_array_list */ select count(*) from t where ns collate blind in ('{ABC}', '{y}');
+/* domain_list */ select count(*) from t where login collate blind not in ('ABC', 'y');
+/* composite_list */ select count(*) from t where account = any (array['(1,ABC)', '(1,y)']::account[]);
+/* name_range_list */ select count(*) from t where span in ('[ABC,Z)', '[y,z)');
+/* money_range_list */ select count(*) from t where p in ('[1,9)', '[2,9)');
+/* money_multirange_list */ select count(*) from t where ps in ('{[1,9)}', '{[2,9)}');
+set enable_hashjoin = off;
+set enable_hashagg = off;
+/* name_all */ select count(*) from t where n <> all (select n from few where id = 3);
+/* name_correlated */ select count(*) from t where id not in (select id + 3 from few where few.n = t.n and few.id = 4);
+/* composite_all */ select count(*) from t where account <> all (select account from few where id = 3);
+/* money_range_all */ select count(*) from t where p <> all (select p from few);
+/* money_multirange_all */ select count(*) from t where ps <> all (select ps from few);
+/* money_range_array_all */ select count(*) from t where pa <> all (select pa from few);
+/* name_distinct */ select count(distinct n) from t;
+/* composite_distinct */ select count(distinct account) from t;
+reset enable_hashjoin;
+reset enable_hashagg;
+/* name_distinct_beside_hashing */ select id % 2, count(distinct n) from t group by 1;
+/* name_array_distinct */ select count(distinct ns) from t;
+/* money_range_distinct */ select count(distinct p) from t;
