@@ -10,6 +10,7 @@ from test.fuzz.queries import QueryBuilder
 from test.fuzz.schema import random_schema
 from test.fuzz.settings import SettingsChooser
 from test.fuzz.shrink import Failure
+from test.fuzz.traps import TrapBuilder
 from test.oracle import PARALLEL, PlanNode
 
 QUERIES_PER_ROUND = 400
@@ -17,6 +18,7 @@ QUERIES_PER_SETTINGS = 5
 # Once every feature has been seen; until then, each query is explained.
 EXPLAIN_EVERY = 20
 MOST_SKIPPED = 0.1
+TRAP_SHARE = 0.08
 
 
 class Campaign:
@@ -36,8 +38,16 @@ class Campaign:
                 settings = self.chooser.choose(random)
                 self.judge.configure(settings)
                 # Workers share little unless a table has many pages.
-                large_share = 0.6 if settings.keys() >= PARALLEL.keys() else 0.05
-            statement = QueryBuilder(random, schema.tables, large_share).statement()
+                is_parallel = settings.keys() >= PARALLEL.keys()
+                is_forced = "join_accel.force" in settings
+                # Without force, it also takes many rows for a node of ours to pay.
+                large_share = 0.6 if is_parallel else 0.05 if is_forced else 0.2
+            if random.random() < TRAP_SHARE:
+                statement = TrapBuilder(random, schema.tables).statement(
+                    has_stock_plan=not is_forced and not is_parallel
+                )
+            else:
+                statement = QueryBuilder(random, schema.tables, large_share).statement()
             plan: list[PlanNode] = []
             explained = number % EXPLAIN_EVERY == 0 or bool(self.unreached())
             judgment = self.judge.judge(statement, plan if explained else None)

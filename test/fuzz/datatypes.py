@@ -11,6 +11,7 @@ DEFINITIONS = (
     " create domain folded as text collate caseless;"
     " create domain checked as int4 check (value <> 123456789);"
     " create type mood as enum ('sad', 'calm', 'glad');"
+    " create type moneyrange as range (subtype = money);"
 )
 
 

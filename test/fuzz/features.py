@@ -29,6 +29,7 @@ COUNTERS = {
     "Rows Removed by Join Filter": ["AccelHashJoin"],
     "Rows Removed by Runtime Filter": ["AccelScan"],
     "Pages Skipped by Index": ["AccelScan"],
+    "SubPlan Calls": ["AccelMarkJoin"],
     "Rows Withheld from Sort": ["AccelScan"],
 }
 REQUIRED = {

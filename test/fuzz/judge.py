@@ -69,7 +69,7 @@ def verdict_on(stock: Outcome, ours: Outcome, risk: Risk) -> Verdict:
         return Verdict.BOTH_RAISE
     if not stock.sqlstate and not ours.sqlstate:
         return Verdict.SAME_ROWS if stock == ours else Verdict.WRONG_ROWS
-    if risk is Risk.ANYWHERE:
+    if risk is Risk.ANYWHERE or (risk is Risk.SKIPPED and stock.sqlstate):
         return Verdict.ONE_MAY_RAISE
     return Verdict.NEW_ERROR if ours.sqlstate else Verdict.LOST_ERROR
 

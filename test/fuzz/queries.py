@@ -30,9 +30,11 @@ class Risk(Enum):
     SINGLE_SCAN = auto()
     # Only here may one plan raise an error that another does not.
     ANYWHERE = auto()
+    # Where stock may skip them.  It is a fault to raise more, but not less.
+    SKIPPED = auto()
 
 
-RISK_WEIGHTS = (78, 9, 5, 8)
+RISK_WEIGHTS = (78, 9, 5, 8, 0)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,17 @@ SMALL_SIZES = (0, 1, 3, 8, 8, 15, 15, 25, 25, 40)
 # Enough to outgrow the least work_mem.
 LARGE_SIZES = (2000, 6000)
 FAVORITE_TYPES = ("int4", "int8", "text", "text", "numeric", "numeric", "date")
+INDEXES = (
+    *(f"({key})" for key in ("k", "k", "j", "k, j", "j, k", "c0", "c1")),
+    "(k desc nulls last)",
+    "(k) include (j, id)",
+    "((k % 3::int2))",
+    "(k) where j is not null",
+    "(j) where k > 2",
+    "using hash (k)",
+    "using hash (c0)",
+    "using brin (j) with (pages_per_range = 1)",
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,29 @@ def random_schema(random: Random) -> Schema:
     ]
     return Schema(
         [builder.table for builder in builders],
-        any_subset([DEFINITIONS + "\n", *(builder.setup() for builder in builders)]),
+        any_subset(
+            [
+                DEFINITIONS + "\n",
+                *(builder.setup() for builder in builders),
+                odd_table(random),
+            ]
+        ),
+    )
+
+
+def odd_table(random: Random) -> Fragment:
+    """Columns on which stock's own plans disagree, and so for traps.py alone."""
+    rows = random.choice([40, *LARGE_SIZES])
+    letter = "(array['a', 'A'])[1 + g % 2]"
+    return statements(
+        [
+            "create table odd (id int, n name collate caseless, m moneyrange,"
+            " w text unique)",
+            f"insert into odd select g, {letter} || g % 9,"
+            f" moneyrange(0::money, (g % 18)::money), {letter} || g / 2"
+            f" from generate_series(1, {rows}) g",
+            "vacuum analyze odd",
+        ]
     )
 
 
@@ -78,7 +111,7 @@ class TableBuilder:
         }
         self.null_share = {c.name: random.choice([0, 0, 0.1, 0.5]) for c in columns}
         self.null_share["id"] = 0
-        self.table = Table(name, columns, rows, indexed=random.random() < 0.35)
+        self.table = Table(name, columns, rows, indexed=random.random() < 0.6)
 
     def setup(self) -> Fragment:
         analyzed = self.random.random() < 0.8
@@ -234,8 +267,8 @@ class TableBuilder:
     def indexes(self) -> list[str]:
         if not self.table.indexed:
             return []
-        keys = self.random.sample(["k", "j", "k, j", "c0", "c1"], 2)
-        result = [f"create index on {self.name} ({key})" for key in keys]
+        kinds = self.random.sample(INDEXES, self.random.randint(2, 5))
+        result = [f"create index on {self.name} {kind}" for kind in kinds]
         if not self.is_partitioned:
             result.append(f"create unique index on {self.name} (id)")
         return result

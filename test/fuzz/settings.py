@@ -15,6 +15,11 @@ STOCK_SWITCHES = (
     "enable_partition_pruning",
     "enable_sort",
 )
+ADAPTIVE_SWITCHES = (
+    "join_accel.enable_adaptive_join",
+    "join_accel.enable_adaptive_scan",
+    "join_accel.enable_decorrelation",
+)
 
 
 class SettingsChooser:
@@ -40,7 +45,15 @@ class SettingsChooser:
             if random.random() < odds:
                 settings[name] = random.choice(values)
 
-        sometimes(0.85, "join_accel.force", "on")
+        sometimes(0.5, "join_accel.force", "on")
+        if not settings:
+            # The tables are small, and few plans cost as much as the default.
+            sometimes(0.9, "join_accel.min_cost", 0)
+            # Planning again to decorrelate is priced in operators.
+            sometimes(0.5, "cpu_operator_cost", 0.00001)
+            sometimes(0.25, "enable_seqscan", "off")
+            sometimes(0.2, "enable_hashjoin", "off")
+        sometimes(0.5, "random_page_cost", 0.1, 1.1, 1.1, 40)
         sometimes(0.6, "join_accel.batch_size", 1, 2, 3, 7, 16, 64, 65, 8192)
         sometimes(0.5, "join_accel.simd", *self.simd_levels)
         sometimes(0.15, "join_accel.broadcast_threshold", 0, 1)
@@ -51,7 +64,7 @@ class SettingsChooser:
         sometimes(0.2, "enable_partitionwise_join", "on")
         sometimes(0.2, "enable_partitionwise_aggregate", "on")
         for switch in (*self.switches, *STOCK_SWITCHES):
-            sometimes(0.07, switch, "off")
+            sometimes(0.15 if switch in ADAPTIVE_SWITCHES else 0.07, switch, "off")
         # Rare, because starting workers takes longer than ten queries.
         if random.random() < 0.05:
             settings |= PARALLEL
