@@ -156,7 +156,7 @@ def test_rescan_with_other_keys(connection):
     create(connection)
     inner = digest(f"{JOIN} and b.id % 4 = o")
     query = f"select o, j.* from generate_series(0, 4) o, lateral ({inner}) j"
-    assert skipped(connection, query, {"enable_nestloop": "on"})
+    assert skipped(connection, query)
 
 
 def test_old_snapshot_finds_rows_that_changed_since(cluster, database, connection):

@@ -38,7 +38,7 @@ def planned(connection, query, settings):
     return set(map(provider, nodes)) - {""}
 
 
-def test_wins_by_cost(connection):
+def test_chosen_without_force(connection):
     assert planned(connection, JOIN, ON) == NODES
     assert_same(connection, JOIN, "AccelHashJoin", ON)
 
@@ -144,11 +144,6 @@ FROM = "from facts f join dims d on f.dim = d.id"
         ("select count(*) from facts group by rollup (dim)", None, "grouping sets"),
         ("select count(*), grouping(dim) from facts group by dim", None, "GROUPING"),
         ("select count(distinct dim), avg(id::real) from facts", None, "adds floats"),
-        (
-            f"select {FROM} where 1 / f.id > 0 and 1 / d.id > 0 limit 1",
-            None,
-            "may stop",
-        ),
         ("select sum(random()) from facts", None, "volatile"),
     ],
 )
@@ -162,23 +157,47 @@ def test_log_declined(connection, query, setting, reason):
     assert [reason in notice for notice in notices] == [True], notices
 
 
+@pytest.mark.parametrize(
+    ("query", "settings", "reason"),
+    [
+        (f"select {FROM} order by f.id offset 40000", {}, "needs the order"),
+        (f"select {FROM} where f.id < 900 order by f.id limit 800", {}, "the order"),
+        (
+            "select count(*) from facts group by id order by id limit 30000",
+            {},
+            "may stop before it has read all groups",
+        ),
+    ],
+)
+def test_log_declined_without_force(connection, query, settings, reason):
+    notices = []
+    connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    settings = settings | {"join_accel.log_declined": "on", "join_accel.min_cost": 0}
+    settings |= {"enable_sort": "off", "enable_incremental_sort": "off"}
+    planned(connection, query, ON | settings)
+    assert [reason in notice for notice in notices] == [True], notices
+
+
+def test_statement_below_min_cost_is_stocks(connection):
+    explain = f"explain verbose {JOIN}"
+    cost = plan_nodes(connection, JOIN, OFF, analyze=False)[0]["Total Cost"]
+    above, below = ({"join_accel.min_cost": cost + step} for step in (1, -1))
+    assert outcome(connection, explain, ON | above) == outcome(connection, explain, OFF)
+    assert planned(connection, JOIN, ON | below) == NODES
+    assert planned(connection, JOIN, FORCED | above) == NODES
+
+
+def test_estimates_are_stocks(connection):
+    stock, ours = (
+        plan_nodes(connection, JOIN, mode, analyze=False)[0] for mode in (OFF, ON)
+    )
+    assert provider(ours) == "AccelAggregate"
+    for figure in ("Startup Cost", "Total Cost", "Plan Rows"):
+        assert ours[figure] == stock[figure]
+
+
 def test_forced_join_is_not_run_again_for_each_outer_row(connection):
     query = """select count(*) from generate_series(1, 5) g left join
         (dims a full join dims b on a.id = b.id + 1) on (g < a.id) is not false"""
     (node,) = assert_same(connection, query, "AccelHashJoin")
     assert node["Actual Loops"] == 1
-
-
-def test_composite_lookup_is_charged_for_the_rows_of_a_key(connection):
-    """Stock expects one row of a key, where there are twelve."""
-    query = "select sum(c.id) from parent p join child c using (a, b) where p.id <= {}"
-    with connection.transaction(force_rollback=True):
-        connection.execute("""
-            create table parent as
-                select id, id % 1999 a, id % 2003 b from generate_series(1, 10000) id;
-            create table child as
-                select id, a, b from generate_series(1, 12) copy, parent order by copy;
-            create index on child (a, b);
-            analyze parent, child""")
-        assert "AccelHashJoin" not in planned(connection, query.format(10), ON)
-        assert_same(connection, query.format(100), "AccelHashJoin", ON)

@@ -1,4 +1,4 @@
-"""The fuzzer for slowness notices each kind of fault."""
+"""A short run of the fuzzer for slowness, and proof that it notices each fault."""
 
 from contextlib import closing
 
@@ -8,6 +8,9 @@ from test.slowness import judge as judge_module
 from test.slowness.campaign import Campaign
 from test.slowness.judge import Judge, Verdict
 from test.slowness.queries import Query
+
+SEEDS = (1, 2, 3)
+QUERIES_PER_SEED = 400
 
 
 @pytest.fixture
@@ -72,3 +75,11 @@ def test_failure_is_a_script(cluster, judge, plant, tmp_path):
             "psql", "-v", "ON_ERROR_STOP=1", "-f", script, name
         )
     assert printed.count("QUERY PLAN") == 2
+
+
+def test_seeded_run(judge):
+    campaign = Campaign(judge)
+    for seed in SEEDS:
+        for failure in campaign.run_round(seed, QUERIES_PER_SEED):
+            pytest.fail(f"{failure.name}:\n{failure.script()}", pytrace=False)
+    assert not list(campaign.gaps())

@@ -10,10 +10,12 @@ from test.oracle import (
     FORCED,
     HASH_JOINS,
     OFF,
+    UNCHANGED,
     applied,
     assert_ran,
     assert_same,
     outcome,
+    plan_nodes,
 )
 
 BAD_TEXT = "22P02"
@@ -104,6 +106,11 @@ def test_cursor_stops_early(connection, name):
             assert outcome(connection, "fetch c").sqlstate == BAD_TEXT
 
 
+def stock_builds_outer_side(connection, query, settings=UNCHANGED):
+    nodes = plan_nodes(connection, query, OFF | settings, analyze=False)
+    return any(node.get("Join Type") == "Right Anti" for node in nodes)
+
+
 @pytest.mark.parametrize(
     "rest",
     ["b.id + 10) and digits::int > 0", "b.digits::int + 10)"],
@@ -115,6 +122,8 @@ def test_side_that_may_raise_is_not_built(connection, rest):
         f"select id from build b where not exists (select from probe p"
         f" where p.k = {rest}"
     )
+    if stock_builds_outer_side(connection, query):
+        pytest.skip("stock builds that side too")
     join_types = {"order by id": "Right Anti", "": "Anti", "limit 19": "Anti"}
     for ending, join_type in join_types.items():
         (node,) = assert_ran(
@@ -158,7 +167,9 @@ def test_subquery_that_may_raise_is_not_built(connection, name):
     query = f"""select 1 from ({RISKY_SIDES[name]}) s
         where not exists (select from probe p where p.k > 7 and p.k = s.k) limit 1"""
     streaming = {"enable_hashagg": "off", "enable_mergejoin": "off"}
-    stock = outcome(connection, query, OFF | streaming | {"enable_hashjoin": "off"})
+    if stock_builds_outer_side(connection, query, streaming):
+        pytest.skip("stock builds that side too")
+    stock = outcome(connection, query, OFF | streaming)
     assert stock.rows.total() == 1
     nodes = assert_ran(
         connection, query, "AccelHashJoin", FORCED | streaming, analyze=False

@@ -57,6 +57,25 @@ explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
 }
 
 void
+explain_adaptive(AccelNode *node, const char *stock_method, const char *batch_method,
+				 ExplainState *es)
+{
+	const Instrumentation *instrument = node->css.ss.ps.instrument;
+	bool took_batches = node->counters[COUNT_BATCH_RUNS] > 0;
+
+	if (node->spec.batch_price == 0)
+		return;
+	ExplainPropertyBool("Adaptive", true, es);
+	if (!es->analyze || instrument == NULL || instrument->nloops == 0)
+		return;
+	ExplainPropertyText("Method Taken",
+						!took_batches						   ? stock_method
+						: node->counters[COUNT_STOCK_RUNS] > 0 ? "Both"
+															   : batch_method,
+						es);
+}
+
+void
 explain_distribution(AccelNode *node, ExplainState *es)
 {
 	if (node->spec.distribution != DISTRIBUTION_NONE)
@@ -78,7 +97,7 @@ explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
 static void
 explain_counters(AccelNode *node, ExplainState *es)
 {
-	if (node->spec.kind != NODE_SCAN)
+	if (node->spec.kind != NODE_SCAN && node->spec.kind != NODE_OUTER_ROWS)
 	{
 		explain_kilobytes("Peak Memory", node->counters[COUNT_PEAK_MEMORY], es);
 		if (node->counters[COUNT_SPILLED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)

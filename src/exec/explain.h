@@ -15,6 +15,10 @@ extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_
 							  ExplainState *es);
 extern void explain_hash_conditions(const NodeSpec *spec, List *deparse_context,
 									ExplainState *es);
+
+/* If the node is adaptive, say so, and which of its two methods it took. */
+extern void explain_adaptive(AccelNode *node, const char *stock_method,
+							 const char *batch_method, ExplainState *es);
 extern void explain_distribution(AccelNode *node, ExplainState *es);
 
 /* A count of rows, for each loop as in stock; text leaves out a zero. */

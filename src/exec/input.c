@@ -17,6 +17,7 @@
 
 #include "exec/demand.h"
 #include "exec/input.h"
+#include "exec/mark/pile.h"
 #include "exec/row_output.h"
 #include "pg/make_expr.h"
 #include "pg/memory.h"
@@ -69,6 +70,17 @@ init_gatherer(Input *input, List *exprs)
 		if (bms_is_member(input->stage.first_column + i, read))
 			gatherer->types[i] = value_type(TupleDescAttr(descriptor, i)->atttypid);
 	}
+}
+
+void
+input_gather_columns(Input *input, RowType type)
+{
+	RowGatherer *gatherer = &input->gatherer;
+
+	Assert(type.ncolumns >= gatherer->ncolumns);
+	gatherer->ncolumns = type.ncolumns;
+	gatherer->types = type.types;
+	gatherer->columns = columns_create(gatherer->columns.pool, type.ncolumns);
 }
 
 int
@@ -247,14 +259,28 @@ release_buffers(Input *input)
 }
 
 Batch *
-input_next(Input *input)
+input_next_unevaluated(Input *input)
 {
 	Batch *batch = input->peeked;
 
 	input->peeked = NULL;
-	while (batch == NULL && (batch = stage_next(&input->stage)) == NULL)
+	if (batch == NULL && input->held != NULL &&
+		(batch = pile_next(input->held)) == NULL)
 	{
-		stage_feed(&input->stage, next_from_child(input));
+		pile_clear(unconstify(Pile *, input->held->pile));
+		input->held = NULL;
+	}
+	return batch ? batch : next_from_child(input);
+}
+
+Batch *
+input_next(Input *input)
+{
+	Batch *batch;
+
+	while ((batch = stage_next(&input->stage)) == NULL)
+	{
+		stage_feed(&input->stage, input_next_unevaluated(input));
 		if (input->stage.source == NULL)
 		{
 			release_buffers(input);
@@ -267,8 +293,33 @@ input_next(Input *input)
 bool
 input_peek(Input *input)
 {
-	input->peeked = input_next(input);
+	Assert(input->stage.source == NULL);
+	input->peeked = input_next_unevaluated(input);
 	return input->peeked != NULL;
+}
+
+TupleTableSlot *
+input_next_row(Input *input)
+{
+	TupleTableSlot *slot;
+
+	Assert(input->peeked == NULL && input->held == NULL);
+	if (input->exhausted || input->waiting != NULL)
+		return NULL;
+	slot = ExecProcNode(input->child);
+	if (TupIsNull(slot))
+		input->exhausted = true;
+	else if (token_owner(slot) != NULL)
+		input->waiting = &token_owner(slot)->stage.output;
+	else
+		return slot;
+	return NULL;
+}
+
+void
+input_read_first(Input *input, PileReader *rows)
+{
+	input->held = rows;
 }
 
 bool
@@ -283,6 +334,7 @@ restart_input(Input *input)
 {
 	release_buffers(input);
 	input->waiting = input->peeked = NULL;
+	input->held = NULL;
 	input->exhausted = false;
 	input->gatherer.limit = 1;
 }

@@ -31,6 +31,7 @@ typedef struct Input
 	RowType type;	/* of those */
 	Batch *waiting; /* a producer's batch that came after some rows */
 	Batch *peeked;
+	struct PileReader *held; /* rows that were read ahead, and come first */
 	bool exhausted;
 	bool reads_parameters; /* in the owner's expressions */
 
@@ -55,7 +56,17 @@ extern void input_expect_copying(Input *input);
 
 extern Batch *input_next(Input *input);
 
-/* Whether there is a next batch. */
+/* For an owner that takes rows for other uses: the child's batches, as they are. */
+extern void input_gather_columns(Input *input, RowType type);
+extern Batch *input_next_unevaluated(Input *input);
+
+/* The child's next row; NULL if it has a batch instead, or nothing. */
+extern TupleTableSlot *input_next_row(Input *input);
+
+/* Give back rows that were taken in those ways.  Their pile is cleared at its end. */
+extern void input_read_first(Input *input, struct PileReader *rows);
+
+/* Whether the child has a next row.  None of the owner's expressions is computed. */
 extern bool input_peek(Input *input);
 
 /* During a rescan: whether the input might now give other rows. */

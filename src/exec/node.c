@@ -22,6 +22,7 @@ static const NodeMethods *const node_kinds[NODE_KINDS] = {
 	[NODE_AGGREGATE] = &aggregate_methods,
 	[NODE_MARK_JOIN] = &mark_join_methods,
 	[NODE_NULL_AWARE_ANTI] = &null_aware_anti_methods,
+	[NODE_OUTER_ROWS] = &outer_rows_methods,
 };
 
 static CustomScanMethods plan_methods[NODE_KINDS];
@@ -29,6 +30,12 @@ static CustomExecMethods exec_methods[NODE_KINDS];
 
 /* Marks a token.  Nothing reads one, so it needs no operations. */
 static const TupleTableSlotOps token_ops;
+
+static bool
+starts_in_stock_way(const AccelNode *node)
+{
+	return node->spec.batch_price > 0 || node->spec.kind == NODE_OUTER_ROWS;
+}
 
 static void
 begin_node(CustomScanState *state, EState *estate, int eflags)
@@ -48,6 +55,7 @@ begin_node(CustomScanState *state, EState *estate, int eflags)
 	node->pool = query_buffer_pool(estate);
 	node->ncounters = COUNT_PAIRS + list_length(node->spec.join_filter);
 	node->counters = palloc0(sizeof(int64) * node->ncounters);
+	node->runs_stock_way = starts_in_stock_way(node);
 	node->rows = row_output_create(node);
 	stage_init(&node->stage, &state->ss.ps, node->pool, plan->scan.plan.qual,
 			   row_output_exprs(node->rows), 0);
@@ -77,6 +85,29 @@ node_next_batch(AccelNode *node)
 	return batch;
 }
 
+TupleTableSlot *
+node_project_stock_row(AccelNode *node, TupleTableSlot *row)
+{
+	ProjectionInfo *projection = node->css.ss.ps.ps_ProjInfo;
+	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+	ListCell *cell;
+
+	slot_getallattrs(row);
+	foreach(cell, node->spec.stock_columns)
+	{
+		slot->tts_values[lfirst_int(cell)] =
+			row->tts_values[foreach_current_index(cell)];
+		slot->tts_isnull[lfirst_int(cell)] =
+			row->tts_isnull[foreach_current_index(cell)];
+	}
+	ExecStoreVirtualTuple(slot);
+	if (projection == NULL)
+		return slot;
+	ResetExprContext(projection->pi_exprContext);
+	projection->pi_exprContext->ecxt_scantuple = slot;
+	return ExecProject(projection);
+}
+
 /* A token counts as one row wherever it passes; add the others. */
 static void
 count_batch(PlanState *state, const Batch *batch)
@@ -92,6 +123,14 @@ exec_node(CustomScanState *state)
 	Batch *batch;
 	ListCell *cell;
 
+	if (node->runs_stock_way)
+	{
+		TupleTableSlot *row = node->methods->next_stock_row(node);
+
+		if (row != NULL)
+			return row;
+		node->runs_stock_way = false;
+	}
 	if (!node->hands_batches)
 		return row_output_next(node->rows);
 
@@ -108,6 +147,7 @@ void
 node_restart(AccelNode *node)
 {
 	node->exhausted = false;
+	node->runs_stock_way = starts_in_stock_way(node);
 	node->ngroups_begun = 0;
 	row_output_reset(node->rows);
 	stage_reset(&node->stage);

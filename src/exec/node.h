@@ -20,7 +20,7 @@ typedef struct BucketGroup
 	int remainder;
 } BucketGroup;
 
-/* What makes a kind of node.  The methods from "begin" on may be NULL. */
+/* What makes a kind of node.  The methods after "rescan" may be NULL. */
 typedef struct NodeMethods
 {
 	const char *name;
@@ -32,6 +32,12 @@ typedef struct NodeMethods
 
 	/* The children already know which parameters changed. */
 	void (*rescan)(AccelNode *node);
+
+	/*
+	 * An adaptive node first returns rows of its target list, one at a time.  After
+	 * the last it is exhausted, or goes on with batches.
+	 */
+	TupleTableSlot *(*next_stock_row)(AccelNode *node);
 
 	void (*begin)(AccelNode *node);
 	void (*end)(AccelNode *node);
@@ -61,6 +67,7 @@ extern const NodeMethods hash_join_methods;
 extern const NodeMethods aggregate_methods;
 extern const NodeMethods mark_join_methods;
 extern const NodeMethods null_aware_anti_methods;
+extern const NodeMethods outer_rows_methods;
 
 /* The figures of EXPLAIN ANALYZE.  All but the first add up over workers. */
 typedef enum NodeCounter
@@ -69,6 +76,8 @@ typedef enum NodeCounter
 	COUNT_SPILLED,
 	COUNT_RUNTIME_DROPPED,
 	COUNT_PAGES_SKIPPED,
+	COUNT_STOCK_RUNS, /* of an adaptive node */
+	COUNT_BATCH_RUNS,
 	COUNT_TOP_N_DROPPED,
 	COUNT_DIRECT_TABLES,
 	COUNT_HASH_TABLES,
@@ -85,6 +94,7 @@ struct AccelNode
 	BufferPool *pool;
 	Stage stage; /* qual and target list */
 	bool exhausted;
+	bool runs_stock_way; /* see next_stock_row */
 
 	BucketGroup selection; /* all buckets, unless the parent goes group by group */
 	int ngroups_begun;
@@ -109,6 +119,9 @@ extern AccelNode *as_accel_node(PlanState *state);
 
 /* The next rows of the target list, or NULL. */
 extern Batch *node_next_batch(AccelNode *node);
+
+/* The target list for a row of an adaptive node's last child. */
+extern TupleTableSlot *node_project_stock_row(AccelNode *node, TupleTableSlot *row);
 
 /* Forget the rows that are on their way out, and expect more. */
 extern void node_restart(AccelNode *node);

@@ -27,4 +27,16 @@ extern void row_output_reset(RowOutput *output);
 /* The row handed out last, as a row of the stage's source; NO_ROW if none. */
 extern RowId row_output_current(const RowOutput *output);
 
+/* Put one value of a vector into a virtual slot; "space" must last as long. */
+static inline void
+store_cell(TupleTableSlot *slot, int place, ValueType type, Vector vector, int row,
+		   DatumSpace *space)
+{
+	bool is_null = vector_is_null(vector, row);
+
+	slot->tts_isnull[place] = is_null;
+	slot->tts_values[place] =
+		is_null ? (Datum) 0 : datum_from_cell(type, vector.cells[row], space);
+}
+
 #endif

@@ -6,6 +6,8 @@
  *
  * When a join above turns out to have few keys, and an index can find them, only
  * their pages are read.  The order stays, and every row on them is still tested.
+ * An adaptive scan, which stands for an index scan, may do the same for the rows
+ * that its own conditions select; see adaptive_scan.c.
  */
 #include "postgres.h"
 
@@ -13,7 +15,8 @@
 #include "access/xact.h"
 #include "utils/memutils.h"
 
-#include "exec/node.h"
+#include "exec/adaptive_scan.h"
+#include "exec/explain.h"
 #include "exec/row_output.h"
 #include "pg/deform.h"
 #include "pg/heap_reader.h"
@@ -36,7 +39,25 @@ typedef struct ScanNode
 	int wanted;
 	uint64 filters_edition;		/* for which pages were chosen */
 	MemoryContext chosen_pages; /* or NULL */
+
+	ScanMethod method;		/* of an adaptive scan */
+	Bitmapset *found_pages; /* or NULL */
 } ScanNode;
+
+/* In a parallel query's segment, PostgreSQL's parallel scan follows this. */
+typedef struct SharedScan
+{
+	pg_atomic_uint32 method;
+} SharedScan;
+
+static ParallelTableScanDesc
+parallel_scan(AccelNode *node)
+{
+	if (node->shared == NULL)
+		return NULL;
+	return (ParallelTableScanDesc) ((char *) node->shared +
+									MAXALIGN(sizeof(SharedScan)));
+}
 
 static void
 start_reading(ScanNode *scan)
@@ -48,8 +69,10 @@ start_reading(ScanNode *scan)
 
 	if (scan->reader.scan == NULL)
 		heap_reader_begin(&scan->reader, relation, node->css.ss.ps.state->es_snapshot,
-						  node->shared,
+						  parallel_scan(node),
 						  (int) node->css.ss.ps.state->es_range_table_size);
+	if (scan->found_pages != NULL)
+		page_source_confine(&scan->reader.source, scan->found_pages);
 
 	scan->memory = create_context("join_accel scan");
 	previous = MemoryContextSwitchTo(scan->memory);
@@ -120,7 +143,10 @@ choose_pages(ScanNode *scan)
 	for (int i = 0; pages == NULL && i < list_length(stage->runtime_filters); i++)
 		pages = pages_for_filter(&scan->node, list_nth(stage->runtime_filters, i));
 	MemoryContextSwitchTo(previous);
-	page_source_choose(&scan->reader.source, pages);
+	if (pages != NULL || scan->found_pages == NULL)
+		page_source_choose(&scan->reader.source, pages);
+	else
+		page_source_confine(&scan->reader.source, scan->found_pages);
 }
 
 static void
@@ -160,6 +186,31 @@ next_scan_batch(AccelNode *node)
 						 scan->next - scan->first);
 }
 
+static TupleTableSlot *
+next_row_by_index(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	TupleTableSlot *row;
+
+	if (scan->method == SCAN_UNDECIDED)
+	{
+		MemoryContext previous =
+			MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+		SharedScan *shared = node->shared;
+
+		scan->method = choose_scan_method(node, shared ? &shared->method : NULL,
+										  &scan->found_pages);
+		node->counters[scan->method == SCAN_BY_INDEX ? COUNT_STOCK_RUNS
+													 : COUNT_BATCH_RUNS]++;
+		MemoryContextSwitchTo(previous);
+	}
+	if (scan->method != SCAN_BY_INDEX)
+		return NULL;
+	row = ExecProcNode(node_child(node, 0));
+	node->exhausted = TupIsNull(row);
+	return node->exhausted ? NULL : node_project_stock_row(node, row);
+}
+
 static void
 rescan_scan(AccelNode *node)
 {
@@ -168,6 +219,11 @@ rescan_scan(AccelNode *node)
 	stop_reading(scan);
 	if (scan->reader.scan != NULL)
 		heap_reader_rewind(&scan->reader);
+	bms_free(scan->found_pages);
+	scan->found_pages = NULL;
+	scan->method = SCAN_UNDECIDED;
+	if (node->spec.batch_price > 0 && node_child(node, 0)->chgParam == NULL)
+		ExecReScan(node_child(node, 0));
 }
 
 static void
@@ -195,18 +251,24 @@ publish_current_row(AccelNode *node)
 	ScanNode *scan = (ScanNode *) node;
 	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
 	RowId row = row_output_current(node->rows);
+	ItemPointerData tid;
 
-	if (row == NO_ROW || scan->memory == NULL)
+	if (node->runs_stock_way && scan->method == SCAN_BY_INDEX)
+		tid = ((ScanState *) node_child(node, 0))->ss_ScanTupleSlot->tts_tid;
+	else if (row != NO_ROW && scan->memory != NULL)
+		tid = heap_reader_locate(&scan->reader, scan->tuples[scan->first + row]);
+	else
 		return;
 	ExecStoreAllNullTuple(slot);
-	slot->tts_tid = heap_reader_locate(&scan->reader, scan->tuples[scan->first + row]);
+	slot->tts_tid = tid;
 	slot->tts_tableOid = RelationGetRelid(node->css.ss.ss_currentRelation);
 }
 
 static Size
 shared_scan_size(AccelNode *node, ParallelContext *pcxt)
 {
-	return table_parallelscan_estimate(node->css.ss.ss_currentRelation,
+	return MAXALIGN(sizeof(SharedScan)) +
+		   table_parallelscan_estimate(node->css.ss.ss_currentRelation,
 									   node->css.ss.ps.state->es_snapshot);
 }
 
@@ -214,14 +276,23 @@ static void
 start_shared_scan(AccelNode *node, ParallelContext *pcxt)
 {
 	end_scan(node);
-	table_parallelscan_initialize(node->css.ss.ss_currentRelation, node->shared,
+	pg_atomic_init_u32(&((SharedScan *) node->shared)->method, SCAN_UNDECIDED);
+	table_parallelscan_initialize(node->css.ss.ss_currentRelation, parallel_scan(node),
 								  node->css.ss.ps.state->es_snapshot);
 }
 
 static void
 restart_shared_scan(AccelNode *node)
 {
-	table_parallelscan_reinitialize(node->css.ss.ss_currentRelation, node->shared);
+	pg_atomic_write_u32(&((SharedScan *) node->shared)->method, SCAN_UNDECIDED);
+	table_parallelscan_reinitialize(node->css.ss.ss_currentRelation,
+									parallel_scan(node));
+}
+
+static void
+explain_scan(AccelNode *node, List *deparse_context, ExplainState *es)
+{
+	explain_adaptive(node, "Index Scan", "Batch Scan", es);
 }
 
 const NodeMethods scan_methods = {
@@ -229,7 +300,9 @@ const NodeMethods scan_methods = {
 	.size = sizeof(ScanNode),
 	.next = next_scan_batch,
 	.rescan = rescan_scan,
+	.next_stock_row = next_row_by_index,
 	.end = end_scan,
+	.explain = explain_scan,
 	.push_filter = take_filter,
 	.pause = publish_current_row,
 	.shared_size = shared_scan_size,

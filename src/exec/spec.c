@@ -12,6 +12,10 @@ static const Size number_fields[] = {
 	FIELD(kind),
 	FIELD(bucket_groups),
 	FIELD(claims_groups),
+	FIELD(batch_price),
+	FIELD(outer_side),
+	FIELD(trial_rent),
+	FIELD(peeks),
 	FIELD(max_search_cost),
 	FIELD(max_pages_found),
 	FIELD(distribution),
@@ -35,6 +39,7 @@ static const Size number_fields[] = {
 static const Size list_fields[] = {
 	FIELD(key_operators),		 FIELD(key_collations), FIELD(partition_buckets[0]),
 	FIELD(partition_buckets[1]), FIELD(agg_kinds),		FIELD(indexes),
+	FIELD(stock_columns),
 };
 
 static const Size expression_fields[] = {

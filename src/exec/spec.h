@@ -21,6 +21,7 @@ typedef enum NodeKind
 	NODE_AGGREGATE,
 	NODE_MARK_JOIN,
 	NODE_NULL_AWARE_ANTI,
+	NODE_OUTER_ROWS, /* of an adaptive join's loop */
 	NODE_KINDS
 } NodeKind;
 
@@ -39,6 +40,14 @@ typedef enum Distribution
 	DISTRIBUTION_BROADCAST,
 	DISTRIBUTION_COLOCATED,
 } Distribution;
+
+/* The sides in which a join looks for a row before it builds, as stock would. */
+typedef enum Peeks
+{
+	PEEK_NEITHER,
+	PEEK_PROBE_SIDE,
+	PEEK_BOTH_SIDES, /* the build side first */
+} Peeks;
 
 /* A join's children. */
 #define PROBE_SIDE 0
@@ -61,6 +70,12 @@ typedef struct NodeSpec
 	int claims_groups;			/* each parallel worker takes some of them */
 	List *partition_buckets[2]; /* for a child that is an Append */
 
+	/* An adaptive scan or join, whose last child is stock's way of running it. */
+	int batch_price; /* of the other way, in microseconds; 0 if it is not adaptive */
+	List *stock_columns; /* where that child's columns go in the scan tuple */
+	int outer_side;		 /* of a join: the child that has the loop's outer rows */
+	int trial_rent;		 /* what the loop costs before these are counted */
+
 	/* Scan: B-trees that may find the pages for a runtime filter, and SearchLimits. */
 	List *indexes;
 	int max_search_cost;
@@ -71,6 +86,7 @@ typedef struct NodeSpec
 	int returns_pairs;
 	int side_rows[2]; /* SideRows */
 	int shares_build; /* parallel workers build one table together */
+	int peeks;		  /* Peeks */
 	List *join_filter;
 
 	/* Mark and null-aware anti join; these have a join filter too. */

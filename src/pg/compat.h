@@ -16,6 +16,7 @@
 #include "executor/execPartition.h"
 #include "miscadmin.h"
 #include "nodes/pathnodes.h"
+#include "optimizer/appendinfo.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/acl.h"
@@ -160,28 +161,51 @@ planned_distinct_clause(PlannerInfo *root)
 
 /* From 18 disabled nodes are counted; before, they are part of the cost. */
 static inline void
-inherit_disabled_nodes(Path *path, const Path *child)
+take_disabled_nodes(Path *path, const Path *model)
 {
 #if PG_VERSION_NUM >= 180000
-	path->disabled_nodes += child->disabled_nodes;
+	path->disabled_nodes = model->disabled_nodes;
 #endif
 }
 
-static inline bool
-has_more_disabled_nodes(const Path *path, const Path *other)
-{
+/* Where a SetOpPath has its subpaths. */
 #if PG_VERSION_NUM >= 180000
-	return path->disabled_nodes > other->disabled_nodes;
+#define SET_OPERATION_INPUTS                                                           \
+	offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
 #else
-	return false;
+#define SET_OPERATION_INPUTS offsetof(SetOpPath, subpath)
+#endif
+
+/* Join types that an older planner never chooses get numbers that it never uses. */
+#if PG_VERSION_NUM < 160000
+#define JOIN_RIGHT_ANTI ((JoinType) 100)
+#endif
+#if PG_VERSION_NUM < 180000
+#define JOIN_RIGHT_SEMI ((JoinType) 101)
+#endif
+
+/* Expressions over a partitioned table, as they read in one of its partitions. */
+static inline List *
+translate_to_partition(PlannerInfo *root, List *exprs, RelOptInfo *partition,
+					   RelOptInfo *table)
+{
+#if PG_VERSION_NUM >= 160000
+	return (List *) adjust_appendrel_attrs_multilevel(root, (Node *) exprs, partition,
+													  table);
+#else
+	return (List *) adjust_appendrel_attrs_multilevel(root, (Node *) exprs,
+													  partition->relids, table->relids);
 #endif
 }
+
+/* From 17 the reader of a CTE may rely on the order in which its rows come. */
+#define CTE_SCANS_KNOW_ORDER (PG_VERSION_NUM >= 170000)
 
 /* From 17 a correlated IN at the top of WHERE becomes a semi join. */
 #define PULLS_UP_CORRELATED_IN (PG_VERSION_NUM >= 170000)
 
-/* Before 17 the join hook is not called for a join with a gating condition. */
-#define HOOK_SEES_GATED_JOINS (PG_VERSION_NUM >= 170000)
+/* Before 17 a custom join path cannot carry a gating condition. */
+#define CUSTOM_JOINS_CAN_BE_GATED (PG_VERSION_NUM >= 170000)
 
 static inline void
 keep_gating_clauses(CustomPath *path, List *restrictlist)

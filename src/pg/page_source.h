@@ -53,6 +53,14 @@ page_source_pins(const PageSource *source)
 /* From now on it may skip all other blocks; NULL stands for all. */
 extern void page_source_choose(PageSource *source, const Bitmapset *blocks);
 
+/* The same for blocks that stock would read one by one, however scattered. */
+static inline void
+page_source_confine(PageSource *source, const Bitmapset *blocks)
+{
+	source->chosen = blocks;
+	source->too_scattered = false;
+}
+
 extern void page_source_stop(PageSource *source);
 
 #endif

@@ -18,15 +18,16 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
-#include "pg/expr/expr.h"
 #include "pg/settings.h"
 #include "plan/agg_call.h"
 #include "plan/agg_steps.h"
 #include "plan/conjunct_order.h"
-#include "plan/cost.h"
 #include "plan/partition/bucketing.h"
-#include "plan/partition/foreign.h"
 #include "plan/path.h"
+#include "plan/workers.h"
+
+/* With fewer groups, sending them all to the leader is quicker than an exchange. */
+#define MIN_EXCHANGED_GROUPS 5000
 
 typedef struct AggregatePath
 {
@@ -86,12 +87,14 @@ labels_of(List *calls)
 }
 
 static PathTarget *
-target_of(PlannerInfo *root, List *exprs)
+target_of(const Step *step)
 {
 	PathTarget *target = create_empty_pathtarget();
 
-	add_new_columns_to_pathtarget(target, exprs);
-	return set_pathtarget_cost_width(root, target);
+	add_new_columns_to_pathtarget(target,
+								  list_concat_copy(step->keys, step->dependents));
+	target->exprs = list_concat(target->exprs, labels_of(step->calls));
+	return set_pathtarget_cost_width(step->root, target);
 }
 
 static double
@@ -111,41 +114,17 @@ groups_per_process(const Step *step, Path *input, double nrows)
 static Path *
 step_path(const Step *step, Path *input, double nrows)
 {
-	PlannerInfo *root = step->root;
 	double ngroups = groups_per_process(step, input, nrows);
-	double spread = step->bucketing
-						? Max(1, step->bucketing->spread /
-									 parallel_divisor(input->parallel_workers))
-						: 1;
-	NodeSpec spec = spec_of(step, ngroups / spread);
-	QualCost having = cost_of_conjuncts(root, step->having);
-	WorkCost cost = cost_of_aggregate(&(AggregateWork){
-		.nrows = input->rows / spread,
-		.ngroups = ngroups / spread,
-		.nkeys = list_length(step->keys),
-		.naggregates = list_length(step->calls),
-		.group_width =
-			target_of(root, list_concat_copy(step->keys, step->dependents))->width,
-		.arguments = expr_batch_cost(root, (Node *) spec.agg_values),
-		.is_partial = step->is_partial,
-		.shares_groups = step->shares_groups});
-	AggregatePath *path = (AggregatePath *) make_path(
-		root,
-		&(PathRequest){.size = sizeof(AggregatePath),
-					   .plan = plan_aggregate,
-					   .rel = step->rel,
-					   .target = step->target,
-					   .children = list_make1(input),
-					   .workers = input->parallel_workers,
-					   .rows = clamp_row_est(
-						   ngroups * clauselist_selectivity(root, step->having, 0,
-															JOIN_INNER, NULL)),
-					   .startup = cost.startup * spread -
-								  least_node_cost() * (spread - 1) + having.startup,
-					   .run = cost.run * spread + having.per_tuple * ngroups,
-					   .blocks = true});
+	double spread = step->bucketing ? Max(1, step->bucketing->spread) : 1;
+	Path model = *step->stock;
+	AggregatePath *path;
 
-	path->accel.spec = spec;
+	model.pathtarget = step->target;
+	model.parallel_workers = input->parallel_workers;
+	model.parallel_safe = input->parallel_safe;
+	model.rows = step->having ? Min(ngroups, model.rows) : ngroups;
+	path = make_path(sizeof(AggregatePath), plan_aggregate, &model, list_make1(input));
+	path->accel.spec = spec_of(step, ngroups / spread);
 	path->labels = labels_of(step->calls);
 	path->having = step->having;
 	return (Path *) path;
@@ -168,9 +147,7 @@ split_step(Step *upper, AggSplit mark)
 	lower.having = NIL;
 	lower.shares_groups = false;
 	upper->bucketing = NULL;
-	lower.target = target_of(lower.root,
-							 list_concat(list_concat_copy(lower.keys, lower.dependents),
-										 labels_of(lower.calls)));
+	lower.target = target_of(&lower);
 	return lower;
 }
 
@@ -180,13 +157,25 @@ rows_of_all_processes(const Path *path)
 	return path->rows * parallel_divisor(path->parallel_workers);
 }
 
+/* The workers sort their own rows, if there is an order to keep. */
 static Path *
-gather_of(const Step *step, Path *partial)
+gather_of(const Step *step, Path *partial, List *order)
 {
 	double nrows = rows_of_all_processes(partial);
+	RelOptInfo *rel = step->stock->parent;
+	Path *gather;
 
-	return (Path *) create_gather_path(step->root, step->rel, partial,
-									   partial->pathtarget, NULL, &nrows);
+	if (order == NIL)
+		gather = (Path *) create_gather_path(step->root, rel, partial,
+											 partial->pathtarget, NULL, &nrows);
+	else
+		gather = (Path *) create_gather_merge_path(
+			step->root, rel,
+			(Path *) create_sort_path(step->root, rel, partial, order, -1),
+			partial->pathtarget, order, NULL, &nrows);
+	gather->startup_cost = step->stock->startup_cost;
+	gather->total_cost = step->stock->total_cost;
+	return gather;
 }
 
 static Path *
@@ -203,95 +192,67 @@ stack_steps(Step step, Path *input)
 		partial.is_partial = true;
 		input = step_path(&partial, input, input->rows);
 		if (!step.shares_groups)
-			input = gather_of(&step, input);
+			input = gather_of(&step, input, NIL);
 	}
 	return step_path(&step, input, nrows);
 }
 
-/* A worker's buckets cost what its share of the rows, "partial", would. */
-static void
-offer_parallel_buckets(const Step *step, Path *bucketed, Path *partial)
-{
-	AccelPath *path = (AccelPath *) step_path(step, partial, partial->rows);
-	double ngathered =
-		Min(rows_of_all_processes(&path->custom.path),
-			estimate_num_groups(step->root, step->keys, bucketed->rows, NULL, NULL));
-
-	path->custom.custom_paths = list_make1(bucketed);
-	path->spec.claims_groups = true;
-	add_path(step->rel,
-			 (Path *) create_gather_path(step->root, step->rel, &path->custom.path,
-										 step->target, NULL, &ngathered));
-}
-
-static bool
+bool
 can_share_groups(const Step *step)
 {
 	return step->keys != NIL && distinct_call(step->calls) == NULL &&
 		   enable_parallel_hash;
 }
 
-static void
-offer_shared_groups(Step step, Path *partial)
+static bool
+should_share_groups(const Step *step, Path *partial)
 {
-	step.shares_groups = true;
-	add_path(step.rel, gather_of(&step, stack_steps(step, partial)));
-
-	/*
-	 * A partial path lets the query above stay in the workers.  Entering one frees
-	 * those that lose, which must not be under a Gather, as stock's here are.
-	 */
-	if (step.rel->partial_pathlist == NIL)
-		offer_path((AccelPath *) stack_steps(step, partial));
+	return can_share_groups(step) &&
+		   (accel_settings.force || step->stock->parallel_workers > 0 ||
+			groups_per_process(step, partial, partial->rows) >= MIN_EXCHANGED_GROUPS);
 }
 
-/* An input in which no group crosses buckets, or NULL; notes the buckets in "step". */
-static Path *
-use_buckets(Step *step, RelOptInfo *rel, bool parallel_safe)
+/* Notes the buckets in "step", if no group crosses them. */
+static bool
+use_buckets(Step *step, Path *input)
 {
-	BucketedPath input;
+	const Bucketing *bucketing = bucketing_of(input);
 
-	if (!accel_settings.enable_colocation || step->keys == NIL)
-		return NULL;
-	input = bucketed_input(step->root, rel, parallel_safe);
-	if (input.bucketing == NULL || input.bucketing->nbuckets == 1 ||
-		!groups_within_buckets(input.bucketing, step->keys, step->operators))
-		return NULL;
-	step->bucketing = input.bucketing;
-	return input.path;
+	if (!accel_settings.enable_colocation || step->keys == NIL || bucketing == NULL ||
+		bucketing->nbuckets == 1 ||
+		!groups_within_buckets(bucketing, step->keys, step->operators))
+		return false;
+	step->bucketing = bucketing;
+	return true;
 }
 
-void
-offer_steps(const Step *step, RelOptInfo *input)
+Path *
+claim_buckets(Step step, Path *serial, int workers, List *order)
 {
-	Path *whole = cheapest_input(input->pathlist, false);
-	Path *partial = cheapest_input(input->partial_pathlist, true);
-	Step by_buckets = *step;
-	Path *bucketed;
+	Path *path;
 
-	if (whole == NULL || IS_DUMMY_REL(input) ||
-		refuse_foreign_aggregate(step->root, input) != NULL)
-		return;
-	bucketed = use_buckets(&by_buckets, input, false);
-	if (bucketed != NULL)
-		offer_path((AccelPath *) stack_steps(by_buckets, bucketed));
-	else
-		offer_path((AccelPath *) stack_steps(*step, whole));
-	if (partial == NULL || !step->rel->consider_parallel)
-		return;
+	if (distinct_call(step.calls) != NULL || !use_buckets(&step, serial) ||
+		!buckets_occupy_workers(step.bucketing, workers))
+		return NULL;
+	path = step_path(&step, serial, serial->rows);
+	((AccelPath *) path)->spec.claims_groups = true;
+	path->parallel_aware = true;
+	path->parallel_workers = workers;
+	path->rows = clamp_row_est(path->rows / parallel_divisor(workers));
+	return gather_of(&step, path, order);
+}
 
-	bucketed = bucketed && !distinct_call(step->calls)
-				   ? use_buckets(&by_buckets, input, true)
-				   : NULL;
-	if (bucketed != NULL &&
-		by_buckets.bucketing->spread >= parallel_divisor(partial->parallel_workers))
-		offer_parallel_buckets(&by_buckets, bucketed, partial);
-	else
-	{
-		/* Forced, the last step too runs in the workers rather than above them. */
-		if (!can_share_groups(step) || !accel_settings.force)
-			offer_path((AccelPath *) stack_steps(*step, partial));
-		if (can_share_groups(step))
-			offer_shared_groups(*step, partial);
-	}
+Path *
+aggregate_path(Step step, Path *input, List *order)
+{
+	Path *path;
+
+	use_buckets(&step, input);
+	step.shares_groups =
+		input->parallel_workers > 0 && should_share_groups(&step, input);
+	path = stack_steps(step, input);
+	if (step.shares_groups && step.stock->parallel_workers == 0)
+		return gather_of(&step, path, order);
+	return order ? (Path *) create_sort_path(step.root, path->parent, path, order, -1)
+				 : path;
 }

@@ -11,7 +11,7 @@
 typedef struct Step
 {
 	PlannerInfo *root;
-	RelOptInfo *rel;
+	const Path *stock; /* that the top step replaces */
 	List *keys;
 	List *operators;
 	List *dependents; /* columns that the keys determine */
@@ -23,7 +23,13 @@ typedef struct Step
 	const Bucketing *bucketing; /* of the input, if no group crosses buckets */
 } Step;
 
-/* Offer the ways of computing "step" from the rows of "input". */
-extern void offer_steps(const Step *step, RelOptInfo *input);
+extern bool can_share_groups(const Step *step);
+
+/* The steps that compute "step" from "input"; with a Gather, if only that is partial.
+ */
+extern Path *aggregate_path(Step step, Path *input, List *order);
+
+/* The same by workers that each take whole buckets of a serial input; or NULL. */
+extern Path *claim_buckets(Step step, Path *serial, int workers, List *order);
 
 #endif

@@ -1,47 +1,94 @@
 /*
  * aggregate.c
- *	  Which groupings AccelAggregate takes, described as one step; see agg_steps.c.
+ *	  AccelAggregate in place of stock's grouping, DISTINCT or unique semi-join side.
+ *
+ * Stock may spread one grouping over several nodes: partial aggregates, Sorts and
+ * a Gather.  We describe it as a single step over the input below all of those,
+ * and agg_steps.c divides that anew.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
 
 #include "pg/compat.h"
+#include "pg/expr/expr.h"
+#include "pg/keys.h"
 #include "pg/settings.h"
 #include "plan/agg_call.h"
 #include "plan/agg_steps.h"
 #include "plan/aggregate.h"
+#include "plan/cost.h"
 #include "plan/path.h"
+#include "plan/path_tree.h"
+#include "plan/rel_risk.h"
+#include "plan/workers.h"
+
+/* Hashing and spilling more keys than this takes longer than sorting by them. */
+#define MAX_SPILLED_KEYS 24
+
+#define UNHASHABLE_REFUSAL "a grouping key cannot be hashed"
+
+/* The rows that stock groups. */
+typedef struct GroupedInput
+{
+	Path *path;		/* partial, if we aggregate in the workers */
+	bool streams;	/* it comes in the order of the groups, without a Sort */
+	bool is_sorted; /* stock finishes each group only when it is asked for */
+} GroupedInput;
 
 static Refusal
-add_keys(Step *step, List *clauses, List *tlist)
+add_key(Step *step, Expr *key, Oid equality)
 {
-	Refusal refusal;
-	ListCell *cell;
+	if (!OidIsValid(equality) || !key_can_be_hashed(equality, exprType((Node *) key),
+													exprCollation((Node *) key)))
+		return UNHASHABLE_REFUSAL;
+	step->keys = lappend(step->keys, key);
+	step->operators = lappend_oid(step->operators, equality);
+	return NULL;
+}
 
-	if (!accel_settings.enable_aggregate)
-		return "join_accel.enable_aggregate is off";
-	if (clauses != NIL && !enable_hashagg)
-		return "enable_hashagg is off";
-	if (!grouping_is_hashable(clauses))
-		return "a grouping key cannot be hashed";
+static Refusal
+add_clauses(Step *step, List *clauses, Path *stock)
+{
+	List *tlist = make_tlist_from_pathtarget(first_subpath(stock)->pathtarget);
+	Refusal refusal = NULL;
+	ListCell *cell;
 
 	foreach(cell, clauses)
 	{
 		SortGroupClause *clause = lfirst(cell);
 
-		step->keys = lappend(step->keys, get_sortgroupclause_expr(clause, tlist));
-		step->operators = lappend_oid(step->operators, clause->eqop);
+		if (refusal == NULL)
+			refusal = add_key(step, (Expr *) get_sortgroupclause_expr(clause, tlist),
+							  clause->hashable ? clause->eqop : InvalidOid);
 	}
-	if ((refusal = refuse_query_level(step->root)) != NULL ||
-		(refusal = refuse_anonymous_records(
-			 list_make2(tlist, step->root->parse->havingQual))) != NULL)
-		return refusal;
-	return refuse_volatile(step->root, (Node *) step->keys);
+	return refusal;
+}
+
+/* The operators compare the side of a semi join with the other; we need its own. */
+static Refusal
+add_unique_keys(Step *step, const UniquePath *stock)
+{
+	Refusal refusal = NULL;
+	ListCell *key;
+	ListCell *operator;
+
+	forboth(key, stock->uniq_exprs, operator, stock->in_operators)
+	{
+		Oid equality = InvalidOid;
+
+		get_compatible_hash_operators(lfirst_oid(operator), NULL, &equality);
+		if (refusal == NULL)
+			refusal = add_key(step, lfirst(key), equality);
+	}
+	return refusal;
 }
 
 static Refusal
@@ -62,19 +109,31 @@ add_call(Step *step, Aggref *aggref)
 	return refuse_volatile(step->root, (Node *) aggref);
 }
 
-/* Find the aggregates, and the columns that are read outside keys and aggregates. */
-static bool
-find_outputs(Node *node, List **found)
+typedef struct OutputSearch
 {
-	if (node == NULL || list_member(*found, node))
+	List *inputs;
+	List *found;
+	Bitmapset *aggregates; /* their numbers, which equal calls share */
+} OutputSearch;
+
+/* Find the aggregates, and the input columns that are read outside them. */
+static bool
+find_outputs(Node *node, OutputSearch *search)
+{
+	if (node == NULL || IsA(node, Const) ||
+		(IsA(node, Aggref) ? bms_is_member(((Aggref *) node)->aggno, search->aggregates)
+						   : list_member(search->found, node)))
 		return false;
+	if (IsA(node, Aggref))
+		search->aggregates =
+			bms_add_member(search->aggregates, ((Aggref *) node)->aggno);
 	if (IsA(node, Aggref) || IsA(node, GroupingFunc) || IsA(node, Var) ||
-		IsA(node, PlaceHolderVar))
+		IsA(node, PlaceHolderVar) || list_member(search->inputs, node))
 	{
-		*found = lappend(*found, node);
+		search->found = lappend(search->found, node);
 		return false;
 	}
-	return expression_tree_walker(node, find_outputs, found);
+	return expression_tree_walker(node, find_outputs, search);
 }
 
 /* Grouping by a DISTINCT argument first would change how they are rounded. */
@@ -95,22 +154,14 @@ adds_floats(List *calls)
 }
 
 static Refusal
-describe_grouping(Step *step, List *tlist)
+add_outputs(Step *step, const Path *input)
 {
-	Query *query = step->root->parse;
-	List *clauses = planned_group_clause(step->root);
-	Refusal refusal =
-		query->groupingSets ? "it has grouping sets" : add_keys(step, clauses, tlist);
-	List *found = list_copy(step->keys);
+	OutputSearch search = {input->pathtarget->exprs, list_copy(step->keys)};
+	Refusal refusal;
 	ListCell *cell;
 
-	if (refusal != NULL)
-		return refusal;
-	if (query->groupClause != NIL && clauses == NIL)
-		return "all of its grouping keys are constant";
-
-	find_outputs((Node *) list_make2(step->target->exprs, step->having), &found);
-	for_each_from(cell, found, list_length(step->keys))
+	find_outputs((Node *) list_make2(step->target->exprs, step->having), &search);
+	for_each_from(cell, search.found, list_length(step->keys))
 	{
 		if (IsA(lfirst(cell), GroupingFunc))
 			return "it calls GROUPING";
@@ -121,41 +172,238 @@ describe_grouping(Step *step, List *tlist)
 	}
 	if (distinct_call(step->calls) != NULL && adds_floats(step->calls))
 		return "it adds floats beside a DISTINCT aggregate";
-	return refuse_volatile(step->root, (Node *) step->having);
+	return refuse_volatile(step->root, (Node *) list_make2(step->keys, step->having));
 }
 
-Refusal
-refuse_aggregate(PlannerInfo *root, PathTarget *target)
+static bool
+is_of_stage(PlannerInfo *root, const Path *path, UpperRelationKind stage)
 {
-	Step step = {root, .target = target, .having = (List *) root->parse->havingQual};
-
-	return describe_grouping(&step, root->parse->targetList);
+	return list_member_ptr(root->upper_rels[stage], path->parent);
 }
 
-void
-add_aggregate_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
-					GroupPathExtraData *extra)
+/* Whether the path is the last node of a grouping that we can describe. */
+static bool
+ends_grouping(PlannerInfo *root, const Path *path)
 {
-	Step step = {root, output, .target = output->reltarget,
-				 .having = (List *) extra->havingQual};
+	const Query *query = root->parse;
 
-	if (!is_beyond_reach(output) && describe_grouping(&step, extra->targetList) == NULL)
-		offer_steps(&step, input);
-}
-
-/* SELECT DISTINCT is a grouping without aggregates. */
-void
-add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
-{
-	List *clauses = planned_distinct_clause(root);
-	Step step = {root, output, .target = input->cheapest_total_path->pathtarget};
+	if (IsA(path, UniquePath))
+		return ((const UniquePath *) path)->umethod != UNIQUE_PATH_NOOP &&
+			   path->param_info == NULL;
+	if (is_of_stage(root, path, UPPERREL_GROUP_AGG))
+		return !IsA(path, AggPath) ||
+			   !DO_AGGSPLIT_SKIPFINAL(((const AggPath *) path)->aggsplit);
 
 	/* Above aggregates and windows, setrefs could not tell inputs from labels. */
-	if (clauses == NIL || root->parse->hasDistinctOn || root->parse->hasAggs ||
-		root->parse->hasWindowFuncs || root->parse->hasTargetSRFs ||
-		root->parse->groupingSets || is_beyond_reach(output) ||
-		add_keys(&step, clauses, root->parse->targetList) != NULL)
-		return;
-	step.dependents = list_difference(step.target->exprs, step.keys);
-	offer_steps(&step, input);
+	return is_of_stage(root, path, UPPERREL_DISTINCT) && !query->hasDistinctOn &&
+		   !query->hasAggs && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+		   query->groupingSets == NIL;
+}
+
+static Refusal
+describe_keys(Step *step, Path *stock)
+{
+	List *clauses;
+
+	if (IsA(stock, UniquePath))
+		return add_unique_keys(step, (UniquePath *) stock);
+	if (IsA(stock, GroupingSetsPath) || step->root->parse->groupingSets != NIL)
+		return "it has grouping sets";
+	if (IsA(stock, UpperUniquePath))
+		return add_clauses(step, planned_distinct_clause(step->root), stock);
+	clauses = IsA(stock, AggPath) ? ((AggPath *) stock)->groupClause
+								  : ((GroupPath *) stock)->groupClause;
+	step->having =
+		IsA(stock, AggPath) ? ((AggPath *) stock)->qual : ((GroupPath *) stock)->qual;
+	if (clauses == NIL && step->root->parse->groupClause != NIL)
+		return "all of its grouping keys are constant";
+	return add_clauses(step, clauses, stock);
+}
+
+/* Whether a node below the last one still does the work of the same grouping. */
+static bool
+is_earlier_step(PlannerInfo *root, const Path *path, const Path *last)
+{
+	if (IsA(path, SortPath) || IsA(path, IncrementalSortPath))
+		return true;
+	if (IsA(path, GatherPath) || IsA(path, GatherMergePath))
+		return last->parent->consider_parallel && !IsA(last, UniquePath) &&
+			   ((const GatherPath *) path)->subpath->parallel_workers > 0 &&
+			   is_parallel_safe(root, (Node *) last->pathtarget->exprs);
+	return (IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, UpperUniquePath)) &&
+		   is_of_stage(root, path,
+					   is_of_stage(root, last, UPPERREL_DISTINCT)
+						   ? UPPERREL_PARTIAL_DISTINCT
+						   : UPPERREL_PARTIAL_GROUP_AGG);
+}
+
+static bool
+groups_in_order(const Path *path)
+{
+	return IsA(path, GroupPath) || IsA(path, UpperUniquePath) ||
+		   (IsA(path, AggPath) && ((const AggPath *) path)->aggstrategy == AGG_SORTED);
+}
+
+static GroupedInput
+grouped_input(PlannerInfo *root, Path *stock)
+{
+	GroupedInput input = {stock};
+
+	do
+	{
+		if (groups_in_order(input.path))
+			input.streams = input.is_sorted = true;
+		else if (IsA(input.path, AggPath))
+			input.streams = input.is_sorted = false;
+		else if (IsA(input.path, SortPath))
+			input.streams = false;
+		input.path = first_subpath(input.path);
+	} while (is_earlier_step(root, input.path, stock));
+	return input;
+}
+
+/* The partial result of an average takes two columns. */
+static bool
+can_split(const Step *step)
+{
+	return list_length(step->keys) + list_length(step->dependents) +
+			   2 * list_length(step->calls) <
+		   MaxTupleAttributeNumber;
+}
+
+static Refusal
+refuse_grouping(Step *step, Path *stock, const GroupedInput *input)
+{
+	PlannerInfo *root = step->root;
+	Refusal refusal;
+
+	if (!accel_settings.enable_aggregate)
+		return "join_accel.enable_aggregate is off";
+	if ((refusal = refuse_query_level(root)) != NULL ||
+		(refusal = describe_keys(step, stock)) != NULL)
+		return refusal;
+	if (step->keys != NIL && !enable_hashagg)
+		return "enable_hashagg is off";
+	if ((refusal = refuse_anonymous_records(list_make2(
+			 step->target->exprs, input->path->pathtarget->exprs))) != NULL ||
+		(refusal = add_outputs(step, input->path)) != NULL)
+		return refusal;
+	if (is_of_stage(root, input->path, UPPERREL_PARTIAL_GROUP_AGG) ||
+		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT))
+		return "it combines groups that other nodes have begun";
+	if (stock->parallel_workers > 0 && !can_share_groups(step))
+		return "its groups cannot be shared among workers";
+
+	if ((input->path->parallel_workers > 0 || distinct_call(step->calls) != NULL) &&
+		!can_split(step))
+		return "its partial results would have more columns than a row may have";
+	return NULL;
+}
+
+static bool
+arguments_can_raise(const Step *step)
+{
+	ListCell *cell;
+
+	foreach(cell, step->calls)
+	{
+		if (expr_can_raise((Node *) ((AggCall *) lfirst(cell))->value))
+			return true;
+	}
+	return false;
+}
+
+static Refusal
+refuse_hashing(const Level *level, const Step *step, Path *stock,
+			   const GroupedInput *input, Demand demand)
+{
+	if (!is_worth_a_node(level, stock, (Demand){.is_repeated = demand.is_repeated}))
+		return COST_REFUSAL;
+	if (!can_restore_order(stock, demand))
+		return "the query needs the order in which it returns its rows";
+	if (input->is_sorted && !accel_settings.force &&
+		list_length(step->keys) > MAX_SPILLED_KEYS &&
+		join_table_size(stock, stock->rows) > (double) get_hash_memory_limit())
+		return "its many keys exceed work_mem, and a sort compares only the first few";
+	if (demand.may_stop && input->is_sorted &&
+		(arguments_can_raise(step) ||
+		 (input->streams &&
+		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
+		return "the query may stop before it has read all groups";
+	return NULL;
+}
+
+/* Over rows that come in order anyway, stock's grouping is as fast as hashing them. */
+static bool
+input_gains_by_batches(Path *input)
+{
+	AccelPath *ours = as_accel_path(input);
+
+	return yields_batches(input) && (ours == NULL || ours->spec.trial_rent == 0);
+}
+
+static Path *
+by_buckets_in_workers(const Level *level, const Step *step, Path *partial,
+					  Demand demand)
+{
+	Path *serial;
+
+	demand.in_workers = true;
+	if (partial->parallel_workers == 0 || step->stock->parallel_workers > 0 ||
+		step->keys == NIL || !has_partitioned_table(level->root, partial->parent) ||
+		(serial = serial_version(partial)) == NULL)
+		return NULL;
+	return claim_buckets(*step,
+						 rewrite_path(level, serial, demand_for_all_batches(demand)),
+						 partial->parallel_workers, demand.order);
+}
+
+static Path *
+rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
+{
+	Demand on_input = demand_for_all_batches(demand);
+	Path *partial = NULL;
+
+	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
+		node_can_run_in_workers(level->root, step->stock) &&
+		!IsA(step->stock, UniquePath) && can_split(step))
+		partial = rewrite_for_workers(level, input, workers_for(input));
+	on_input.in_workers |= input->parallel_workers > 0;
+	return partial ? partial : rewrite_path(level, input, on_input);
+}
+
+Path *
+rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refusal)
+{
+	Step step = {level->root, stock, .target = stock->pathtarget};
+	GroupedInput input;
+	Refusal reason;
+	Path *path = NULL;
+
+	if (!ends_grouping(level->root, stock))
+		return NULL;
+	input = grouped_input(level->root, stock);
+	if ((reason = refuse_grouping(&step, stock, &input)) == NULL &&
+		(reason = refuse_hashing(level, &step, stock, &input, demand)) == NULL &&
+		(path = by_buckets_in_workers(level, &step, input.path, demand)) == NULL)
+	{
+		Path *ours = rewrite_input(level, &step, input.path, demand);
+
+		if (input.streams && !accel_settings.force &&
+			!(demand.order == NIL ? yields_batches(ours)
+								  : input_gains_by_batches(ours)))
+			reason = COST_REFUSAL;
+		else
+			path = aggregate_path(step, ours, demand.order);
+	}
+	if (path != NULL)
+	{
+		bool is_parallel_safe = path->parallel_safe;
+
+		take_estimates(path, stock);
+		path->parallel_safe &= is_parallel_safe;
+	}
+	if (is_of_stage(level->root, stock, UPPERREL_GROUP_AGG))
+		*refusal = reason;
+	return path;
 }

@@ -5,14 +5,11 @@
 #ifndef PLAN_AGGREGATE_H
 #define PLAN_AGGREGATE_H
 
-#include "plan/eligibility.h"
+#include "plan/rewrite.h"
 
-extern void add_aggregate_paths(PlannerInfo *root, RelOptInfo *input,
-								RelOptInfo *output, GroupPathExtraData *extra);
-extern void add_distinct_paths(PlannerInfo *root, RelOptInfo *input,
-							   RelOptInfo *output);
-
-/* For the grouping of a whole query level, with this output. */
-extern Refusal refuse_aggregate(PlannerInfo *root, PathTarget *target);
+/* Our path for a stock Agg, Group or Unique; or NULL, and the reason if one is logged.
+ */
+extern Path *rewrite_aggregate(const Level *level, Path *stock, Demand demand,
+							   Refusal *refusal);
 
 #endif

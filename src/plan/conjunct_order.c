@@ -135,8 +135,8 @@ order_scan_conjuncts(PlannerInfo *root, RelOptInfo *rel, List *restrictions)
 		Selectivity kept =
 			clauselist_selectivity(root, group->restrictions, 0, JOIN_INNER, NULL);
 
-		group->cost_per_drop = (cost_of_conjuncts(root, group->restrictions).per_tuple +
-								cost_of_fetching(bms_num_members(group->columns))) /
+		group->cost_per_drop = cost_of_conjuncts(root, group->restrictions,
+												 bms_num_members(group->columns)) /
 							   Max(1 - kept, 1e-3);
 	}
 	list_sort(groups, compare_groups);

@@ -5,15 +5,16 @@
 #ifndef PLAN_DECLINED_H
 #define PLAN_DECLINED_H
 
-#include "plan/eligibility.h"
+#include "plan/rewrite.h"
 
-/* Report the stock joins and aggregates in a query level's best path. */
-extern void report_declined(PlannerInfo *root, RelOptInfo *final_rel);
+/* Remember why a stock join or aggregate stays, or why a join of ours is not colocated.
+ */
+extern void note_refusal(const Level *level, Path *path, Refusal refusal);
+
+/* Report those of the remembered refusals whose nodes are in the path. */
+extern void report_refusals(List *refusals, Path *path);
 
 /* "what" completes "join_accel declined ...".  No refusal: stock is cheaper. */
 extern void notice_declined(const char *what, Refusal refusal);
-
-/* The names of some relations, for such a notice. */
-extern char *relation_names(PlannerInfo *root, Relids relids);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -96,8 +97,12 @@ streams_rows(PlannerInfo *root)
 		   query->distinctClause == NIL && query->sortClause == NIL;
 }
 
-bool
-expects_early_stop(PlannerInfo *root)
+/* Such a transaction locks all of a table that it scans, but only what an index finds.
+ */
+Refusal
+refuse_leaving_index(void)
 {
-	return root->tuple_fraction > 0 && streams_rows(root);
+	if (IsolationIsSerializable() && !(XactReadOnly && XactDeferrable))
+		return "a scan would take wider serializable locks than an index";
+	return NULL;
 }

@@ -24,8 +24,8 @@ extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 /* Whether rows come out before all are joined, so that the consumer may stop early. */
 extern bool streams_rows(PlannerInfo *root);
 
-/* Whether the planner was told that it will.  Of a CTE or a function it never is. */
-extern bool expects_early_stop(PlannerInfo *root);
+/* For reading a table whole where stock looks into it through an index. */
+extern Refusal refuse_leaving_index(void);
 
 /* For expressions that a join or an aggregate takes from its input. */
 extern Refusal refuse_anonymous_records(List *exprs);

@@ -57,6 +57,33 @@ stock_scan_is_better(Plan *plan, Consumer consumer)
 		   (consumer == STOCK_NODE || consumer == LIMIT_NODE);
 }
 
+static bool
+is_stock_way(Plan *parent, Plan *child)
+{
+	return plan_is_accelerated(parent) && plan_spec(parent).batch_price > 0 &&
+		   child == llast(((CustomScan *) parent)->custom_plans);
+}
+
+static Plan *
+stock_scan_for(CustomScan *ours)
+{
+	Plan *scan;
+
+	if (ours->custom_plans == NIL)
+	{
+		scan = (Plan *) makeNode(SeqScan);
+		*(Scan *) scan = ours->scan;
+		NodeSetTag(scan, T_SeqScan);
+		return scan;
+	}
+	scan = linitial(ours->custom_plans);
+	scan->targetlist = ours->scan.plan.targetlist;
+	scan->initPlan = ours->scan.plan.initPlan;
+	scan->extParam = ours->scan.plan.extParam;
+	scan->allParam = ours->scan.plan.allParam;
+	return scan;
+}
+
 static void
 survey_plan(Plan **place, Consumer consumer, Survey *survey)
 {
@@ -67,19 +94,15 @@ survey_plan(Plan **place, Consumer consumer, Survey *survey)
 	check_stack_depth();
 	if (plan_is_accelerated(plan) && ((Scan *) plan)->scanrelid > 0 &&
 		stock_scan_is_better(plan, consumer))
-	{
-		SeqScan *scan = makeNode(SeqScan);
-
-		scan->scan = *(Scan *) plan;
-		NodeSetTag(scan, T_SeqScan);
-		*place = plan = (Plan *) scan;
-	}
+		*place = plan = stock_scan_for((CustomScan *) plan);
 
 	foreach(cell, child_places(plan))
 	{
 		Plan **child = lfirst(cell);
 
-		survey_plan(child, consumer_below(plan, consumer), survey);
+		/* An adaptive node runs stock's way only for as long as that is cheap. */
+		if (!is_stock_way(plan, *child))
+			survey_plan(child, consumer_below(plan, consumer), survey);
 		own_cost -= (*child)->total_cost;
 	}
 	if (plan_is_accelerated(plan))

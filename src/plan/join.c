@@ -1,415 +1,354 @@
 /*
  * join.c
- *	  Paths for AccelHashJoin.
+ *	  A hash join of ours in place of a stock join, over the same inputs.
  *
- * The planner presents each pair of relations in both orders, and we build on
- * the inner one.  It presents semi and anti joins the other way round only in
- * recent versions, so we add that order ourselves.
+ * Stock's hash join always qualifies.  A merge join or a nested loop may leave
+ * part of an input unread, which a hash join cannot.  It qualifies if the work that
+ * stock is certain to do pays for reading that input to its end.
+ *
+ * When one side turns out empty, stock does not run the other.  We must skip the
+ * same work, both for its time and for the errors that it may raise, and so we
+ * look for a first row of the sides in the order in which stock does.
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/restrictinfo.h"
-#include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
-#include "pg/keys.h"
 #include "pg/settings.h"
 #include "plan/cost.h"
+#include "plan/declined.h"
 #include "plan/join.h"
+#include "plan/join_request.h"
 #include "plan/partition/distribution.h"
-#include "plan/partition/foreign.h"
-#include "plan/predicate_locks.h"
+#include "plan/path_tree.h"
 #include "plan/rel_risk.h"
-#include "plan/semi_join.h"
+#include "plan/scan.h"
+#include "plan/workers.h"
 
-/* A semi join with a filter usually finds its match among the first pairs. */
-#define PAIRS_TO_FIRST_MATCH 4
+/* We leave the side that stock builds only for one that is so many times smaller. */
+#define SWAP_RATIO 2
 
-#define ROWS_TO_REPAY_STARTUP 2000
+/* The share of stock's time that we save on the work that both of us do. */
+#define SAVED_SHARE 0.75
 
-/* A null key matches nothing here, but may under an operator that is not strict. */
+/* Scanning a table this quickly in every worker beats sharing the work. */
+#define PRIVATE_SCAN_NS 4e6
+#define MAX_PRIVATE_BUILDS 3
+
+/* No statement that we accelerate is noticeably slower for this. */
+#define NEGLIGIBLE_NS 20000.0
+
+#define EARLY_STOP_REFUSAL "the query may stop before it has read both sides"
+
+/* Whether stock reads all of a side, provided that the other has a row. */
 static bool
-is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
+is_read_whole(const JoinRequest *request, int side)
 {
-	Relids outer = request->outer->relids;
-	Relids inner = request->inner->relids;
+	JoinPath *stock = request->stock;
 
-	return info->can_join && OidIsValid(info->hashjoinoperator) &&
-		   ((bms_is_subset(info->left_relids, outer) &&
-			 bms_is_subset(info->right_relids, inner)) ||
-			(bms_is_subset(info->left_relids, inner) &&
-			 bms_is_subset(info->right_relids, outer))) &&
-		   OidIsValid(get_commutator(info->hashjoinoperator)) &&
-		   op_strict(info->hashjoinoperator);
+	return request->is_sorted[side] ||
+		   request->side_rows[side] == SIDE_UNMATCHED_ROWS ||
+		   (IsA(stock, NestPath) &&
+			(side == OUTER_SIDE || !stops_at_first_match(stock)));
 }
 
+static double
+time_to_read_whole(PlannerInfo *root, Path *side)
+{
+	double time = 0;
+	ListCell *cell;
+
+	if (IsA(side, MergeAppendPath) || IsA(side, AppendPath))
+	{
+		foreach(cell, subpath_places(side))
+			time += time_to_read_whole(root, *(Path **) lfirst(cell));
+		return time;
+	}
+	if (reads_whole_table(side) && can_scan(root, side))
+		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
+			   parallel_divisor(side->parallel_workers);
+	return time_of_cost(side->total_cost);
+}
+
+/* A merge join ends with either side, so it reads at least the smaller. */
 static Refusal
-sort_restrictions(JoinRequest *request)
+refuse_reading_whole(const JoinRequest *request)
 {
-	ListCell *cell;
+	Cost costs[2];
+	Cost certain = 0;
+	double added_time = 0;
 
-	foreach(cell, request->restrictions)
+	for (int side = 0; side < 2; side++)
 	{
-		RestrictInfo *info = lfirst(cell);
+		Refusal refusal;
 
-		if (info->pseudoconstant && !HOOK_SEES_GATED_JOINS)
-			return "it has a condition that reads no table";
-		if (info->pseudoconstant)
+		costs[side] = certain_cost(request->sides[side]);
+		if (is_read_whole(request, side) &&
+			(request->is_sorted[side] || !request->demand.may_stop))
+		{
+			certain += costs[side];
 			continue;
-		if (IS_OUTER_JOIN(request->type) &&
-			RINFO_IS_PUSHED_DOWN(info, request->rel->relids))
-			request->qual = lappend(request->qual, info);
-		else if (is_hash_clause(request, info))
-			request->hash_clauses = lappend(request->hash_clauses, info);
-		else
-			request->filter = lappend(request->filter, info);
+		}
+		if (side_can_raise(request, side) &&
+			(side == INNER_SIDE || IsA(request->stock, MergePath)))
+			return "the query may stop before a row of the inner side that raises an error";
+		if (IsA(request->stock, MergePath) &&
+			(refusal = refuse_leaving_index()) != NULL)
+			return refusal;
+		added_time += time_to_read_whole(request->root, request->sides[side]);
 	}
-	return request->hash_clauses ? NULL : "it has no equality that can be hashed";
-}
-
-/* Building reads a whole side, of which stock might stream only the first rows. */
-static bool
-building_can_raise(const JoinRequest *request, RelOptInfo *side)
-{
-	ListCell *cell;
-
-	foreach(cell, request->hash_clauses)
-	{
-		RestrictInfo *info = lfirst(cell);
-
-		if (expr_can_raise(bms_is_subset(info->left_relids, side->relids)
-							   ? get_leftop(info->clause)
-							   : get_rightop(info->clause)))
-			return true;
-	}
-	return rel_can_raise(request->root, side);
-}
-
-Refusal
-refuse_join(JoinRequest *request)
-{
-	PlannerInfo *root = request->root;
-	Refusal refusal;
-
-	if (!accel_settings.enable_hash_join)
-		return "join_accel.enable_hash_join is off";
-	if (!enable_hashjoin)
-		return "enable_hashjoin is off";
-	if ((refusal = refuse_query_level(root)) != NULL)
-		return refusal;
-	if (!bms_is_empty(request->outer->lateral_relids) ||
-		!bms_is_empty(request->inner->lateral_relids) ||
-		!bms_is_empty(request->rel->lateral_relids))
-		return "one side has a lateral reference";
-	if (join_widens_locks(request->outer, request->inner) ||
-		join_widens_locks(request->inner, request->outer))
-		return "a scan would take wider serializable locks than an index";
-	if ((refusal = refuse_foreign_join(root, request->rel)) != NULL ||
-		(refusal = sort_restrictions(request)) != NULL ||
-		(refusal = refuse_volatile(root, (Node *) request->restrictions)) != NULL ||
-		(refusal = refuse_volatile_input(root, request->outer)) != NULL ||
-		(refusal = refuse_volatile_input(root, request->inner)) != NULL)
-		return refusal;
-	if ((refusal = refuse_anonymous_records(request->outer->reltarget->exprs)) !=
-			NULL ||
-		(refusal = refuse_anonymous_records(request->inner->reltarget->exprs)) != NULL)
-		return refusal;
-	if (expects_early_stop(root) && building_can_raise(request, request->inner))
-		return "the query may stop before a row of the inner side that raises an error";
-	if (request->type == JOIN_SEMI && !keys_can_stand_in(request))
-		return "a later join may read a column of its subquery";
-	if (!target_can_be_planned(request))
-		return "its output has a form that only stock joins can compute";
+	if (IsA(request->stock, MergePath))
+		certain = Max(certain, Min(costs[OUTER_SIDE], costs[INNER_SIDE]));
+	if (!accel_settings.force && added_time > SAVED_SHARE * time_of_cost(certain))
+		return "it may have to read only a small part of one side";
 	return NULL;
 }
 
-/* Pairs with equal keys, as a share of all pairs. */
-static Selectivity
-key_selectivity(const JoinRequest *request)
+/* A table that overflows makes us read the whole probe side before the first row. */
+static bool
+is_sure_to_fit(const Path *build)
 {
-	SpecialJoinInfo inner_join = {.type = T_SpecialJoinInfo,
-								  .min_lefthand = request->outer->relids,
-								  .min_righthand = request->inner->relids,
-								  .syn_lefthand = request->outer->relids,
-								  .syn_righthand = request->inner->relids,
-								  .jointype = JOIN_INNER};
+	const RelOptInfo *rel = build->parent;
 
-	return clauselist_selectivity(request->root, request->hash_clauses, 0, JOIN_INNER,
-								  &inner_join);
+	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION &&
+		   join_table_size(build, Max(rel->tuples, rel->rows)) <=
+			   (double) get_hash_memory_limit();
 }
 
-static void
-describe_keys(const JoinRequest *request, JoinWork *work)
+static Refusal
+refuse_same_inputs(const JoinRequest *request)
 {
-	ListCell *cell;
+	JoinPath *stock = request->stock;
+	Demand demand = request->demand;
+	Refusal refusal;
 
-	work->nkeys = list_length(request->hash_clauses);
-	foreach(cell, request->hash_clauses)
-	{
-		RestrictInfo *info = lfirst(cell);
-		OpExpr *clause = castNode(OpExpr, info->clause);
-		int left =
-			bms_is_subset(info->left_relids, work->probe->parent->relids) ? 0 : 1;
+	if (!is_worth_a_node(request->level, &stock->path, demand))
+		return COST_REFUSAL;
+	if (!can_leave_order(request->level, &stock->path, demand))
+		return "the query needs the order in which it returns its rows";
+	if (!IsA(stock, HashPath) && (refusal = refuse_reading_whole(request)) != NULL)
+		return refusal;
+	if (accel_settings.force)
+		return NULL;
+	if (demand.may_stop &&
+		!(IsA(stock, HashPath) && is_sure_to_fit(request->sides[INNER_SIDE])))
+		return EARLY_STOP_REFUSAL;
 
-		work->integer_key =
-			work->nkeys == 1 && key_kind(clause->opno, clause->inputcollid) == KEY_WORD;
-		for (int i = 0; i < 2; i++)
-		{
-			if (!IsA(list_nth(clause->args, i), Var))
-				work->key_cost[i ^ left] +=
-					expr_batch_cost(request->root, list_nth(clause->args, i)).per_tuple;
-		}
-	}
+	/* Stock keeps a side that does not change between runs; we keep only the built one.
+	 */
+	return demand.is_repeated && !IsA(stock, HashPath) ? COST_REFUSAL : NULL;
 }
 
-static AccelPath *
-join_path(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build,
-		  const Colocation *colocation)
+static bool
+shares_build(const JoinRequest *request)
 {
-	double divisor = parallel_divisor(probe->parallel_workers);
-	double nrows = clamp_row_est(request->rel->rows / divisor);
-	JoinWork work = {.probe = probe,
-					 .build = build,
-					 .npairs = nrows,
-					 .filter = cost_of_conjuncts(request->root, request->filter),
-					 .nsharing = parallel_divisor(build->parallel_workers)};
-	QualCost qual = cost_of_conjuncts(request->root, request->qual);
-	Distribution distribution = DISTRIBUTION_NONE;
-	HashJoinPath *path;
-	WorkCost cost;
+	return request->sides[INNER_SIDE]->parallel_workers > 0;
+}
 
-	if (colocation != NULL)
-		distribution = DISTRIBUTION_COLOCATED;
-	else if (can_broadcast(request->root, probe, build))
-		distribution = DISTRIBUTION_BROADCAST;
+/* Stock streams its outer side, and may never come to a row of it that raises. */
+static bool
+can_build_outer(const JoinRequest *request)
+{
+	Demand demand = request->demand;
 
-	describe_keys(request, &work);
-	if (request->filter != NIL || request->qual != NIL)
-		work.npairs =
-			probe->rows * build->rows * work.nsharing * key_selectivity(request);
-	/* Stock charges a unique join's filter for these pairs; we run it no more often. */
-	if (request->unique_match_share > 0)
-		work.filter.per_tuple *=
-			Min(1, probe->rows * request->unique_match_share / Max(work.npairs, 1));
-	if (!spec->returns_pairs && spec->side_rows[PROBE_SIDE] != SIDE_NO_ROWS)
-		work.npairs = Min(work.npairs, PAIRS_TO_FIRST_MATCH * probe->rows);
-	cost = colocation ? cost_of_colocated_join(&work, colocation) : cost_of_join(&work);
-	cost.startup *= forced_handicap(request, distribution);
-	cost.run *= forced_handicap(request, distribution);
+	if (!accel_settings.force && (demand.may_stop || demand.is_repeated))
+		return false;
+	if (!request->is_sorted[OUTER_SIDE] &&
+		(demand.may_stop || streams_rows(request->root) || shares_build(request)) &&
+		side_can_raise(request, OUTER_SIDE))
+		return false;
+	return filter_allows_building(request, OUTER_SIDE);
+}
 
-	path = (HashJoinPath *) make_path(
-		request->root,
-		&(PathRequest){.size = sizeof(HashJoinPath),
-					   .plan = plan_join,
-					   .rel = request->rel,
-					   .target = request->rel->reltarget,
-					   .children = list_make2(probe, build),
-					   .workers = probe->parallel_workers,
-					   .rows = nrows,
-					   .startup = cost.startup + qual.startup,
-					   .run = cost.run + qual.per_tuple * work.npairs,
-					   .blocks = cost.blocks ||
-								 (!spec->returns_pairs &&
-								  spec->side_rows[PROBE_SIDE] == SIDE_NO_ROWS)});
-	path->accel.spec = *spec;
-	path->accel.spec.distribution = distribution;
-	path->accel.spec.shares_build = build->parallel_workers > 0;
-	path->hash_clauses = request->hash_clauses;
-	path->filter = request->filter;
-	path->qual = request->qual;
-	keep_gating_clauses(&path->accel.custom, request->restrictions);
-	if (colocation != NULL)
-		colocate_path(request, &path->accel, colocation);
-	return &path->accel;
+static int
+side_to_build(const JoinRequest *request)
+{
+	double ratio = IsA(request->stock, HashPath) ? SWAP_RATIO : 1;
+	bool outer_is_better = ratio * size_as_table(request->sides[OUTER_SIDE]) <
+							   size_as_table(request->sides[INNER_SIDE]) ||
+						   !filter_allows_building(request, INNER_SIDE);
+
+	return outer_is_better && can_build_outer(request) ? OUTER_SIDE : INNER_SIDE;
+}
+
+/* For a hash join, the rule of ExecHashJoinImpl. */
+static bool
+starts_with_outer_row(const JoinRequest *request)
+{
+	JoinPath *stock = request->stock;
+
+	if (request->side_rows[INNER_SIDE] == SIDE_UNMATCHED_ROWS || shares_build(request))
+		return false;
+	return !IsA(stock, HashPath) ||
+		   request->side_rows[OUTER_SIDE] == SIDE_UNMATCHED_ROWS ||
+		   stock->outerjoinpath->startup_cost < stock->innerjoinpath->total_cost;
+}
+
+/* A peek reads its first rows without our filters, so we do without it where we can. */
+static bool
+building_in_vain_is_harmless(const JoinRequest *request, int built)
+{
+	Path *build = request->sides[built];
+
+	return !side_can_raise(request, built) &&
+		   (accel_settings.force ||
+			((build->pathtype == T_SeqScan || IsA(build, AppendPath)) &&
+			 time_to_read_whole(request->root, build) <=
+				 NEGLIGIBLE_NS +
+					 time_of_cost(certain_cost(request->sides[1 - built]))));
+}
+
+static Peeks
+peeks_for(const JoinRequest *request, int built)
+{
+	bool outer_first = starts_with_outer_row(request);
+
+	if (building_in_vain_is_harmless(request, built))
+		return PEEK_NEITHER;
+	if (built == INNER_SIDE)
+		return outer_first ? PEEK_PROBE_SIDE : PEEK_NEITHER;
+	if (!IsA(request->stock, HashPath) || shares_build(request) ||
+		request->side_rows[OUTER_SIDE] == SIDE_UNMATCHED_ROWS)
+		return PEEK_NEITHER;
+	return outer_first ? PEEK_BOTH_SIDES : PEEK_PROBE_SIDE;
 }
 
 /*
- * Over the same inputs our join is the faster one, but stock's is charged so
- * little for its work that the costs do not always say so.
+ * A table in shared memory is slower to fill and to probe than a private one, so
+ * each worker builds its own if reading the side again costs little.  That is so
+ * for a small table, or for one that is nearly all stored anyway.
  */
-static List *
-without_stock_hash_joins(List *paths, const JoinRequest *request)
+static Path *
+build_input_for_workers(const JoinRequest *request, int built)
 {
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		JoinPath *path = lfirst(cell);
-
-		if (IsA(path, HashPath) && path->path.param_info == NULL &&
-			(path->outerjoinpath->parent == request->outer ||
-			 path->outerjoinpath->parent == request->inner))
-			paths = foreach_delete_current(paths, cell);
-	}
-	return paths;
-}
-
-static void
-offer_join(const JoinRequest *request, const NodeSpec *spec, Path *probe, Path *build)
-{
-	RelOptInfo *rel = request->rel;
-	List **rivals =
-		probe->parallel_workers > 0 ? &rel->partial_pathlist : &rel->pathlist;
-
-	if (!expects_early_stop(request->root) &&
-		probe->rows + build->rows >= ROWS_TO_REPAY_STARTUP)
-		*rivals = without_stock_hash_joins(*rivals, request);
-	offer_path(join_path(request, spec, probe, build, NULL));
-}
-
-/* The paths that one side offers; those that it lacks are NULL. */
-typedef struct SidePaths
-{
+	Path *side = request->sides[built];
+	const RelOptInfo *table = side->parent;
 	Path *whole;
-	Path *whole_for_worker;
+
+	if (!shares_build(request) || accel_settings.force ||
+		request->side_rows[built] != SIDE_NO_ROWS || side->pathtype != T_SeqScan ||
+		size_as_table(side) > (double) get_hash_memory_limit() ||
+		(whole = serial_version(side)) == NULL)
+		return side;
+	if (time_to_read_whole(request->root, whole) <= PRIVATE_SCAN_NS ||
+		(table->baserestrictinfo == NIL &&
+		 side->parallel_workers < MAX_PRIVATE_BUILDS &&
+		 request->sides[1 - built]->rows > side->rows))
+		return whole;
+	return side;
+}
+
+/* Each worker can take whole groups of buckets of the serial join, and share nothing.
+ */
+static Path *
+colocated_for_workers(const JoinRequest *request)
+{
+	Path *partial = &request->stock->path;
+	Refusal refusal;
+	Path *serial;
+
+	if (partial->parallel_workers == 0 || request->demand.order != NIL ||
+		!both_are_partitioned(request) || (serial = serial_version(partial)) == NULL)
+		return NULL;
+	serial =
+		rewrite_join(request->level, (JoinPath *) serial, request->demand, &refusal);
+	return serial != NULL && share_bucket_groups(serial, partial) ? serial : NULL;
+}
+
+static Path *
+join_same_inputs(const JoinRequest *request)
+{
+	const Level *level = request->level;
+	int built = side_to_build(request);
+	Demand on_probe = demand_for_all_batches(request->demand);
+	Path *inputs[2];
+	HashJoinPath *path;
+
+	on_probe.may_stop = request->demand.may_stop && request->demand.order == NIL;
+	inputs[1 - built] = rewrite_path(level, request->sides[1 - built], on_probe);
+	inputs[built] = rewrite_path(level, build_input_for_workers(request, built),
+								 demand_for_all_batches(request->demand));
+	path = hash_join_path(request, inputs, built);
+	path->accel.spec.peeks = peeks_for(request, built);
+	note_refusal(level, (Path *) path, distribute_join(request, &path->accel));
+	return restore_order(level, (Path *) path, request->demand);
+}
+
+/* Stock has each worker compute all of an inner side that it cannot divide. */
+static Path *
+divided_inner_side(const JoinRequest *request)
+{
+	Path *inner = request->sides[INNER_SIDE];
+	int workers = request->stock->path.parallel_workers;
+
+	if (workers == 0 || shares_build(request) || !enable_parallel_hash ||
+		request->demand.may_stop || request->demand.is_repeated ||
+		inner->pathtype == T_SeqScan || workers_for(inner) == 0 ||
+		(starts_with_outer_row(request) && side_can_raise(request, INNER_SIDE)))
+		return NULL;
+	return rewrite_for_workers(request->level, inner, workers);
+}
+
+static Path *
+join_with_divided_inner(const JoinRequest *request, Path *inner)
+{
+	Path *inputs[2] = {rewrite_path(request->level, request->sides[OUTER_SIDE],
+									demand_for_all_batches(request->demand)),
+					   inner};
+
+	return restore_order(request->level,
+						 (Path *) hash_join_path(request, inputs, INNER_SIDE),
+						 request->demand);
+}
+
+/* Only an aggregate above is sure to gain by it, unless we are forced. */
+static Path *
+forced_into_workers(const JoinRequest *request)
+{
+	Path *stock = &request->stock->path;
+	Demand demand = request->demand;
 	Path *partial;
-	bool made_unique;
-} SidePaths;
+	Path *gather;
 
-static SidePaths
-side_paths(const JoinRequest *request, RelOptInfo *rel, SpecialJoinInfo *made_unique)
+	if (!accel_settings.force || stock->parallel_workers > 0 || demand.in_workers ||
+		demand.is_repeated || demand.order != NIL ||
+		(demand.may_stop && rel_can_raise(request->root, stock->parent)) ||
+		(partial = rewrite_for_workers(request->level, stock, workers_for(stock))) ==
+			NULL)
+		return NULL;
+	gather = (Path *) create_gather_path(request->root, stock->parent, partial,
+										 stock->pathtarget, NULL, &stock->rows);
+	take_estimates(gather, stock);
+	gather->parallel_safe = false;
+	return gather;
+}
+
+Path *
+rewrite_join(const Level *level, JoinPath *stock, Demand demand, Refusal *refusal)
 {
-	SidePaths paths = {cheapest_input(rel->pathlist, false)};
+	JoinRequest request = describe_join(level, stock, demand);
+	Path *path;
 
-	if (made_unique != NULL)
+	if ((path = forced_into_workers(&request)) != NULL)
+		return path;
+	if (IsA(stock, NestPath) && stock->innerjoinpath->param_info != NULL)
+		return rewrite_lookup_join(&request, refusal);
+	if ((*refusal = refuse_join(&request)) != NULL ||
+		(*refusal = refuse_same_inputs(&request)) != NULL)
+		return NULL;
+	if (!filter_allows_building(&request, side_to_build(&request)))
 	{
-		paths.made_unique = true;
-		paths.whole = (Path *) create_unique_path(
-			request->root, rel, rel->cheapest_total_path, made_unique);
-		if (paths.whole != NULL && paths.whole->parallel_safe)
-			paths.whole_for_worker = paths.whole;
+		*refusal = "its filter could fail on pairs that PostgreSQL does not reach";
+		return NULL;
 	}
-	else if (request->rel->consider_parallel)
-	{
-		paths.whole_for_worker = cheapest_input(rel->pathlist, true);
-		paths.partial = cheapest_input(rel->partial_pathlist, true);
-	}
-	return paths;
-}
-
-/* Returns whether they leave any other path of ours for these sides pointless. */
-static bool
-offer_colocated_joins(const JoinRequest *request, const NodeSpec *spec, SidePaths probe,
-					  SidePaths build)
-{
-	Colocation colocation;
-	BucketedPath *sides = colocation.sides;
-	bool parallel;
-
-	if (probe.made_unique || build.made_unique ||
-		refuse_colocation(request, probe.whole->parent, build.whole->parent, false,
-						  &colocation) != NULL)
-		return false;
-	offer_path(join_path(request, spec, sides[PROBE_SIDE].path, sides[BUILD_SIDE].path,
-						 &colocation));
-
-	/* A worker's groups cost what its share of the pages would. */
-	parallel = probe.partial != NULL &&
-			   refuse_colocation(request, probe.whole->parent, build.whole->parent,
-								 true, &colocation) == NULL;
-	if (parallel)
-		offer_path(join_path(request, spec, probe.partial,
-							 build.partial ? build.partial : sides[BUILD_SIDE].path,
-							 &colocation));
-
-	supersede_partitionwise_join(request->rel);
-	return probe.partial == NULL ||
-		   (parallel &&
-			colocation.spread >= parallel_divisor(probe.partial->parallel_workers));
-}
-
-/* A broadcast join that a parent can take through its groups, also in a worker. */
-static void
-offer_bucketed_broadcast(const JoinRequest *request, const NodeSpec *spec,
-						 SidePaths probe, SidePaths build)
-{
-	bool for_worker = probe.partial != NULL && build.whole_for_worker != NULL;
-	Path *table = for_worker ? build.whole_for_worker : build.whole;
-	BucketedPath input;
-	AccelPath *path;
-
-	if (probe.made_unique || !can_broadcast(request->root, probe.whole, table))
-		return;
-	input = bucketed_input(request->root, probe.whole->parent, for_worker);
-	if (input.bucketing == NULL)
-		return;
-	path = join_path(request, spec, input.path, table, NULL);
-	path->bucketing = broadcast_bucketing(request, path, input.bucketing);
-	offer_path(path);
-}
-
-static void
-offer_joins(const JoinRequest *request, SidePaths probe, SideRows probe_rows,
-			SidePaths build, SideRows build_rows)
-{
-	NodeSpec spec = {.kind = NODE_HASH_JOIN,
-					 .returns_pairs =
-						 request->type != JOIN_SEMI && request->type != JOIN_ANTI,
-					 .side_rows = {probe_rows, build_rows}};
-
-	if (probe.whole == NULL || build.whole == NULL)
-		return;
-
-	/* Of paths that cost the same, the first stays. */
-	if (has_partitioned_table(request->root, probe.whole->parent))
-	{
-		if (offer_colocated_joins(request, &spec, probe, build))
-			return;
-		offer_bucketed_broadcast(request, &spec, probe, build);
-	}
-	offer_join(request, &spec, probe.whole, build.whole);
-	if (probe.partial == NULL)
-		return;
-
-	/* A worker with a table of its own would not see the others' matches. */
-	if (build.whole_for_worker != NULL && build_rows == SIDE_NO_ROWS)
-		offer_join(request, &spec, probe.partial, build.whole_for_worker);
-	if (build.partial != NULL && enable_parallel_hash)
-		offer_join(request, &spec, probe.partial, build.partial);
-}
-
-void
-add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
-			   JoinType type, JoinPathExtraData *extra)
-{
-	JoinRequest request = {root, rel, outer, inner, type, extra->restrictlist};
-	SideRows outer_rows = SIDE_NO_ROWS;
-	SideRows inner_rows = SIDE_NO_ROWS;
-	SidePaths outer_paths;
-	SidePaths inner_paths;
-
-	if (type == JOIN_UNIQUE_OUTER || type == JOIN_UNIQUE_INNER)
-		request.type = JOIN_INNER;
-	else if (type > JOIN_ANTI)
-		return;
-	if (is_beyond_reach(rel) || refuse_join(&request) != NULL)
-		return;
-
-	if (extra->inner_unique && type != JOIN_SEMI && type != JOIN_ANTI)
-		request.unique_match_share = extra->semifactors.outer_match_frac;
-	if (type == JOIN_LEFT || type == JOIN_FULL || type == JOIN_ANTI)
-		outer_rows = SIDE_UNMATCHED_ROWS;
-	else if (type == JOIN_SEMI)
-		outer_rows = SIDE_MATCHED_ROWS;
-	if (type == JOIN_RIGHT || type == JOIN_FULL)
-		inner_rows = SIDE_UNMATCHED_ROWS;
-
-	outer_paths =
-		side_paths(&request, outer, type == JOIN_UNIQUE_OUTER ? extra->sjinfo : NULL);
-	inner_paths =
-		side_paths(&request, inner, type == JOIN_UNIQUE_INNER ? extra->sjinfo : NULL);
-	offer_joins(&request, outer_paths, outer_rows, inner_paths, inner_rows);
-
-	/*
-	 * Stock may have to stream the outer side, whatever it expects of the consumer.
-	 * And only a probe row's pairs can be stopped at the first match.
-	 */
-	if ((type == JOIN_SEMI || type == JOIN_ANTI) &&
-		!(streams_rows(root) && building_can_raise(&request, outer)) &&
-		!expr_can_raise((Node *) extract_actual_clauses(request.filter, false)))
-		offer_joins(&request, inner_paths, SIDE_NO_ROWS, outer_paths, outer_rows);
+	if ((path = colocated_for_workers(&request)) != NULL)
+		return path;
+	if (filter_allows_building(&request, INNER_SIDE) &&
+		(path = divided_inner_side(&request)) != NULL)
+		return join_with_divided_inner(&request, path);
+	return join_same_inputs(&request);
 }

@@ -5,42 +5,20 @@
 #ifndef PLAN_JOIN_H
 #define PLAN_JOIN_H
 
-#include "plan/eligibility.h"
-#include "plan/path.h"
+#include "plan/rewrite.h"
 
-/* A join of two relations, whichever is built. */
-typedef struct JoinRequest
+/* Our path for a stock join; or NULL, and the reason. */
+extern Path *rewrite_join(const Level *level, JoinPath *stock, Demand demand,
+						  Refusal *refusal);
+
+static inline bool
+stops_at_first_match(const JoinPath *join)
 {
-	PlannerInfo *root;
-	RelOptInfo *rel;
-	RelOptInfo *outer;
-	RelOptInfo *inner;
-	JoinType type; /* inner, left, right, full, semi or anti */
-	List *restrictions;
+	return join->inner_unique || join->jointype == JOIN_SEMI ||
+		   join->jointype == JOIN_ANTI;
+}
 
-	/* The restrictions by their part; refuse_join sorts them. */
-	List *hash_clauses;
-	List *filter;
-	List *qual; /* applies after null extension */
-
-	Selectivity unique_match_share; /* of outer rows, if the inner side is unique */
-} JoinRequest;
-
-typedef struct HashJoinPath
-{
-	AccelPath accel; /* the keys and the filter of its spec are filled in last */
-	List *hash_clauses;
-	List *filter;
-	List *qual;
-} HashJoinPath;
-
-extern Refusal refuse_join(JoinRequest *request);
-extern void add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
-						   RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);
-
-/* join_plan.c */
-extern bool target_can_be_planned(const JoinRequest *request);
-extern Plan *plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom,
-					   List *tlist, List *clauses, List *children);
+/* Whether a merge join sorts all of one side itself, before it takes a row of it. */
+extern bool merge_join_sorts(const MergePath *join, bool is_inner);
 
 #endif

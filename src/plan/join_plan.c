@@ -15,8 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
-#include "plan/conjunct_order.h"
-#include "plan/join.h"
+#include "plan/join_request.h"
 #include "plan/partition/bucketing.h"
 
 static bool
@@ -85,17 +84,17 @@ spells_otherwise(Node *node, List *columns)
 bool
 target_can_be_planned(const JoinRequest *request)
 {
-	Node *target = (Node *) request->rel->reltarget->exprs;
+	Path *stock = &request->stock->path;
+	Node *target = (Node *) stock->pathtarget->exprs;
 	List *columns;
 	ListCell *cell;
 
-	if (request->root->placeholder_list == NIL &&
-		request->rel->reloptkind == RELOPT_JOINREL)
+	if (request->root->placeholder_list == NIL && !IS_OTHER_REL(stock->parent))
 		return true;
 
 	/* Partitions may give converted rows, and a placeholder may be computed here. */
-	columns = list_concat_copy(request->outer->reltarget->exprs,
-							   request->inner->reltarget->exprs);
+	columns = list_concat_copy(request->sides[OUTER_SIDE]->pathtarget->exprs,
+							   request->sides[INNER_SIDE]->pathtarget->exprs);
 	foreach(cell, columns)
 	{
 		if (!is_column(lfirst(cell)))
@@ -104,6 +103,35 @@ target_can_be_planned(const JoinRequest *request)
 	adopt_spelling(target, columns);
 	return !spells_otherwise(target, columns) &&
 		   refuse_volatile(request->root, target) == NULL;
+}
+
+bool
+returns_input_columns(const JoinRequest *request, List *outputs)
+{
+	ListCell *cell;
+
+	foreach(cell, outputs)
+	{
+		if (find_column(request->sides[OUTER_SIDE]->pathtarget->exprs, lfirst(cell)) ==
+				NULL &&
+			find_column(request->sides[INNER_SIDE]->pathtarget->exprs, lfirst(cell)) ==
+				NULL)
+			return false;
+	}
+	return true;
+}
+
+/* For each column of an adaptive join's nested loop, its place in the scan tuple. */
+static List *
+places_of_outputs(Plan *loop, List *columns)
+{
+	List *places = NIL;
+	ListCell *cell;
+
+	foreach(cell, get_tlist_exprs(loop->targetlist, true))
+		places = lappend_int(
+			places, list_cell_number(columns, find_column(columns, lfirst(cell))));
+	return places;
 }
 
 static void
@@ -132,19 +160,20 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach(cell, children)
+	for (int side = 0; side < 2; side++)
 		columns = list_concat(
-			columns, get_tlist_exprs(((Plan *) lfirst(cell))->targetlist, true));
+			columns,
+			get_tlist_exprs(((Plan *) list_nth(children, side))->targetlist, true));
+	if (list_length(children) > 2)
+		spec.stock_columns = places_of_outputs(lthird(children), columns);
 	adopt_spelling((Node *) custom->path.pathtarget->exprs, columns);
 
 	foreach(cell, path->hash_clauses)
 		add_key(&spec, lfirst(cell), probe, columns);
-	spec.join_filter = group_row_lists(
-		(List *) respell((Node *) ordered_clauses(root, path->filter), columns),
-		AND_EXPR);
+	spec.join_filter =
+		group_row_lists((List *) respell((Node *) path->filter, columns), AND_EXPR);
 	plan_buckets(root, &path->accel, children, &spec);
-	return (Plan *) make_plan(
-		&spec, tlist,
-		(List *) respell((Node *) ordered_clauses(root, path->qual), columns), columns,
-		children);
+	return (Plan *) make_plan(&spec, tlist,
+							  (List *) respell((Node *) path->qual, columns), columns,
+							  children);
 }

@@ -1,6 +1,9 @@
 /*
  * scan.c
  *	  Paths for AccelScan.
+ *
+ * A sequential scan becomes ours as it is.  A scan through an index becomes an
+ * adaptive one, which has stock's scan as its child; see exec/adaptive_scan.c.
  */
 #include "postgres.h"
 
@@ -8,20 +11,21 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 
+#include "pg/expr/expr.h"
 #include "pg/settings.h"
 #include "plan/conjunct_order.h"
 #include "plan/cost.h"
-#include "plan/eligibility.h"
-#include "plan/estimates.h"
+#include "plan/index_scan.h"
 #include "plan/path.h"
-#include "plan/predicate_locks.h"
+#include "plan/path_tree.h"
 #include "plan/scan.h"
+#include "plan/workers.h"
 
 /*
  * A search of an index for a join's keys may be in vain, so it gets a small share of
@@ -33,14 +37,24 @@
 /* Forced, a small table is searched as if it had so many pages. */
 #define LEAST_FORCED_PAGES 8192
 
+/* What stock takes for a row that it reads in the order of an index, at least. */
+#define INDEX_ROW_NS 70.0
+#define INDEX_ONLY_ROW_NS 40.0
+
+typedef struct ScanPath
+{
+	AccelPath accel;
+	List *first; /* the RestrictInfos that an index would have applied */
+	bool is_safe_part;
+} ScanPath;
+
 static bool
-is_plain_heap(RelOptInfo *rel, RangeTblEntry *entry)
+is_plain_heap(RangeTblEntry *entry)
 {
 	Relation relation;
 	bool is_heap;
 
-	if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL ||
-		IS_DUMMY_REL(rel))
+	if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL)
 		return false;
 	relation = table_open(entry->relid, NoLock);
 	is_heap = relation->rd_tableam == GetHeapamTableAmRoutine();
@@ -50,35 +64,43 @@ is_plain_heap(RelOptInfo *rel, RangeTblEntry *entry)
 
 /* A system column, or the whole row. */
 static bool
-reads_special_column(RelOptInfo *rel, List *clauses)
+reads_special_column(Node *exprs, Index relid)
 {
 	Bitmapset *columns = NULL;
 
-	pull_varattnos((Node *) list_make2(rel->reltarget->exprs, clauses), rel->relid,
-				   &columns);
+	pull_varattnos(exprs, relid, &columns);
 	return !bms_is_empty(columns) &&
 		   bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber <= 0;
 }
 
-static bool
-can_scan(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
+bool
+can_scan(PlannerInfo *root, const Path *scan)
 {
-	List *clauses;
+	RelOptInfo *rel = scan->parent;
+	Node *exprs;
+
+	if (!accel_settings.enable_scan || !enable_seqscan ||
+		!bms_is_empty(rel->lateral_relids) || refuse_query_level(root) != NULL ||
+		!is_plain_heap(root->simple_rte_array[rel->relid]))
+		return false;
+	exprs = (Node *) list_make2(scan->pathtarget->exprs,
+								extract_actual_clauses(rel->baserestrictinfo, false));
+	return !reads_special_column(exprs, rel->relid) &&
+		   refuse_volatile(root, exprs) == NULL;
+}
+
+List *
+conditions_by_risk(List *restrictions, bool can_raise)
+{
+	List *chosen = NIL;
 	ListCell *cell;
 
-	if (!is_plain_heap(rel, entry) || !bms_is_empty(rel->lateral_relids) ||
-		refuse_query_level(root) != NULL || scan_widens_locks(rel))
-		return false;
-
-	clauses = extract_actual_clauses(rel->baserestrictinfo, false);
-	foreach(cell, clauses)
+	foreach(cell, restrictions)
 	{
-		if (IsA(lfirst(cell), CurrentOfExpr))
-			return false;
+		if (expr_can_raise(lfirst(cell)) == can_raise)
+			chosen = lappend(chosen, lfirst(cell));
 	}
-	return !reads_special_column(rel, clauses) &&
-		   refuse_volatile(root, (Node *) list_make2(rel->reltarget->exprs, clauses)) ==
-			   NULL;
+	return chosen;
 }
 
 /* Every parallel worker searches for itself. */
@@ -105,92 +127,140 @@ allow_searches(NodeSpec *spec, const Path *path)
 }
 
 static Plan *
-plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 		  List *clauses, List *children)
 {
-	NodeSpec spec = {.kind = NODE_SCAN};
+	ScanPath *path = (ScanPath *) custom;
+	NodeSpec spec = path->accel.spec;
 	CustomScan *plan;
+	ListCell *cell;
 
-	allow_searches(&spec, &path->path);
-	plan = make_plan(&spec, tlist, order_scan_conjuncts(root, rel, clauses), NIL, NIL);
+	allow_searches(&spec, &custom->path);
+	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)
+		spec.stock_columns = lappend_int(
+			spec.stock_columns,
+			castNode(Var, lfirst_node(TargetEntry, cell)->expr)->varattno - 1);
+	if (path->is_safe_part)
+		clauses = conditions_by_risk(clauses, false);
+	clauses = list_concat_unique_ptr(list_copy(path->first), clauses);
+	plan = make_plan(&spec, tlist, order_scan_conjuncts(root, rel, clauses), NIL,
+					 children);
 	plan->scan.scanrelid = rel->relid;
 	return &plan->scan.plan;
 }
 
-static void
-offer_scan(PlannerInfo *root, RelOptInfo *rel, int workers)
+static ScanPath *
+scan_path(const Path *model, List *first)
 {
-	double divisor = parallel_divisor(workers);
-	WorkCost cost = cost_of_scan(root, rel, divisor);
-	AccelPath *path =
-		make_path(root, &(PathRequest){.size = sizeof(AccelPath),
-									   .plan = plan_scan,
-									   .rel = rel,
-									   .target = rel->reltarget,
-									   .workers = workers,
-									   .rows = clamp_row_est(rel->rows / divisor),
-									   .startup = cost.startup,
-									   .run = cost.run});
+	ScanPath *path = make_path(sizeof(ScanPath), plan_scan, model, NIL);
 
-	offer_path(path);
+	path->accel.spec.kind = NODE_SCAN;
+	path->first = first;
+	return path;
+}
 
-	/*
-	 * Stock's parallel scans wait for workers just as long, so ours displaces them
-	 * first.  Entering it again keeps the list sorted, and free of dominated paths.
-	 */
-	if (rel->reloptkind == RELOPT_BASEREL &&
-		list_member_ptr(rel->partial_pathlist, path))
-	{
-		rel->partial_pathlist = list_delete_ptr(rel->partial_pathlist, path);
-		charge_for_workers(path);
-		offer_path(path);
-	}
+Path *
+scan_with_safe_conditions(const Path *model)
+{
+	ScanPath *path = scan_path(model, NIL);
+
+	path->is_safe_part = true;
+	return (Path *) path;
 }
 
 /*
- * A nested loop can use the indexes of an Append's children only if it can push its
- * condition into all of them.  PostgreSQL does that to a stock path, but not to ours.
+ * A scan that only hands all its rows to a stock node gains nothing.  But a mark
+ * join may yet be put above it; if none is, finish.c takes the scan back.
  */
-static void
-keep_stock_path(PlannerInfo *root, RelOptInfo *rel)
+static bool
+gains_by_batches(const Level *level, const Path *stock, Demand demand)
 {
-	Path *scan;
-	int position = 0;
-	ListCell *cell;
+	List *conditions = stock->parent->baserestrictinfo;
 
-	if (!IS_OTHER_REL(rel) || (rel->joininfo == NIL && !rel->has_eclass_joins))
-		return;
-	foreach(cell, rel->pathlist)
-	{
-		if (as_accel_path(lfirst(cell)) == NULL &&
-			((Path *) lfirst(cell))->param_info == NULL)
-			return;
-	}
+	if (accel_settings.force)
+		return true;
 
-	/* add_path would drop it again. */
-	scan = create_seqscan_path(root, rel, NULL, 0);
-	foreach(cell, rel->pathlist)
-		position += ((Path *) lfirst(cell))->total_cost <= scan->total_cost;
-	rel->pathlist = list_insert_nth(rel->pathlist, position, scan);
+	/* Rows that may raise an error and may not be wanted go one at a time. */
+	if (demand.may_stop && expr_can_raise((Node *) conditions) &&
+		!contain_subplans((Node *) extract_actual_clauses(conditions, false)))
+		return false;
+	return demand.takes_batches || conditions != NIL ||
+		   (stock->pathtype == T_SeqScan &&
+			(level->root->parse->hasSubLinks || level->root->limit_tuples > 0));
 }
 
-void
-add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
+static bool
+batches_beat_whole_index(PlannerInfo *root, const Path *stock)
 {
-	int workers = 0;
+	RelOptInfo *table = stock->parent;
+	double row_ns =
+		stock->pathtype == T_IndexScan
+			? INDEX_ROW_NS
+			: INDEX_ROW_NS - table->allvisfrac * (INDEX_ROW_NS - INDEX_ONLY_ROW_NS);
 
-	if (!accel_settings.enable_scan || !enable_seqscan || is_beyond_reach(rel) ||
-		!can_scan(root, rel, entry))
-		return;
+	return reads_whole_index(stock) &&
+		   scan_time(root, table, NIL) < table->tuples * row_ns;
+}
 
-	if (accel_settings.enable_hash_join && enable_hashjoin)
-		correct_estimates(root, rel);
-	offer_scan(root, rel, 0);
-	if (!accel_settings.force)
-		keep_stock_path(root, rel);
-	if (rel->consider_parallel)
-		workers = compute_parallel_worker(rel, rel->pages, -1,
-										  max_parallel_workers_per_gather);
-	if (workers > 0)
-		offer_scan(root, rel, workers);
+/* The scan projects the rows of either method, so its child returns just columns. */
+static Path *
+adaptive_scan(PlannerInfo *root, Path *stock, List *first)
+{
+	List *conditions = stock->parent->baserestrictinfo;
+	ScanPath *path = scan_path(stock, first);
+	Path *child = copy_path_node(stock);
+
+	child->pathtarget = create_empty_pathtarget();
+	child->pathtarget->width = stock->pathtarget->width;
+	add_new_columns_to_pathtarget(
+		child->pathtarget,
+		pull_var_clause((Node *) stock->pathtarget->exprs, PVC_RECURSE_PLACEHOLDERS));
+	path->accel.custom.custom_paths = list_make1(child);
+	path->accel.spec.batch_price =
+		microseconds(scan_time(root, stock->parent, conditions));
+	return (Path *) path;
+}
+
+static bool
+can_adapt(Path *stock, Demand demand)
+{
+	List *conditions = stock->parent->baserestrictinfo;
+
+	/* A gating condition would put a Result between the scan and its child. */
+	return accel_settings.enable_adaptive_scan && !demand.is_repeated &&
+		   (demand.takes_batches ||
+			list_length(conditions) >
+				list_length(
+					linitial_node(IndexPath, index_paths_of(stock))->indexclauses)) &&
+		   extract_actual_clauses(conditions, true) == NIL &&
+		   !contain_subplans((Node *) extract_actual_clauses(conditions, false)) &&
+		   entries_are_cheap_to_count(stock);
+}
+
+static Path *
+rewrite_index_scan(const Level *level, Path *stock, Demand demand)
+{
+	List *first;
+
+	if (refuse_leaving_index() != NULL || !can_bypass_index(stock, &first))
+		return NULL;
+	if (accel_settings.force)
+		return can_leave_order(level, stock, demand)
+				   ? restore_order(level, (Path *) scan_path(stock, first), demand)
+				   : NULL;
+	if (demand.order != NIL || demand.may_stop)
+		return NULL;
+	if (batches_beat_whole_index(level->root, stock))
+		return (Path *) scan_path(stock, first);
+	return can_adapt(stock, demand) ? adaptive_scan(level->root, stock, first) : NULL;
+}
+
+Path *
+rewrite_scan(const Level *level, Path *stock, Demand demand)
+{
+	if (stock->param_info != NULL || !is_worth_a_node(level, stock, demand) ||
+		!gains_by_batches(level, stock, demand) || !can_scan(level->root, stock))
+		return NULL;
+	return stock->pathtype == T_SeqScan ? (Path *) scan_path(stock, NIL)
+										: rewrite_index_scan(level, stock, demand);
 }

@@ -5,8 +5,18 @@
 #ifndef PLAN_SCAN_H
 #define PLAN_SCAN_H
 
-#include "nodes/pathnodes.h"
+#include "plan/rewrite.h"
 
-extern void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);
+/* Our path for a sequential or index scan, or NULL if stock's stays. */
+extern Path *rewrite_scan(const Level *level, Path *stock, Demand demand);
+
+/* Whether AccelScan can read the table of a stock scan, for this target. */
+extern bool can_scan(PlannerInfo *root, const Path *scan);
+
+/* A scan that leaves out those of the table's conditions that can raise an error. */
+extern Path *scan_with_safe_conditions(const Path *model);
+
+/* Those of some RestrictInfos that can raise an error, or those that cannot. */
+extern List *conditions_by_risk(List *restrictions, bool can_raise);
 
 #endif

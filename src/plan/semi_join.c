@@ -59,7 +59,7 @@ is_interchangeable(const JoinRequest *request, const RestrictInfo *info, Expr *c
 	 * 1.0 can stand for 1.00 only as long as nothing but this equality's class looks
 	 * at it.  The classes do not list all that looks at a partition's column.
 	 */
-	return info->left_ec != NULL && !IS_OTHER_REL(request->rel) &&
+	return info->left_ec != NULL && !IS_OTHER_REL(request->stock->path.parent) &&
 		   count_equivalences(request->root, column) == 1;
 }
 
@@ -90,12 +90,14 @@ has_stand_in(const JoinRequest *request, Expr *column)
 bool
 keys_can_stand_in(const JoinRequest *request)
 {
+	bool returns_outer = request->side_rows[OUTER_SIDE] == SIDE_MATCHED_ROWS;
+	RelOptInfo *subquery =
+		request->sides[returns_outer ? INNER_SIDE : OUTER_SIDE]->parent;
 	ListCell *cell;
 
-	foreach(cell, request->rel->reltarget->exprs)
+	foreach(cell, request->stock->path.pathtarget->exprs)
 	{
-		if (bms_overlap(pull_varnos(request->root, lfirst(cell)),
-						request->inner->relids) &&
+		if (bms_overlap(pull_varnos(request->root, lfirst(cell)), subquery->relids) &&
 			!has_stand_in(request, lfirst(cell)))
 			return false;
 	}

@@ -5,7 +5,7 @@
 #ifndef PLAN_SEMI_JOIN_H
 #define PLAN_SEMI_JOIN_H
 
-#include "plan/join.h"
+#include "plan/join_request.h"
 
 /* Whether outer keys can be returned for all that is wanted of the inner side. */
 extern bool keys_can_stand_in(const JoinRequest *request);

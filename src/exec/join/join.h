@@ -8,6 +8,7 @@
  * join does all that once for each group of buckets.
  *
  *	node.c		the phases of a round, and the node's methods
+ *	adaptive.c	starting as a nested loop over an index
  *	rounds.c	the rounds over spilled rows
  *	build.c		filling a table, and spilling when it overflows
  *	shared*.c	the same for parallel workers together
@@ -103,7 +104,7 @@ typedef struct HashJoinNode
 	JoinSide sides[2];
 	KeySet *keys;
 	Size memory_limit;
-	bool peeks; /* looks for a first probe row before it builds */
+	struct AdaptiveLoop *loop; /* or NULL */
 	int ncolumns;
 	PairColumn *columns;
 	struct JoinFilter *filter; /* or NULL */
@@ -127,7 +128,8 @@ typedef struct HashJoinNode
 	BufFile *match_file; /* the probe rows' states between chunks */
 	int64 nprobed;		 /* in this chunk */
 
-	bool in_shared_table; /* attached, while probing one */
+	bool awaits_shared_table; /* attached, before building one */
+	bool in_shared_table;	  /* attached, while probing one */
 } HashJoinNode;
 
 static inline JoinSide *
@@ -153,6 +155,12 @@ side_next(HashJoinNode *join, JoinSide *side)
 {
 	return join->round ? spill_reader_next(side->reader) : input_next(&side->input);
 }
+
+/* adaptive.c */
+extern void loop_init(HashJoinNode *join);
+extern TupleTableSlot *next_row_of_loop(AccelNode *node);
+extern void loop_rescan(HashJoinNode *join);
+extern void loop_end(HashJoinNode *join);
 
 /* build.c */
 extern void build_table(HashJoinNode *join);

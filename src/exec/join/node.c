@@ -105,10 +105,8 @@ begin_join(AccelNode *node)
 	join->memory_limit = get_hash_memory_limit();
 	join->build = BUILD_SIDE;
 
-	/* Stock does not run the build side for an empty probe side: it must not raise. */
-	join->peeks = spec->side_rows[BUILD_SIDE] != SIDE_UNMATCHED_ROWS &&
-				  (plan_can_raise(node_child(node, BUILD_SIDE)->plan) ||
-				   expr_can_raise((Node *) spec->keys[BUILD_SIDE]));
+	if (spec->batch_price > 0)
+		loop_init(join);
 	pairs_init(join);
 	filter_init(join);
 	offer_runtime_filters(join);
@@ -122,7 +120,9 @@ end_join(AccelNode *node)
 
 	withdraw_runtime_filters(join);
 	drop_rounds(join);
-	join->spilled = join->in_shared_table = false;
+	join->spilled = join->in_shared_table = join->awaits_shared_table = false;
+	if (join->loop != NULL)
+		loop_end(join);
 }
 
 static bool
@@ -131,10 +131,18 @@ shares_build(const HashJoinNode *join)
 	return join->node.spec.shares_build && join->node.shared != NULL;
 }
 
+/* Stock does not run one side if the other is empty, see plan/join.c. */
 static bool
 can_skip_build(HashJoinNode *join)
 {
-	return join->peeks && !shares_build(join) && !input_peek(&probe_side(join)->input);
+	Input *build = &build_side(join)->input;
+
+	if (join->node.spec.peeks == PEEK_BOTH_SIDES && !input_peek(build))
+		return false;
+	if (join->node.spec.peeks != PEEK_NEITHER && !input_peek(&probe_side(join)->input))
+		return true;
+	input_drain(build);
+	return false;
 }
 
 /* A peek is all that the probe side gets if the table then turns out empty. */
@@ -142,9 +150,23 @@ static bool
 drains_probe_side(HashJoinNode *join)
 {
 	return join->node.stage.drained &&
-		   (!join->peeks || join->node.spec.shares_build ||
+		   (join->node.spec.peeks == PEEK_NEITHER ||
 			join->sides[PROBE_SIDE].rows == SIDE_UNMATCHED_ROWS ||
 			(join->table != NULL && join->table->index.store->nrows > 0));
+}
+
+static bool
+builds_outer_rows_of_loop(const HashJoinNode *join)
+{
+	return join->loop != NULL && join->node.spec.outer_side == BUILD_SIDE;
+}
+
+/* Whether that is certain before the join has begun. */
+static bool
+drains_build_side(HashJoinNode *join)
+{
+	return builds_outer_rows_of_loop(join) ? join->node.stage.drained
+										   : join->node.spec.peeks != PEEK_BOTH_SIDES;
 }
 
 static JoinPhase
@@ -251,10 +273,12 @@ rescan_join(AccelNode *node)
 	Input *probe = &join->sides[PROBE_SIDE].input;
 
 	if (join->table == NULL || join->spilled || node->spec.shares_build ||
-		is_colocated(join) || input_changed(build))
+		is_colocated(join) || builds_outer_rows_of_loop(join) || input_changed(build))
 	{
 		end_join(node);
 		input_rescan(build);
+		if (build->stage.drained && !drains_build_side(join))
+			input_pass_demand(build, false);
 	}
 	else if (join->table->matched != NULL)
 		array_clear(join->table->matched, join->table->index.store->nrows);
@@ -265,6 +289,8 @@ rescan_join(AccelNode *node)
 
 	filter_rescan(join);
 	input_rescan(probe);
+	if (join->loop != NULL)
+		loop_rescan(join);
 	rewind_join(join);
 }
 
@@ -301,7 +327,7 @@ pass_join_demand(AccelNode *node)
 	HashJoinNode *join = (HashJoinNode *) node;
 
 	input_pass_demand(&join->sides[PROBE_SIDE].input, drains_probe_side(join));
-	input_pass_demand(&join->sides[BUILD_SIDE].input, true);
+	input_pass_demand(&join->sides[BUILD_SIDE].input, drains_build_side(join));
 }
 
 /* Dropping probe rows must not turn build rows unmatched. */
@@ -361,6 +387,7 @@ explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
 	ExplainPropertyText("Join Type", join_type_name(&node->spec), es);
 	explain_hash_conditions(&node->spec, deparse_context, es);
 	explain_conjuncts("Join Filter", node->spec.join_filter, deparse_context, es);
+	explain_adaptive(node, "Nested Loop", "Hash Join", es);
 	explain_distribution(node, es);
 	if (node->css.ss.ps.plan->parallel_aware)
 		ExplainPropertyText("Build", node->spec.shares_build ? "Shared" : "Private",
@@ -374,6 +401,7 @@ const NodeMethods hash_join_methods = {
 	.size = sizeof(HashJoinNode),
 	.next = next_join_batch,
 	.rescan = rescan_join,
+	.next_stock_row = next_row_of_loop,
 	.begin = begin_join,
 	.end = end_join,
 	.explain = explain_join,

@@ -51,6 +51,7 @@ shared_join_size(AccelNode *node, ParallelContext *pcxt)
 static void
 clear_shared(HashJoinNode *join, SharedJoin *shared)
 {
+	shared_choice_init(&shared->choice);
 	BarrierInit(&shared->barrier, 0);
 	shared->spills = false;
 	shared->rows = InvalidDsaPointer;
@@ -267,6 +268,28 @@ take_spilling_step(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
 		spill_probe_share(join, shared);
 }
 
+/*
+ * Whoever attaches while the others probe may turn out the last to leave, and so
+ * must stay.  Nobody waits for it then.
+ */
+bool
+reserve_share_of_table(HashJoinNode *join)
+{
+	int phase = BarrierAttach(&((SharedJoin *) join->node.shared)->barrier);
+
+	join->awaits_shared_table = true;
+	if (phase > SHARED_COLLECTING && phase < SHARED_PROBING)
+		give_up_share_of_table(join);
+	return phase == SHARED_COLLECTING;
+}
+
+void
+give_up_share_of_table(HashJoinNode *join)
+{
+	join->awaits_shared_table = false;
+	BarrierDetach(&((SharedJoin *) join->node.shared)->barrier);
+}
+
 /* Leaves no table if the rows were spilled, or the others have finished. */
 void
 build_shared_table(HashJoinNode *join)
@@ -280,7 +303,9 @@ build_shared_table(HashJoinNode *join)
 	join->memory_limit = shared->memory_limit;
 	exchange_attach(&shared->exchange);
 
-	for (phase = BarrierAttach(barrier); phase < SHARED_PROBING; phase++)
+	phase = join->awaits_shared_table ? BarrierPhase(barrier) : BarrierAttach(barrier);
+	join->awaits_shared_table = false;
+	for (; phase < SHARED_PROBING; phase++)
 	{
 		if (phase == SHARED_COLLECTING)
 			own = collect_share(join, shared);

@@ -6,6 +6,7 @@
 #define EXEC_JOIN_SHARED_H
 
 #include "storage/barrier.h"
+#include "storage/spin.h"
 
 #include "exec/exchange.h"
 #include "exec/join/join.h"
@@ -20,8 +21,21 @@ typedef struct Share
 	Size bloom_words;
 } Share;
 
+/* How the participants of an adaptive join choose between its methods. */
+typedef struct SharedChoice
+{
+	Barrier barrier; /* in its first phase while they count their rows */
+	pg_atomic_uint32 has_begun;
+	slock_t mutex; /* guards the rest, until the barrier opens */
+	double rent;
+	int64 nlookups;
+	int64 nheld;
+	bool buys;
+} SharedChoice;
+
 typedef struct SharedJoin
 {
+	SharedChoice choice;
 	Barrier barrier;
 	Size memory_limit; /* the settings may change before the workers start */
 
@@ -35,6 +49,15 @@ typedef struct SharedJoin
 	Share shares[FLEXIBLE_ARRAY_MEMBER];
 	/* and for each build column, whether it has a NULL */
 } SharedJoin;
+
+/* adaptive.c */
+extern void shared_choice_init(SharedChoice *choice);
+
+/* shared.c */
+
+/* Keep the table from being built without our rows; false if it is too late. */
+extern bool reserve_share_of_table(HashJoinNode *join);
+extern void give_up_share_of_table(HashJoinNode *join);
 
 /* shared_spill.c */
 extern void spill_share(HashJoinNode *join, SharedJoin *shared, RowStore *store,

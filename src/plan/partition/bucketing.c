@@ -21,8 +21,9 @@
 #include "utils/lsyscache.h"
 
 #include "pg/make_expr.h"
+#include "pg/settings.h"
 #include "plan/partition/bucketing.h"
-#include "plan/partition/foreign.h"
+#include "plan/workers.h"
 
 /* The datums of a hash partition's bound; the bounds are sorted by them. */
 #define HASH_MODULUS 0
@@ -82,40 +83,45 @@ bucketing_of_table(RelOptInfo *table)
 	return bucketing;
 }
 
-/* An ordered Append may get a projection on top, which would hide it from us. */
-static Path *
-without_order(AppendPath *path)
+static bool
+has_foreign_member(const RelOptInfo *table)
 {
-	AppendPath *copy;
-
-	if (path->path.pathkeys == NIL)
-		return &path->path;
-	copy = palloc(sizeof(AppendPath));
-	*copy = *path;
-	copy->path.pathkeys = NIL;
-	return &copy->path;
+	if (table->part_rels == NULL)
+		return table->fdwroutine != NULL;
+	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
+	{
+		if (has_foreign_member(table->part_rels[i]))
+			return true;
+	}
+	return false;
 }
 
-BucketedPath
-bucketed_input(PlannerInfo *root, RelOptInfo *rel, bool parallel_safe)
+bool
+has_foreign_partition(const RelOptInfo *rel)
 {
-	ListCell *cell;
+	return IS_SIMPLE_REL(rel) && rel->part_rels != NULL && has_foreign_member(rel);
+}
 
-	foreach(cell, rel->pathlist)
-	{
-		Path *path = lfirst(cell);
-		AccelPath *ours = as_accel_path(path);
+const Bucketing *
+bucketing_of(Path *path)
+{
+	AccelPath *ours = as_accel_path(path);
+	RelOptInfo *rel = path->parent;
 
-		if (path->param_info != NULL || (parallel_safe && !path->parallel_safe))
-			continue;
-		if (ours != NULL && ours->bucketing != NULL)
-			return (BucketedPath){path, ours->bucketing};
-		if (IsA(path, AppendPath) && IS_SIMPLE_REL(rel) && IS_PARTITIONED_REL(rel) &&
-			!has_foreign_partition(root, rel))
-			return (BucketedPath){without_order((AppendPath *) path),
-								  bucketing_of_table(rel)};
-	}
-	return (BucketedPath){0};
+	if (path->parallel_workers > 0)
+		return NULL;
+	if (ours != NULL)
+		return ours->bucketing;
+	if (IsA(path, AppendPath) && IS_SIMPLE_REL(rel) && IS_PARTITIONED_REL(rel) &&
+		!has_foreign_partition(rel))
+		return bucketing_of_table(rel);
+	return NULL;
+}
+
+bool
+buckets_occupy_workers(const Bucketing *bucketing, int workers)
+{
+	return accel_settings.force || bucketing->spread >= parallel_divisor(workers);
 }
 
 /* From PostgreSQL 16 a Var is marked with the outer joins below it; ignore that. */

@@ -25,17 +25,14 @@ typedef struct Bucketing
 	double spread;
 } Bucketing;
 
-typedef struct BucketedPath
-{
-	Path *path;
-	const Bucketing *bucketing; /* NULL if there is no such path */
-} BucketedPath;
-
 extern bool has_partitioned_table(PlannerInfo *root, const RelOptInfo *rel);
+extern bool has_foreign_partition(const RelOptInfo *rel);
 
-/* A relation's cheapest path that has buckets. */
-extern BucketedPath bucketed_input(PlannerInfo *root, RelOptInfo *rel,
-								   bool parallel_safe);
+/* NULL if the path has no buckets. */
+extern const Bucketing *bucketing_of(Path *path);
+
+/* Whether they are many and even enough for each worker to take whole buckets. */
+extern bool buckets_occupy_workers(const Bucketing *bucketing, int workers);
 
 /* Whether an expression is one of the keys for a column of the partition key. */
 extern bool is_bucket_key(const Bucketing *bucketing, int column, Expr *expr,

@@ -24,14 +24,14 @@
 #include "partitioning/partbounds.h"
 
 #include "pg/settings.h"
+#include "plan/cost.h"
 #include "plan/partition/distribution.h"
-#include "plan/partition/foreign.h"
 
-/* What starting a group costs, as a share of starting a node. */
-#define GROUP_STARTUP_SHARE 0.1
-
-/* More than the costs of two ways to do one join usually differ by. */
-#define FORCED_RANK_FACTOR 16
+typedef struct BucketedPath
+{
+	Path *path;
+	const Bucketing *bucketing;
+} BucketedPath;
 
 static int
 greatest_common_divisor(int a, int b)
@@ -120,68 +120,33 @@ refuse_layouts(const JoinRequest *request, const BucketedPath *sides)
 	return NULL;
 }
 
-Refusal
-refuse_colocation(const JoinRequest *request, RelOptInfo *probe, RelOptInfo *build,
-				  bool parallel_safe, Colocation *colocation)
+static int
+count_groups(const BucketedPath *sides)
 {
-	BucketedPath *sides = colocation->sides;
+	return greatest_common_divisor(sides[PROBE_SIDE].bucketing->nbuckets,
+								   sides[BUILD_SIDE].bucketing->nbuckets);
+}
+
+static Refusal
+refuse_colocation(const JoinRequest *request, const BucketedPath *sides)
+{
 	Refusal refusal;
 
 	if (!accel_settings.enable_colocation)
 		return "join_accel.enable_colocation is off";
 	for (int side = 0; side < 2; side++)
 	{
-		RelOptInfo *rel = side == PROBE_SIDE ? probe : build;
-
-		sides[side] = bucketed_input(request->root, rel, parallel_safe);
+		if (has_foreign_partition(sides[side].path->parent))
+			return "a partition is a foreign table";
 		if (sides[side].bucketing == NULL)
-			return has_foreign_partition(request->root, rel)
-					   ? "a partition is a foreign table"
-					   : "the rows of one side do not come partition by partition";
+			return "the rows of one side do not come partition by partition";
 	}
-	if ((refusal = refuse_layouts(request, sides)) != NULL)
+	if ((refusal = refuse_layouts(request, sides)) != NULL || count_groups(sides) > 1)
 		return refusal;
-
-	colocation->ngroups = greatest_common_divisor(
-		sides[PROBE_SIDE].bucketing->nbuckets, sides[BUILD_SIDE].bucketing->nbuckets);
-	colocation->spread =
-		Min(colocation->ngroups, Min(sides[PROBE_SIDE].bucketing->spread,
-									 sides[BUILD_SIDE].bucketing->spread));
-	if (colocation->ngroups > 1)
-		return NULL;
 	return sides[PROBE_SIDE].bucketing->table->part_scheme->strategy ==
 				   PARTITION_STRATEGY_HASH
 			   ? "the moduli have no common divisor"
 			   : "there is only one partition";
-}
-
-/* Cost the largest group, and take as many of those as make up a process's share. */
-WorkCost
-cost_of_colocated_join(const JoinWork *work, const Colocation *colocation)
-{
-	Path probe = *colocation->sides[PROBE_SIDE].path;
-	Path build = *colocation->sides[BUILD_SIDE].path;
-	double divisor = parallel_divisor(work->probe->parallel_workers);
-	double ngroups = Max(1, colocation->spread / divisor);
-	JoinWork group = *work;
-	WorkCost cost;
-
-	probe.rows /= colocation->spread;
-	build.rows /= colocation->spread;
-	group.probe = &probe;
-	group.build = &build;
-	group.npairs /= ngroups;
-	group.nsharing = 1;
-	cost = cost_of_join(&group);
-	cost.run =
-		ngroups * cost.run +
-		(ngroups - 1) * (cost.startup - (1 - GROUP_STARTUP_SHARE) * least_node_cost());
-
-	/* With too few groups for the workers, one reads more than its share. */
-	if (colocation->spread < divisor)
-		cost.run += (probe.total_cost + build.total_cost) *
-					(1 / colocation->spread - 1 / divisor);
-	return cost;
 }
 
 static List *
@@ -221,7 +186,7 @@ output_bucketing(const JoinRequest *request, const NodeSpec *spec, Bucketing pro
 	ListCell *cell;
 
 	/* Such a condition puts a Result between the join and its parent. */
-	foreach(cell, request->restrictions)
+	foreach(cell, request->stock->joinrestrictinfo)
 	{
 		if (lfirst_node(RestrictInfo, cell)->pseudoconstant)
 			return NULL;
@@ -233,22 +198,16 @@ output_bucketing(const JoinRequest *request, const NodeSpec *spec, Bucketing pro
 	return output;
 }
 
-void
-colocate_path(const JoinRequest *request, AccelPath *path, const Colocation *colocation)
+static void
+colocate(const JoinRequest *request, AccelPath *path, const BucketedPath *sides)
 {
-	const BucketedPath *sides = colocation->sides;
 	Bucketing groups = *sides[PROBE_SIDE].bucketing;
 
-	path->custom.custom_paths =
-		list_make2(sides[PROBE_SIDE].path, sides[BUILD_SIDE].path);
-	path->spec.bucket_groups = colocation->ngroups;
-	path->spec.claims_groups = path->custom.path.parallel_aware;
-	path->spec.shares_build = false;
-	if (path->spec.claims_groups)
-		return;
-
-	groups.nbuckets = colocation->ngroups;
-	groups.spread = colocation->spread;
+	groups.nbuckets = count_groups(sides);
+	groups.spread =
+		Min(groups.nbuckets, Min(groups.spread, sides[BUILD_SIDE].bucketing->spread));
+	path->spec.distribution = DISTRIBUTION_COLOCATED;
+	path->spec.bucket_groups = groups.nbuckets;
 	path->bucketing = output_bucketing(request, &path->spec, groups,
 									   sides[BUILD_SIDE].bucketing->keys);
 }
@@ -267,7 +226,8 @@ can_broadcast(PlannerInfo *root, Path *probe, Path *build)
 		   whole_table_size(build) <= 1024.0 * accel_settings.broadcast_threshold;
 }
 
-const Bucketing *
+/* The buckets that a broadcast join keeps of its probe side's, or NULL. */
+static const Bucketing *
 broadcast_bucketing(const JoinRequest *request, const AccelPath *path,
 					const Bucketing *probe)
 {
@@ -298,29 +258,46 @@ broadcast_bucketing(const JoinRequest *request, const AccelPath *path,
 	return output_bucketing(request, &path->spec, *probe, build_keys);
 }
 
-double
-forced_handicap(const JoinRequest *request, Distribution distribution)
+bool
+both_are_partitioned(const JoinRequest *request)
 {
-	if (!accel_settings.force || distribution == DISTRIBUTION_COLOCATED ||
-		!has_partitioned_table(request->root, request->rel))
-		return 1;
-	return FORCED_RANK_FACTOR *
-		   (distribution == DISTRIBUTION_BROADCAST ? 1 : FORCED_RANK_FACTOR);
+	return has_partitioned_table(request->root, request->sides[OUTER_SIDE]->parent) &&
+		   has_partitioned_table(request->root, request->sides[INNER_SIDE]->parent);
 }
 
-/*
- * With enable_partitionwise_join the planner goes on to plan a join for each
- * partition, and at the top of the query keeps nothing else.  A colocated join
- * does the same in one node.  So if it is the best path, mark the relation as
- * not partitioned, the way the planner does when it gives up on that.
- */
-void
-supersede_partitionwise_join(RelOptInfo *rel)
+Refusal
+distribute_join(const JoinRequest *request, AccelPath *path)
 {
-	Path *best = cheapest_input(rel->pathlist, false);
-	AccelPath *ours = best ? as_accel_path(best) : NULL;
+	BucketedPath sides[2];
+	Refusal refusal = NULL;
 
-	if (rel->part_scheme != NULL && ours != NULL &&
-		ours->spec.distribution == DISTRIBUTION_COLOCATED)
-		rel->nparts = 0;
+	for (int side = 0; side < 2; side++)
+	{
+		sides[side].path = list_nth(path->custom.custom_paths, side);
+		sides[side].bucketing = bucketing_of(sides[side].path);
+	}
+	if (both_are_partitioned(request) &&
+		(refusal = refuse_colocation(request, sides)) == NULL)
+		colocate(request, path, sides);
+	else if (path->spec.distribution == DISTRIBUTION_BROADCAST &&
+			 sides[PROBE_SIDE].bucketing != NULL)
+		path->bucketing =
+			broadcast_bucketing(request, path, sides[PROBE_SIDE].bucketing);
+	return refusal;
+}
+
+bool
+share_bucket_groups(Path *serial, const Path *partial)
+{
+	AccelPath *path = (AccelPath *) serial;
+
+	if (path->spec.bucket_groups == 0 || path->bucketing == NULL ||
+		!buckets_occupy_workers(path->bucketing, partial->parallel_workers))
+		return false;
+	path->spec.claims_groups = true;
+	path->bucketing = NULL;
+	serial->parallel_aware = true;
+	serial->parallel_workers = partial->parallel_workers;
+	take_estimates(serial, partial);
+	return true;
 }

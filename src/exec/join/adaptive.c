@@ -1,0 +1,363 @@
+/*
+ * adaptive.c
+ *	  A join that starts as stock's nested loop, and may go on as a hash join.
+ *
+ * The join's third child is the loop that PostgreSQL chose, which looks the rows of
+ * the inner table up in an index.  It gets its outer rows from us, through an
+ * AccelOuterRows node, and we pass its rows on as they come.  What an outer row
+ * yields does not depend on the others, so we can end the loop after any of them,
+ * and leave the rest to the hash join.  Nothing is done twice.
+ *
+ * At first the outer rows go straight through, and we add up what their lookups
+ * cost (rent.h).  Most joins end in this trial.  After it we know the rent of one
+ * row, and count the rest by reading ahead and holding them.  If their rent reaches
+ * the price of scanning the inner table, the hash join takes them and all that
+ * follow.  If they end first, they go through the loop after all.
+ *
+ * The workers of a parallel join with a shared table must agree.  They add up
+ * their counts, and wait for each other before they act on the sum.  Each attaches
+ * to the building of the table beforehand, so that it cannot be built without that
+ * worker's rows.  A worker that comes too late for that loops over what rows it has.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "optimizer/tlist.h"
+#include "utils/wait_event.h"
+
+#include "exec/join/shared.h"
+#include "exec/mark/pile.h"
+#include "exec/rent.h"
+#include "exec/row_output.h"
+
+/* A join below may repeat one large value in every row of a batch. */
+#define ROWS_HELD_AT_ONCE 128
+
+typedef enum LoopPhase
+{
+	LOOP_ON_TRIAL,
+	LOOP_OVER_HELD_ROWS, /* they are all that were left */
+	LOOP_TO_THE_END,
+	LOOP_LEFT, /* for the hash join */
+} LoopPhase;
+
+typedef struct AdaptiveLoop
+{
+	PlanState *stock;
+	Input *outer;
+	LoopPhase phase;
+	double price;
+	RentMeter meter;
+
+	/* The batch whose rows the loop is going through. */
+	RowType type;
+	Columns columns;
+	DatumSpace *spaces;
+	int nrows;
+	int position;
+
+	Pile held;
+	PileReader reader;
+	int64 nheld; /* and not yet read again */
+} AdaptiveLoop;
+
+typedef struct OuterRowsNode
+{
+	AccelNode node;
+	HashJoinNode *join;
+} OuterRowsNode;
+
+static bool
+rent_reaches_price(double price, double rent, int64 nlookups, int64 nrows)
+{
+	return nlookups > 0 && rent / (double) nlookups * (double) nrows >= price;
+}
+
+static SharedChoice *
+shared_choice(HashJoinNode *join)
+{
+	return join->node.spec.shares_build && join->node.shared != NULL
+			   ? &((SharedJoin *) join->node.shared)->choice
+			   : NULL;
+}
+
+static bool
+load_batch(AdaptiveLoop *loop, Batch *batch)
+{
+	loop->position = 0;
+	loop->nrows = batch ? batch->nrows : 0;
+	if (batch != NULL)
+		columns_fetch(&loop->columns, batch, loop->type.ncolumns,
+					  first_rows(batch->nrows));
+	return batch != NULL;
+}
+
+/* Hold what is left of the batch.  Returns whether enough rows are known to buy. */
+static bool
+hold_batch(AdaptiveLoop *loop, SharedChoice *choice)
+{
+	int count = loop->nrows - loop->position;
+	RowId ids[ROWS_HELD_AT_ONCE + KERNEL_PADDING];
+	bool buys;
+
+	for (; loop->position < loop->nrows; loop->position += ROWS_HELD_AT_ONCE)
+		pile_add(&loop->held, loop->columns.vectors,
+				 consecutive_rows(loop->position,
+								  Min(ROWS_HELD_AT_ONCE, loop->nrows - loop->position),
+								  ids));
+	loop->position = loop->nrows;
+	loop->nheld += count;
+	if (choice == NULL)
+		return rent_reaches_price(loop->price, loop->meter.rent, loop->meter.nlookups,
+								  loop->nheld);
+	SpinLockAcquire(&choice->mutex);
+	choice->nheld += count;
+	choice->buys |=
+		rent_reaches_price(loop->price, choice->rent, choice->nlookups, choice->nheld);
+	buys = choice->buys;
+	SpinLockRelease(&choice->mutex);
+	return buys;
+}
+
+static bool
+count_outer_rows(HashJoinNode *join, SharedChoice *choice)
+{
+	AdaptiveLoop *loop = join->loop;
+	bool buys;
+
+	while (!(buys = hold_batch(loop, choice)) &&
+		   load_batch(loop, input_next_unevaluated(loop->outer)))
+		CHECK_FOR_INTERRUPTS();
+	node_note_memory(&join->node, pile_memory(&loop->held));
+	return buys;
+}
+
+static LoopPhase
+choose_together(HashJoinNode *join, SharedChoice *choice)
+{
+	AdaptiveLoop *loop = join->loop;
+
+	if (BarrierAttach(&choice->barrier) > 0)
+	{
+		BarrierDetach(&choice->barrier);
+		if (!choice->buys || !reserve_share_of_table(join))
+			return LOOP_TO_THE_END;
+		hold_batch(loop, NULL);
+		return LOOP_LEFT;
+	}
+
+	/* Nobody builds before the choice is made, so this is in time. */
+	reserve_share_of_table(join);
+	SpinLockAcquire(&choice->mutex);
+	choice->rent += loop->meter.rent;
+	choice->nlookups += loop->meter.nlookups;
+	SpinLockRelease(&choice->mutex);
+	pg_atomic_write_u32(&choice->has_begun, true);
+	count_outer_rows(join, choice);
+	BarrierArriveAndWait(&choice->barrier, PG_WAIT_EXTENSION);
+	BarrierDetach(&choice->barrier);
+	if (choice->buys)
+		return LOOP_LEFT;
+	give_up_share_of_table(join);
+	return LOOP_OVER_HELD_ROWS;
+}
+
+/* A serializable scan would lock the table, and so make more transactions fail. */
+static bool
+trial_is_over(HashJoinNode *join)
+{
+	SharedChoice *choice = shared_choice(join);
+
+	return join->node.stage.drained && !IsolationIsSerializable() &&
+		   (join->loop->meter.rent >= 1000.0 * join->node.spec.trial_rent ||
+			(choice != NULL && pg_atomic_read_u32(&choice->has_begun)));
+}
+
+static void
+end_trial(HashJoinNode *join)
+{
+	AdaptiveLoop *loop = join->loop;
+	SharedChoice *choice = shared_choice(join);
+
+	if (choice != NULL)
+		loop->phase = choose_together(join, choice);
+	else
+		loop->phase = count_outer_rows(join, NULL) ? LOOP_LEFT : LOOP_OVER_HELD_ROWS;
+	pile_rewind(&loop->reader, &loop->held);
+}
+
+/* Later rows may find more than the first did, so the rent is looked at again. */
+static bool
+load_held_rows(HashJoinNode *join)
+{
+	AdaptiveLoop *loop = join->loop;
+
+	if (shared_choice(join) == NULL &&
+		rent_reaches_price(loop->price, loop->meter.rent, loop->meter.nlookups,
+						   loop->nheld))
+		loop->phase = LOOP_LEFT;
+	else if (load_batch(loop, pile_next(&loop->reader)))
+		loop->nheld -= loop->nrows;
+	return loop->position < loop->nrows;
+}
+
+static TupleTableSlot *
+next_outer_row(HashJoinNode *join, TupleTableSlot *slot)
+{
+	AdaptiveLoop *loop = join->loop;
+
+	if (loop->phase == LOOP_ON_TRIAL && trial_is_over(join))
+		end_trial(join);
+	if (loop->phase == LOOP_LEFT)
+		return NULL;
+	if (loop->position == loop->nrows && loop->phase == LOOP_OVER_HELD_ROWS)
+		load_held_rows(join);
+	else if (loop->position == loop->nrows)
+	{
+		TupleTableSlot *row = input_next_row(loop->outer);
+
+		if (row != NULL)
+			return row;
+		load_batch(loop, input_next_unevaluated(loop->outer));
+	}
+	if (loop->position == loop->nrows)
+		return NULL;
+	ExecClearTuple(slot);
+	for (int i = 0; i < loop->type.ncolumns; i++)
+		store_cell(slot, i, loop->type.types[i], loop->columns.vectors[i],
+				   loop->position, &loop->spaces[i]);
+	loop->position++;
+	return ExecStoreVirtualTuple(slot);
+}
+
+/* The pages that the outer side reads meanwhile are no part of the rent. */
+static TupleTableSlot *
+give_outer_row(AccelNode *node)
+{
+	HashJoinNode *join = ((OuterRowsNode *) node)->join;
+	AdaptiveLoop *loop = join->loop;
+	MemoryContext previous = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+	TupleTableSlot *row;
+
+	meter_stop(&loop->meter);
+	meter_end_lookup(&loop->meter);
+	row = next_outer_row(join, node->css.ss.ps.ps_ResultTupleSlot);
+	if (row != NULL)
+	{
+		loop->meter.rent += RENT_OF_SEARCH;
+		loop->meter.nlookups++;
+	}
+	meter_start(&loop->meter);
+	node->exhausted = row == NULL;
+	MemoryContextSwitchTo(previous);
+	return row;
+}
+
+TupleTableSlot *
+next_row_of_loop(AccelNode *node)
+{
+	HashJoinNode *join = (HashJoinNode *) node;
+	AdaptiveLoop *loop = join->loop;
+	SharedChoice *choice = shared_choice(join);
+	TupleTableSlot *row = NULL;
+
+	/* A table that an earlier run has paid for serves this one too. */
+	if (join->table != NULL)
+		loop->phase = LOOP_LEFT;
+	else
+	{
+		meter_start(&loop->meter);
+		row = ExecProcNode(loop->stock);
+		meter_stop(&loop->meter);
+		loop->meter.rent += RENT_OF_ROW;
+	}
+	if (!TupIsNull(row))
+		return node_project_stock_row(node, row);
+
+	/* A worker without rows of its own can still help to probe. */
+	node->exhausted = loop->phase != LOOP_LEFT && !(loop->phase == LOOP_TO_THE_END &&
+													choice != NULL && choice->buys);
+	node->counters[node->exhausted ? COUNT_STOCK_RUNS : COUNT_BATCH_RUNS]++;
+	columns_release(&loop->columns);
+	if (node->exhausted)
+		pile_clear(&loop->held);
+	else if (loop->nheld > 0)
+		input_read_first(loop->outer, &loop->reader);
+	return NULL;
+}
+
+void
+loop_init(HashJoinNode *join)
+{
+	AccelNode *node = &join->node;
+	AdaptiveLoop *loop = join->loop = palloc0(sizeof(AdaptiveLoop));
+	PlanState *outer_rows = loop->stock = node_child(node, 2);
+
+	/* A gating condition may stand above the loop, and above its outer side. */
+	for (; as_accel_node(outer_rows) == NULL; outer_rows = outerPlanState(outer_rows))
+	{
+		if (IsA(outer_rows, NestLoopState))
+			meter_init(&loop->meter, innerPlanState(outer_rows));
+	}
+	Assert(as_accel_node(outer_rows)->spec.kind == NODE_OUTER_ROWS);
+	((OuterRowsNode *) outer_rows)->join = join;
+
+	loop->outer = &join->sides[node->spec.outer_side].input;
+	loop->price = 1000.0 * node->spec.batch_price;
+	loop->type = row_type_of(get_tlist_exprs(outer_rows->plan->targetlist, true));
+	loop->columns = columns_create(node->pool, loop->type.ncolumns);
+	loop->spaces = palloc(sizeof(DatumSpace) * loop->type.ncolumns);
+	loop->held = pile_create(node, loop->type, join->memory_limit / 4);
+	input_gather_columns(loop->outer, loop->type);
+}
+
+void
+loop_end(HashJoinNode *join)
+{
+	AdaptiveLoop *loop = join->loop;
+
+	pile_clear(&loop->held);
+	loop->phase = LOOP_ON_TRIAL;
+	loop->meter.rent = 0;
+	loop->meter.nlookups = loop->nheld = loop->nrows = loop->position = 0;
+}
+
+void
+loop_rescan(HashJoinNode *join)
+{
+	loop_end(join);
+	if (join->loop->stock->chgParam == NULL)
+		ExecReScan(join->loop->stock);
+}
+
+void
+shared_choice_init(SharedChoice *choice)
+{
+	*choice = (SharedChoice){0};
+	BarrierInit(&choice->barrier, 0);
+	SpinLockInit(&choice->mutex);
+	pg_atomic_init_u32(&choice->has_begun, false);
+}
+
+/* It returns the slots of a stock outer side as they are. */
+static void
+begin_outer_rows(AccelNode *node)
+{
+	node->css.ss.ps.resultopsset = true;
+	node->css.ss.ps.resultopsfixed = false;
+}
+
+/* The join rescans the outer side itself. */
+static void
+rescan_outer_rows(AccelNode *node)
+{
+}
+
+const NodeMethods outer_rows_methods = {
+	.name = "AccelOuterRows",
+	.size = sizeof(OuterRowsNode),
+	.next_stock_row = give_outer_row,
+	.rescan = rescan_outer_rows,
+	.begin = begin_outer_rows,
+};

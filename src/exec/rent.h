@@ -1,0 +1,47 @@
+/*
+ * rent.h
+ *	  What stock's way of running an adaptive node costs, in nanoseconds.
+ *
+ * An adaptive node can go on renting rows from an index, one at a time, or buy them
+ * all with a batch scan, whose price the planner has worked out (plan/cost.c).  It
+ * reckons the rent from counts and not from a clock, so that a statement takes the
+ * same way on every run.  The times are at the low end of what was measured, so a
+ * node leaves the index late rather than early.
+ */
+#ifndef EXEC_RENT_H
+#define EXEC_RENT_H
+
+#include "nodes/execnodes.h"
+
+#define RENT_OF_SEARCH 100.0 /* starting one, beside the pages that it visits */
+#define RENT_OF_ROW 60.0
+
+/* Visiting a page that is in the CPU's caches, in shared buffers, or in neither. */
+#define RENT_OF_WARM_PAGE 200.0
+#define RENT_OF_COLD_PAGE 750.0
+#define RENT_OF_READ 2500.0
+
+/* About as many pages stay in the CPU's caches. */
+#define WARM_PAGES 1024
+
+/* Adds up the rent of the lookups of a nested loop. */
+typedef struct RentMeter
+{
+	double rent;
+	int64 nlookups;
+
+	List *scans; /* the PlanStates that search an index */
+	int64 nhits; /* of the current lookup */
+	uint32 recent_places[WARM_PAGES];
+} RentMeter;
+
+extern void meter_init(RentMeter *meter, PlanState *lookup);
+
+/* The pages that are visited between these two calls are charged to the lookup. */
+extern void meter_start(RentMeter *meter);
+extern void meter_stop(RentMeter *meter);
+
+/* The current lookup, if any, is over. */
+extern void meter_end_lookup(RentMeter *meter);
+
+#endif
