@@ -11,6 +11,8 @@ from test.fuzz.fragment import Fragment, listed, optional, shrinking_list
 from test.fuzz.queries import QueryBuilder, Relation, Risk, Statement
 from test.fuzz.schema import Table
 
+SKIPPED_ROWS = ("{} < 0", "{} * 0 > 0", "{} + 0 is null", "now() < '2000-01-01'")
+
 
 def column(relation: Relation, name: str) -> str:
     return next(c.name for c in relation.columns if c.name.endswith(f".{name}"))
@@ -35,7 +37,7 @@ class TrapBuilder:
             self.correlated_sublink,
         ]
         if has_stock_plan:
-            kinds.append(self.stored_size)
+            kinds += [self.stored_size, self.unique_in_other_collation, self.empty_side]
         return Statement(self.random.choice(kinds)(), Risk.SKIPPED, [])
 
     def rescanned_hashed_subplan(self) -> Fragment:
@@ -128,6 +130,17 @@ class TrapBuilder:
         )
         return Fragment("select id from odd o where ", test)
 
+    def unique_in_other_collation(self) -> Fragment:
+        outer = self.queries.table()
+        word = f"('a' || {column(outer, 'id')} % 20) collate caseless"
+        return Fragment(
+            "select count(*) from ",
+            outer.text,
+            f" where {word} in (select w from odd",
+            optional(f" where id % {self.random.randint(1, 3)} = 0"),
+            ")",
+        )
+
     def folded_sublink(self) -> Fragment:
         outer, inner = self.queries.table(), self.queries.table()
         left, right = self.expressions.matching_pair(outer.columns, inner.columns)
@@ -154,6 +167,42 @@ class TrapBuilder:
         )
         return Fragment(
             "select count(*) from ", outer.text, " where ", before, sublink, after
+        )
+
+    def empty_side(self) -> Fragment:
+        random = self.random
+        full, empty = self.queries.table(), self.queries.table()
+        failing = f"100 / ({column(full, 'id')} - {random.randint(1, 3)})"
+        rows = Fragment(
+            f"(select {column(empty, 'k')} from ",
+            empty.text,
+            f" where {random.choice(SKIPPED_ROWS).format(column(empty, 'id'))})",
+        )
+        grouped = Fragment(
+            f"(select {column(full, 'k')}, sum({failing}) total from ",
+            full.text,
+            " group by 1) x",
+        )
+        return random.choice(
+            [
+                Fragment(
+                    "select count(*) from ",
+                    full.text,
+                    " join ",
+                    rows,
+                    " e on e.k = ",
+                    failing,
+                ),
+                Fragment(
+                    "select sum(total) from ", grouped, " join ", rows, " e using (k)"
+                ),
+                Fragment(
+                    "select count(*) from ",
+                    full.text,
+                    f" where {failing} not in ",
+                    rows,
+                ),
+            ]
         )
 
     def many_aggregates(self) -> Fragment:
