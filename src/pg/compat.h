@@ -33,6 +33,10 @@
 
 /* Catalogs */
 
+#if PG_VERSION_NUM < 170000
+#define F_PG_COLUMN_TOAST_CHUNK_ID InvalidOid
+#endif
+
 /* The record of a built-in setting. */
 static inline struct config_generic *
 find_setting(const char *name)

@@ -14,9 +14,10 @@
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
-#include "utils/fmgrtab.h"
+#include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
+#include "pg/compat.h"
 #include "pg/storage_probe.h"
 
 static const char *const probes[] = {"pg_column_size", "pg_column_compression",
@@ -54,10 +55,10 @@ is_probe(Oid function, void *context)
 	char *source;
 	char *parsed;
 
-	if (function <= fmgr_last_builtin_oid &&
-		fmgr_builtin_oid_index[function] != InvalidOidBuiltinMapping)
-		return names_probe(fmgr_builtins[fmgr_builtin_oid_index[function]].funcName);
-	if (function < FirstNormalObjectId || list_member_oid(*seen, function))
+	if (function < FirstNormalObjectId)
+		return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION ||
+			   function == F_PG_COLUMN_TOAST_CHUNK_ID;
+	if (list_member_oid(*seen, function))
 		return false;
 	*seen = lappend_oid(*seen, function);
 

@@ -13,6 +13,7 @@
 
 #include "pg/settings.h"
 #include "pg/storage_probe.h"
+#include "plan/declined.h"
 #include "plan/finish.h"
 #include "plan/hooks.h"
 #include "plan/path.h"
@@ -34,8 +35,11 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 		return planner(query, text, cursor_options, params);
 	if (query_probes_storage(query))
 	{
-		int level = disable_for_now();
+		int level;
 
+		if (accel_settings.log_declined)
+			notice_declined("the statement", "it can see how values are stored");
+		level = disable_for_now();
 		statement = planner(query, text, cursor_options, params);
 		AtEOXact_GUC(true, level);
 		return statement;

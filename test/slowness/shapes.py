@@ -9,7 +9,11 @@ from test.slowness.work import is_ours
 REQUIRED = {
     "AccelAggregate",
     "AccelHashJoin",
+    "AccelHashJoin, Method Taken: Hash Join",
+    "AccelHashJoin, Method Taken: Nested Loop",
     "AccelScan",
+    "AccelScan, Method Taken: Batch Scan",
+    "AccelScan, Method Taken: Index Scan",
     "Bitmap Heap Scan",
     "CTE Scan",
     "Function Scan",
