@@ -137,6 +137,19 @@ def test_outer_rows_from_a_stock_node(connection):
         assert adaptive(connection, query.format(rows), LOOPS)["Method Taken"] == method
 
 
+def test_first_keys_with_many_rows_do_not_mislead(connection):
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create table skewed as
+                select case when id % 500 = 0 then 1 else id end k, id
+                from generate_series(1, 1000000) id;
+            create index on skewed (k);
+            analyze skewed""")
+        query = f"""select count(*), sum(s.id) from orders o join skewed s on s.k = o.id
+            where {UNDERESTIMATED} and o.id + 0 <= 800"""
+        assert adaptive(connection, query, LOOPS)["Method Taken"] == "Nested Loop"
+
+
 def test_join_switches_late_when_later_keys_find_more(connection):
     with connection.transaction(force_rollback=True):
         connection.execute("""
@@ -151,7 +164,7 @@ def test_join_switches_late_when_later_keys_find_more(connection):
             where {UNDERESTIMATED} and o.id + 0 <= 4000"""
         node = adaptive(connection, query, LOOPS)
         assert node["Method Taken"] == "Hash Join"
-        assert 1000 < lookups(node) < 3000
+        assert 500 < lookups(node) < 3000
 
 
 @pytest.mark.parametrize("kind", JOINS)

@@ -317,8 +317,9 @@ input_next_row(Input *input)
 }
 
 void
-input_read_first(Input *input, PileReader *rows)
+input_read_first(Input *input, Batch *first, PileReader *rows)
 {
+	input->peeked = first;
 	input->held = rows;
 }
 

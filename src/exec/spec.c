@@ -15,7 +15,7 @@ static const Size number_fields[] = {
 	FIELD(batch_price),
 	FIELD(outer_side),
 	FIELD(trial_rent),
-	FIELD(peeks),
+	FIELD(peeks), FIELD(expected_rent), FIELD(replaces_index),
 	FIELD(max_search_cost),
 	FIELD(max_pages_found),
 	FIELD(distribution),

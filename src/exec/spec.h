@@ -74,12 +74,14 @@ typedef struct NodeSpec
 	int batch_price; /* of the other way, in microseconds; 0 if it is not adaptive */
 	List *stock_columns; /* where that child's columns go in the scan tuple */
 	int outer_side;		 /* of a join: the child that has the loop's outer rows */
+	int expected_rent; /* of one lookup at most, in nanoseconds */
 	int trial_rent;		 /* what the loop costs before these are counted */
 
 	/* Scan: B-trees that may find the pages for a runtime filter, and SearchLimits. */
 	List *indexes;
 	int max_search_cost;
 	int max_pages_found;
+	int replaces_index;
 
 	/* Join */
 	int distribution; /* Distribution */

@@ -31,6 +31,10 @@
 #define BUILD_ROW_NS 35.0
 #define PROBE_ROW_NS 1.0
 
+/* Twice the rent of a cold page, since the rows of a key are an estimate. */
+#define LOOKUP_PAGE_NS 1500.0
+#define PAGES_PER_DESCENT 4
+
 /* A key that has no kernel, such as lower(email). */
 #define COMPUTED_KEY_NS 200.0
 
@@ -68,6 +72,12 @@ join_time(double nrows, List *keys, bool is_built)
 	foreach(cell, keys)
 		row_ns += expr_can_raise(lfirst(cell)) ? COMPUTED_KEY_NS : FETCH_COLUMN_NS;
 	return nrows * row_ns;
+}
+
+double
+lookup_time(int nindexes, double nrows)
+{
+	return (nindexes * PAGES_PER_DESCENT + Max(nrows, 1)) * LOOKUP_PAGE_NS;
 }
 
 double

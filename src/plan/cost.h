@@ -13,6 +13,9 @@ extern double scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions);
 /* Nanoseconds to compute a join's keys, and then to store or to look up the rows. */
 extern double join_time(double nrows, List *keys, bool is_built);
 
+/* Nanoseconds for one lookup in some indexes that fetches so many rows, at most. */
+extern double lookup_time(int nindexes, double nrows);
+
 /* About how long stock takes for work of this cost. */
 extern double time_of_cost(Cost cost);
 

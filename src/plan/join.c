@@ -132,6 +132,11 @@ refuse_same_inputs(const JoinRequest *request)
 		return "the query needs the order in which it returns its rows";
 	if (!IsA(stock, HashPath) && (refusal = refuse_reading_whole(request)) != NULL)
 		return refusal;
+
+	/* Stock returns a built row at its first match, and we after the last probe row. */
+	if (demand.may_stop && stock->jointype == JOIN_RIGHT_SEMI &&
+		(!accel_settings.force || side_can_raise(request, OUTER_SIDE)))
+		return EARLY_STOP_REFUSAL;
 	if (accel_settings.force)
 		return NULL;
 	if (demand.may_stop &&

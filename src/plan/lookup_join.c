@@ -55,6 +55,7 @@ typedef struct Lookup
 	List *risky;	 /* the table's conditions that can raise an error */
 	List *joining;	 /* the join's conditions that the scans apply */
 	List *searched;	 /* the RestrictInfos that the indexes apply */
+	double nfetched; /* the rows that one lookup is expected to fetch */
 	int most_keys;	 /* the most join conditions that one index applies */
 	bool hides_rows; /* an index leaves out rows by more than a condition we can test
 						first */
@@ -94,6 +95,7 @@ describe_search(Lookup *lookup, const IndexPath *path)
 			return false;
 		lookup->searched = lappend(lookup->searched, info);
 	}
+	lookup->nfetched += path->indexselectivity * path->path.parent->tuples;
 	lookup->most_keys = Max(lookup->most_keys, nkeys);
 	return true;
 }
@@ -362,6 +364,7 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built, AccelPath 
 		lappend(path->custom.custom_paths, loop_over_outer_rows(request));
 	path->spec.outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
 	path->spec.batch_price = microseconds(price);
+	path->spec.expected_rent = (int) Min(lookup_time(list_length(lookup->scans), lookup->nfetched), PG_INT32_MAX);
 	path->spec.trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
 }
 

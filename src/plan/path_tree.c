@@ -18,6 +18,9 @@
 /* PostgreSQL assumes at least this size for a table that was never analyzed. */
 #define ASSUMED_PAGES 10
 
+/* The rows of a table are an estimate, but its pages are not, and hold only so many. */
+#define MAX_PAGE_COST 4
+
 typedef struct PathLayout
 {
 	Size size;
@@ -270,7 +273,7 @@ certain_cost(Path *path)
 
 	check_stack_depth();
 	if (reads_whole_table(path))
-		return path->total_cost;
+		return Min(path->total_cost, MAX_PAGE_COST * seq_page_cost * path->parent->pages);
 	if (IsA(path, HashPath) || IsA(path, MergePath))
 		return Min(certain_cost(linitial(children)), certain_cost(lsecond(children)));
 	if (IsA(path, NestPath))

@@ -155,6 +155,7 @@ scan_path(const Path *model, List *first)
 	ScanPath *path = make_path(sizeof(ScanPath), plan_scan, model, NIL);
 
 	path->accel.spec.kind = NODE_SCAN;
+	path->accel.spec.replaces_index = model->pathtype != T_SeqScan;
 	path->first = first;
 	return path;
 }
@@ -250,7 +251,7 @@ rewrite_index_scan(const Level *level, Path *stock, Demand demand)
 				   : NULL;
 	if (demand.order != NIL || demand.may_stop)
 		return NULL;
-	if (batches_beat_whole_index(level->root, stock))
+	if (demand.takes_batches && batches_beat_whole_index(level->root, stock))
 		return (Path *) scan_path(stock, first);
 	return can_adapt(stock, demand) ? adaptive_scan(level->root, stock, first) : NULL;
 }

@@ -34,6 +34,9 @@
 /* A join below may repeat one large value in every row of a batch. */
 #define ROWS_HELD_AT_ONCE 128
 
+/* Fewer say too little about the others. */
+#define TRIAL_LOOKUPS 32
+
 typedef enum LoopPhase
 {
 	LOOP_ON_TRIAL,
@@ -44,10 +47,12 @@ typedef enum LoopPhase
 
 typedef struct AdaptiveLoop
 {
+	Batch rest; /* of "columns", from "position" on */
 	PlanState *stock;
 	Input *outer;
 	LoopPhase phase;
 	double price;
+	double expected_rent;
 	RentMeter meter;
 
 	/* The batch whose rows the loop is going through. */
@@ -68,10 +73,18 @@ typedef struct OuterRowsNode
 	HashJoinNode *join;
 } OuterRowsNode;
 
+/*
+ * Whether so many more lookups would cost the price.  The first keys may well be those
+ * with the most rows, so until half of it is paid we expect no more than the planner.
+ */
 static bool
-rent_reaches_price(double price, double rent, int64 nlookups, int64 nrows)
+rent_reaches_price(const AdaptiveLoop *loop, double rent, int64 nlookups, int64 nrows)
 {
-	return nlookups > 0 && rent / (double) nlookups * (double) nrows >= price;
+	double each = nlookups > 0 ? rent / (double) nlookups : 0;
+
+	if (rent < loop->price / 2)
+		each = Min(each, loop->expected_rent);
+	return each * (double) nrows >= loop->price;
 }
 
 static SharedChoice *
@@ -109,12 +122,12 @@ hold_batch(AdaptiveLoop *loop, SharedChoice *choice)
 	loop->position = loop->nrows;
 	loop->nheld += count;
 	if (choice == NULL)
-		return rent_reaches_price(loop->price, loop->meter.rent, loop->meter.nlookups,
+		return rent_reaches_price(loop, loop->meter.rent, loop->meter.nlookups,
 								  loop->nheld);
 	SpinLockAcquire(&choice->mutex);
 	choice->nheld += count;
 	choice->buys |=
-		rent_reaches_price(loop->price, choice->rent, choice->nlookups, choice->nheld);
+		rent_reaches_price(loop, choice->rent, choice->nlookups, choice->nheld);
 	buys = choice->buys;
 	SpinLockRelease(&choice->mutex);
 	return buys;
@@ -141,10 +154,7 @@ choose_together(HashJoinNode *join, SharedChoice *choice)
 	if (BarrierAttach(&choice->barrier) > 0)
 	{
 		BarrierDetach(&choice->barrier);
-		if (!choice->buys || !reserve_share_of_table(join))
-			return LOOP_TO_THE_END;
-		hold_batch(loop, NULL);
-		return LOOP_LEFT;
+		return choice->buys && reserve_share_of_table(join) ? LOOP_LEFT : LOOP_TO_THE_END;
 	}
 
 	/* Nobody builds before the choice is made, so this is in time. */
@@ -167,11 +177,15 @@ choose_together(HashJoinNode *join, SharedChoice *choice)
 static bool
 trial_is_over(HashJoinNode *join)
 {
+	const RentMeter *meter = &join->loop->meter;
 	SharedChoice *choice = shared_choice(join);
 
-	return join->node.stage.drained && !IsolationIsSerializable() &&
-		   (join->loop->meter.rent >= 1000.0 * join->node.spec.trial_rent ||
-			(choice != NULL && pg_atomic_read_u32(&choice->has_begun)));
+	if (!join->node.stage.drained || IsolationIsSerializable())
+		return false;
+	if (choice != NULL && pg_atomic_read_u32(&choice->has_begun))
+		return true;
+	return meter->rent >= 1000.0 * join->node.spec.trial_rent &&
+		   (meter->nlookups >= TRIAL_LOOKUPS || meter->rent >= join->loop->price / 2);
 }
 
 static void
@@ -187,19 +201,15 @@ end_trial(HashJoinNode *join)
 	pile_rewind(&loop->reader, &loop->held);
 }
 
-/* Later rows may find more than the first did, so the rent is looked at again. */
+/* Later rows may find more than the first did, so the rent is looked at for each. */
 static bool
-load_held_rows(HashJoinNode *join)
+held_rows_reach_price(HashJoinNode *join)
 {
 	AdaptiveLoop *loop = join->loop;
 
-	if (shared_choice(join) == NULL &&
-		rent_reaches_price(loop->price, loop->meter.rent, loop->meter.nlookups,
-						   loop->nheld))
-		loop->phase = LOOP_LEFT;
-	else if (load_batch(loop, pile_next(&loop->reader)))
-		loop->nheld -= loop->nrows;
-	return loop->position < loop->nrows;
+	return shared_choice(join) == NULL &&
+		   rent_reaches_price(loop, loop->meter.rent, loop->meter.nlookups,
+							  loop->nheld + loop->nrows - loop->position);
 }
 
 static TupleTableSlot *
@@ -209,10 +219,15 @@ next_outer_row(HashJoinNode *join, TupleTableSlot *slot)
 
 	if (loop->phase == LOOP_ON_TRIAL && trial_is_over(join))
 		end_trial(join);
+	if (loop->phase == LOOP_OVER_HELD_ROWS && held_rows_reach_price(join))
+		loop->phase = LOOP_LEFT;
 	if (loop->phase == LOOP_LEFT)
 		return NULL;
 	if (loop->position == loop->nrows && loop->phase == LOOP_OVER_HELD_ROWS)
-		load_held_rows(join);
+	{
+		load_batch(loop, pile_next(&loop->reader));
+		loop->nheld -= loop->nrows;
+	}
 	else if (loop->position == loop->nrows)
 	{
 		TupleTableSlot *row = input_next_row(loop->outer);
@@ -254,6 +269,26 @@ give_outer_row(AccelNode *node)
 	return row;
 }
 
+static Vector
+fetch_rest(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	AdaptiveLoop *loop = (AdaptiveLoop *) batch;
+	Vector whole = loop->columns.vectors[column];
+
+	return vector_gather((Vector){whole.cells + loop->position,
+								  whole.nulls ? whole.nulls + loop->position : NULL},
+						 rows, out);
+}
+
+/* The hash join starts with the rows that we have taken and not looked up. */
+static void
+give_back_rows(AdaptiveLoop *loop)
+{
+	loop->rest = (Batch){loop->nrows - loop->position, fetch_rest};
+	input_read_first(loop->outer, loop->rest.nrows > 0 ? &loop->rest : NULL,
+					 loop->held.nrows > 0 ? &loop->reader : NULL);
+}
+
 TupleTableSlot *
 next_row_of_loop(AccelNode *node)
 {
@@ -279,11 +314,10 @@ next_row_of_loop(AccelNode *node)
 	node->exhausted = loop->phase != LOOP_LEFT && !(loop->phase == LOOP_TO_THE_END &&
 													choice != NULL && choice->buys);
 	node->counters[node->exhausted ? COUNT_STOCK_RUNS : COUNT_BATCH_RUNS]++;
-	columns_release(&loop->columns);
 	if (node->exhausted)
-		pile_clear(&loop->held);
-	else if (loop->nheld > 0)
-		input_read_first(loop->outer, &loop->reader);
+		loop_end(join);
+	else
+		give_back_rows(loop);
 	return NULL;
 }
 
@@ -305,6 +339,7 @@ loop_init(HashJoinNode *join)
 
 	loop->outer = &join->sides[node->spec.outer_side].input;
 	loop->price = 1000.0 * node->spec.batch_price;
+	loop->expected_rent = node->spec.expected_rent;
 	loop->type = row_type_of(get_tlist_exprs(outer_rows->plan->targetlist, true));
 	loop->columns = columns_create(node->pool, loop->type.ncolumns);
 	loop->spaces = palloc(sizeof(DatumSpace) * loop->type.ncolumns);
@@ -317,6 +352,7 @@ loop_end(HashJoinNode *join)
 {
 	AdaptiveLoop *loop = join->loop;
 
+	columns_release(&loop->columns);
 	pile_clear(&loop->held);
 	loop->phase = LOOP_ON_TRIAL;
 	loop->meter.rent = 0;
