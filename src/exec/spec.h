@@ -74,7 +74,7 @@ typedef struct NodeSpec
 	int batch_price; /* of the other way, in microseconds; 0 if it is not adaptive */
 	List *stock_columns; /* where that child's columns go in the scan tuple */
 	int outer_side;		 /* of a join: the child that has the loop's outer rows */
-	int expected_rent; /* of one lookup at most, in nanoseconds */
+	int expected_rent;	 /* of one lookup at most, in nanoseconds */
 	int trial_rent;		 /* what the loop costs before these are counted */
 
 	/* Scan: B-trees that may find the pages for a runtime filter, and SearchLimits. */
@@ -104,6 +104,7 @@ typedef struct NodeSpec
 	List *stock_call; /* the correlated SubPlan, or nothing */
 	int call_uses_index;
 	int streams_first;
+	int replaces_hash_table; /* of a SubPlan, which PostgreSQL never spills */
 
 	/* Aggregate: one entry for each result. */
 	int is_partial;	   /* a group may come out more than once */

@@ -53,7 +53,8 @@ stock_scan_is_better(Plan *plan, Consumer consumer)
 {
 	if (consumer == CURSOR)
 		return true;
-	return !accel_settings.force && plan->qual == NIL && !plan_spec(plan).replaces_index &&
+	return !accel_settings.force && plan->qual == NIL &&
+		   !plan_spec(plan).replaces_index &&
 		   (consumer == STOCK_NODE || consumer == LIMIT_NODE);
 }
 

@@ -174,6 +174,26 @@ refuse_sides(const JoinRequest *request)
 	return refusal;
 }
 
+/*
+ * Stock stops at the first match if the inner side has a unique index, though keys
+ * that differ there may be equal in the join's collation.
+ */
+static bool
+may_match_more_than_stock(const JoinRequest *request)
+{
+	ListCell *cell;
+
+	foreach(cell, request->stock->inner_unique ? request->hash_clauses : NIL)
+	{
+		Oid collation =
+			exprInputCollation((Node *) lfirst_node(RestrictInfo, cell)->clause);
+
+		if (OidIsValid(collation) && !get_collation_isdeterministic(collation))
+			return true;
+	}
+	return false;
+}
+
 Refusal
 refuse_join(JoinRequest *request)
 {
@@ -202,6 +222,8 @@ refuse_join(JoinRequest *request)
 		 request->side_rows[INNER_SIDE] == SIDE_MATCHED_ROWS) &&
 		!keys_can_stand_in(request))
 		return "a later join may read a column of its subquery";
+	if (request->returns_pairs && may_match_more_than_stock(request))
+		return "its inner side may be unique only in another collation";
 	if (!target_can_be_planned(request))
 		return "its output has a form that only stock joins can compute";
 	return NULL;

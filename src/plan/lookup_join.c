@@ -364,7 +364,8 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built, AccelPath 
 		lappend(path->custom.custom_paths, loop_over_outer_rows(request));
 	path->spec.outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
 	path->spec.batch_price = microseconds(price);
-	path->spec.expected_rent = (int) Min(lookup_time(list_length(lookup->scans), lookup->nfetched), PG_INT32_MAX);
+	path->spec.expected_rent = (int) Min(
+		lookup_time(list_length(lookup->scans), lookup->nfetched), PG_INT32_MAX);
 	path->spec.trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
 }
 

@@ -273,7 +273,8 @@ certain_cost(Path *path)
 
 	check_stack_depth();
 	if (reads_whole_table(path))
-		return Min(path->total_cost, MAX_PAGE_COST * seq_page_cost * path->parent->pages);
+		return Min(path->total_cost,
+				   MAX_PAGE_COST * seq_page_cost * path->parent->pages);
 	if (IsA(path, HashPath) || IsA(path, MergePath))
 		return Min(certain_cost(linitial(children)), certain_cost(lsecond(children)));
 	if (IsA(path, NestPath))

@@ -154,7 +154,8 @@ choose_together(HashJoinNode *join, SharedChoice *choice)
 	if (BarrierAttach(&choice->barrier) > 0)
 	{
 		BarrierDetach(&choice->barrier);
-		return choice->buys && reserve_share_of_table(join) ? LOOP_LEFT : LOOP_TO_THE_END;
+		return choice->buys && reserve_share_of_table(join) ? LOOP_LEFT
+															: LOOP_TO_THE_END;
 	}
 
 	/* Nobody builds before the choice is made, so this is in time. */

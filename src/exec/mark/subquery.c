@@ -13,6 +13,8 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "exec/mark/mark.h"
 
 static void
@@ -128,6 +130,16 @@ pile_subquery(MarkNode *join)
 	join->state = SUBQUERY_PILED;
 }
 
+/* For a consumer that may stop, a spilled table would cost a pass for every few rows.
+ */
+static Size
+table_limit(const MarkNode *join)
+{
+	return join->node.spec.replaces_hash_table && !join->node.stage.drained
+			   ? MaxAllocHugeSize
+			   : join->memory_limit;
+}
+
 void
 read_subquery(MarkNode *join)
 {
@@ -138,7 +150,7 @@ read_subquery(MarkNode *join)
 	int count;
 
 	join->table =
-		patterns_create(&join->keys, BUILD_SIDE, side->type, join->memory_limit);
+		patterns_create(&join->keys, BUILD_SIDE, side->type, table_limit(join));
 	join->table->expected_lookups = outer_side(join)->input.expected_rows;
 	join->state = SUBQUERY_INDEXED;
 	side->nullable = 0;

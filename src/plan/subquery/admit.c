@@ -149,6 +149,7 @@ plan_renting(Placement *placement, Surroundings around, Graft *graft)
 	SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
 	Plan *subquery = without_material(graft->subquery);
 
+	spec->replaces_hash_table = graft->subplan->useHashTable && !accel_settings.force;
 	spec->rent_limit = fate->rent_limit;
 	spec->call_uses_index = fate->call_uses_index;
 	spec->streams_first = !accel_settings.force && !fate->decorrelated &&
