@@ -193,14 +193,17 @@ starts_with_outer_row(const JoinRequest *request)
 		   stock->outerjoinpath->startup_cost < stock->innerjoinpath->total_cost;
 }
 
-/* A peek reads its first rows without our filters, so we do without it where we can. */
+/*
+ * We do without a peek where we can.  It reads the first rows without our filters, and
+ * for stock's first group it would compute all of ours.
+ */
 static bool
 building_in_vain_is_harmless(const JoinRequest *request, int built)
 {
 	Path *build = request->sides[built];
 
 	return !side_can_raise(request, built) &&
-		   (accel_settings.force ||
+		   (accel_settings.force || streams_groups(request->sides[1 - built], false) ||
 			((build->pathtype == T_SeqScan || IsA(build, AppendPath)) &&
 			 time_to_read_whole(request->root, build) <=
 				 NEGLIGIBLE_NS +
@@ -269,16 +272,19 @@ join_same_inputs(const JoinRequest *request)
 {
 	const Level *level = request->level;
 	int built = side_to_build(request);
+	Peeks peeks = peeks_for(request, built);
 	Demand on_probe = demand_for_all_batches(request->demand);
 	Path *inputs[2];
 	HashJoinPath *path;
 
-	on_probe.may_stop = request->demand.may_stop && request->demand.order == NIL;
+	on_probe.may_stop =
+		(request->demand.may_stop && request->demand.order == NIL) ||
+		(peeks != PEEK_NEITHER && streams_groups(request->sides[1 - built], true));
 	inputs[1 - built] = rewrite_path(level, request->sides[1 - built], on_probe);
 	inputs[built] = rewrite_path(level, build_input_for_workers(request, built),
 								 demand_for_all_batches(request->demand));
 	path = hash_join_path(request, inputs, built);
-	path->accel.spec.peeks = peeks_for(request, built);
+	path->accel.spec.peeks = peeks;
 	note_refusal(level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(level, (Path *) path, request->demand);
 }

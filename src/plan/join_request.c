@@ -251,7 +251,8 @@ bool
 side_can_raise(const JoinRequest *request, int side)
 {
 	return expr_can_raise((Node *) keys_of_side(request, side)) ||
-		   rel_can_raise(request->root, request->sides[side]->parent);
+		   rel_can_raise(request->root, request->sides[side]->parent) ||
+		   streams_groups(request->sides[side], true);
 }
 
 static double

@@ -4,13 +4,15 @@
  *
  * exec/plan_risk.c asks this of a plan.  Here there is none yet, so we look at all
  * that any plan must compute, in subqueries too.  Aggregates' arguments are left
- * out: hashed, they are all computed before the first row.
+ * out: hashed, they are all computed before the first row; else see streams_groups.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 
 #include "pg/expr/expr.h"
+#include "plan/path_tree.h"
 #include "plan/rel_risk.h"
 
 static bool query_can_raise(PlannerInfo *root, List **seen);
@@ -136,4 +138,33 @@ rel_can_raise(PlannerInfo *root, RelOptInfo *rel)
 	return expr_can_raise((Node *) rel->reltarget->exprs) ||
 		   sources_can_raise(
 			   root, IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids, &seen);
+}
+
+static bool
+arguments_can_raise(Node *node, void *unused)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, arguments_can_raise, unused);
+	return expr_can_raise(
+		(Node *) list_make2(((Aggref *) node)->args, ((Aggref *) node)->aggfilter));
+}
+
+bool
+streams_groups(Path *path, bool riskily)
+{
+	AggPath *agg = (AggPath *) path;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(path, AggPath) && agg->aggstrategy == AGG_SORTED &&
+		(!riskily ||
+		 arguments_can_raise((Node *) list_make2(path->pathtarget->exprs, agg->qual),
+							 NULL)))
+		return true;
+	foreach(cell, IsA(path, SortPath) ? NIL : subpaths_of(path))
+	{
+		if (streams_groups(lfirst(cell), riskily))
+			return true;
+	}
+	return false;
 }

@@ -97,7 +97,8 @@ can_leave_order(const Level *level, Path *stock, Demand demand)
 {
 	return demand.order == NIL ||
 		   (accel_settings.force && can_restore_order(stock, demand) &&
-			!(demand.may_stop && rel_can_raise(level->root, stock->parent)));
+			!(demand.may_stop && (rel_can_raise(level->root, stock->parent) ||
+								  streams_groups(stock, true))));
 }
 
 Path *
@@ -119,7 +120,7 @@ demand_on_join_input(JoinPath *join, bool is_inner, Demand above)
 	Demand demand = {.may_stop = above.may_stop, .is_repeated = above.is_repeated};
 
 	if (IsA(join, HashPath))
-		demand.may_stop &= !is_inner;
+		demand.may_stop = !is_inner && (above.may_stop || streams_groups(input, false));
 	else if (IsA(join, MergePath))
 	{
 		demand.may_stop = !merge_join_sorts((MergePath *) join, is_inner);
