@@ -86,8 +86,8 @@ labels_of(List *calls)
 	return labels;
 }
 
-static PathTarget *
-target_of(const Step *step)
+PathTarget *
+step_results(const Step *step)
 {
 	PathTarget *target = create_empty_pathtarget();
 
@@ -147,7 +147,7 @@ split_step(Step *upper, AggSplit mark)
 	lower.having = NIL;
 	lower.shares_groups = false;
 	upper->bucketing = NULL;
-	lower.target = target_of(&lower);
+	lower.target = step_results(&lower);
 	return lower;
 }
 
@@ -207,7 +207,9 @@ can_share_groups(const Step *step)
 static bool
 should_share_groups(const Step *step, Path *partial)
 {
+	/* Above the Gather, the last step keeps its groups for the next run. */
 	return can_share_groups(step) &&
+		   (!step->is_repeated || step->stock->parallel_workers > 0) &&
 		   (accel_settings.force || step->stock->parallel_workers > 0 ||
 			groups_per_process(step, partial, partial->rows) >= MIN_EXCHANGED_GROUPS);
 }

@@ -18,10 +18,14 @@ typedef struct Step
 	List *calls;	  /* of AggCall */
 	PathTarget *target;
 	List *having;
+	bool is_repeated;
 	bool is_partial;
 	bool shares_groups;
 	const Bucketing *bucketing; /* of the input, if no group crosses buckets */
 } Step;
+
+/* Its keys, their dependents and its aggregates, as they are. */
+extern PathTarget *step_results(const Step *step);
 
 extern bool can_share_groups(const Step *step);
 

@@ -14,6 +14,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
@@ -326,7 +327,7 @@ refuse_hashing(const Level *level, const Step *step, Path *stock,
 		join_table_size(stock, stock->rows) > (double) get_hash_memory_limit())
 		return "its many keys exceed work_mem, and a sort compares only the first few";
 	if (demand.may_stop && input->is_sorted &&
-		(arguments_can_raise(step) ||
+		(arguments_can_raise(step) || expr_can_raise((Node *) step->having) ||
 		 (input->streams &&
 		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
 		return "the query may stop before it has read all groups";
@@ -349,8 +350,9 @@ by_buckets_in_workers(const Level *level, const Step *step, Path *partial,
 	Path *serial;
 
 	demand.in_workers = true;
-	if (partial->parallel_workers == 0 || step->stock->parallel_workers > 0 ||
-		step->keys == NIL || !has_partitioned_table(level->root, partial->parent) ||
+	if (partial->parallel_workers == 0 || demand.is_repeated ||
+		step->stock->parallel_workers > 0 || step->keys == NIL ||
+		!has_partitioned_table(level->root, partial->parent) ||
 		(serial = serial_version(partial)) == NULL)
 		return NULL;
 	return claim_buckets(*step,
@@ -372,6 +374,41 @@ rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
 	return partial ? partial : rewrite_path(level, input, on_input);
 }
 
+/* Stock computes the target list of sorted groups in their order, and as they are read.
+ */
+static bool
+must_project_after_sort(const Step *step, Demand demand)
+{
+	Node *outputs = (Node *) list_difference(step->target->exprs, step->keys);
+
+	return demand.order != NIL && (refuse_volatile(step->root, outputs) != NULL ||
+								   (demand.may_stop && expr_can_raise(outputs)));
+}
+
+static Path *
+hashed_grouping(const Level *level, Step step, const GroupedInput *input, Demand demand)
+{
+	PathTarget *target = step.target;
+	Path *path;
+
+	step.is_repeated = demand.is_repeated;
+	if (must_project_after_sort(&step, demand))
+		step.target = step_results(&step);
+	path = by_buckets_in_workers(level, &step, input->path, demand);
+	if (path == NULL)
+	{
+		path = rewrite_input(level, &step, input->path, demand);
+		if (input->streams && !accel_settings.force &&
+			!(demand.order == NIL ? yields_batches(path)
+								  : input_gains_by_batches(path)))
+			return NULL;
+		path = aggregate_path(step, path, demand.order);
+	}
+	return step.target == target ? path
+								 : (Path *) create_projection_path(
+									   level->root, path->parent, path, target);
+}
+
 Path *
 rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refusal)
 {
@@ -385,17 +422,8 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 	input = grouped_input(level->root, stock);
 	if ((reason = refuse_grouping(&step, stock, &input)) == NULL &&
 		(reason = refuse_hashing(level, &step, stock, &input, demand)) == NULL &&
-		(path = by_buckets_in_workers(level, &step, input.path, demand)) == NULL)
-	{
-		Path *ours = rewrite_input(level, &step, input.path, demand);
-
-		if (input.streams && !accel_settings.force &&
-			!(demand.order == NIL ? yields_batches(ours)
-								  : input_gains_by_batches(ours)))
-			reason = COST_REFUSAL;
-		else
-			path = aggregate_path(step, ours, demand.order);
-	}
+		(path = hashed_grouping(level, step, &input, demand)) == NULL)
+		reason = COST_REFUSAL;
 	if (path != NULL)
 	{
 		bool is_parallel_safe = path->parallel_safe;

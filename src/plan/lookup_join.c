@@ -18,6 +18,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -57,8 +58,11 @@ typedef struct Lookup
 	List *searched;	 /* the RestrictInfos that the indexes apply */
 	double nfetched; /* the rows that one lookup is expected to fetch */
 	int most_keys;	 /* the most join conditions that one index applies */
-	bool hides_rows; /* an index leaves out rows by more than a condition we can test
-						first */
+
+	/* What the lookups do that a scan with a join filter would not. */
+	bool uses_partial_index;
+	bool has_risky_search; /* one of the risky conditions is an index's */
+	bool finds_in_index_order;
 } Lookup;
 
 /* Before 16 an Append does not list the conditions that its children apply. */
@@ -81,14 +85,19 @@ describe_search(Lookup *lookup, const IndexPath *path)
 	int nkeys = 0;
 	ListCell *cell;
 
-	lookup->hides_rows |= path->indexinfo->indpred != NIL;
+	lookup->uses_partial_index |= path->indexinfo->indpred != NIL;
+
+	/* A B-tree keeps entries that are equal in all columns in the order of the heap. */
+	lookup->finds_in_index_order |=
+		path->indexinfo->relam != BTREE_AM_OID ||
+		list_length(path->indexclauses) < path->indexinfo->nkeycolumns ||
+		ScanDirectionIsBackward(path->indexscandir);
 	foreach(cell, path->indexclauses)
 	{
 		RestrictInfo *info = lfirst_node(IndexClause, cell)->rinfo;
 
 		if (bms_is_subset(info->clause_relids, path->path.parent->relids))
-			lookup->hides_rows |=
-				expr_can_raise((Node *) info) && list_length(lookup->risky) > 1;
+			lookup->has_risky_search |= expr_can_raise((Node *) info);
 		else if (OidIsValid(info->hashjoinoperator))
 			nkeys++;
 		else
@@ -120,6 +129,7 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 
 		if ((searches == NIL && scan->pathtype != T_SeqScan) ||
 			list_length(searches) > 1 || !can_scan(root, scan) ||
+			expr_can_raise((Node *) scan->pathtarget->exprs) ||
 			(searches != NIL && !describe_search(lookup, linitial(searches))))
 			return false;
 	}
@@ -158,6 +168,23 @@ searched_among(const Lookup *lookup, List *restrictions)
 	return found;
 }
 
+/* Whether a pair that no lookup comes to could reach a condition that raises. */
+static bool
+may_raise_beyond_lookups(const JoinRequest *request, const Lookup *lookup)
+{
+	int nrisky = list_length(conditions_by_risk(request->filter, true));
+	bool may_prune_by_filter =
+		IsA(request->sides[INNER_SIDE], AppendPath) &&
+		list_length(lookup->joining) > list_length(request->hash_clauses);
+
+	if (lookup->uses_partial_index &&
+		expr_can_raise((Node *) keys_of_side(request, INNER_SIDE)))
+		return true;
+	return nrisky > 0 && (lookup->uses_partial_index || may_prune_by_filter ||
+						  (lookup->has_risky_search && nrisky > 1) ||
+						  (lookup->finds_in_index_order && !request->returns_pairs));
+}
+
 static Refusal
 refuse_lookup_join(JoinRequest *request, Lookup *lookup)
 {
@@ -176,9 +203,7 @@ refuse_lookup_join(JoinRequest *request, Lookup *lookup)
 	if (refusal != NULL && (is_table || !IS_JOIN_REL(inner->parent)))
 		return refusal;
 	if (!is_table || list_length(request->hash_clauses) < lookup->most_keys ||
-		(lookup->hides_rows &&
-		 (expr_can_raise((Node *) request->filter) ||
-		  expr_can_raise((Node *) keys_of_side(request, INNER_SIDE)))))
+		may_raise_beyond_lookups(request, lookup))
 		return LOOKUP_REFUSAL;
 	if ((refusal = refuse_leaving_index()) != NULL)
 		return refusal;
@@ -387,6 +412,15 @@ rewrite_lookup_join(JoinRequest *request, Refusal *refusal)
 	on_outer.may_stop = request->demand.may_stop && built == INNER_SIDE;
 	inputs[OUTER_SIDE] =
 		rewrite_path(request->level, request->sides[OUTER_SIDE], on_outer);
+
+	/* Its plan would have more columns than the loop gets to see. */
+	if (IsA(inputs[OUTER_SIDE], UniquePath) &&
+		((UniquePath *) inputs[OUTER_SIDE])->umethod == UNIQUE_PATH_SORT &&
+		!accel_settings.force)
+	{
+		*refusal = LOOKUP_REFUSAL;
+		return NULL;
+	}
 	inputs[INNER_SIDE] = scan_of_inner_table(
 		request, &lookup, built == OUTER_SIDE && enable_parallel_hash ? workers : 0);
 	path = hash_join_path(request, inputs, built);

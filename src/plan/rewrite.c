@@ -29,6 +29,7 @@
 #include "optimizer/paths.h"
 
 #include "pg/compat.h"
+#include "pg/expr/expr.h"
 #include "pg/settings.h"
 #include "plan/aggregate.h"
 #include "plan/declined.h"
@@ -96,7 +97,10 @@ bool
 can_leave_order(const Level *level, Path *stock, Demand demand)
 {
 	return demand.order == NIL ||
-		   (accel_settings.force && can_restore_order(stock, demand) &&
+		   (accel_settings.force &&
+			refuse_volatile(level->root, (Node *) stock->pathtarget->exprs) == NULL &&
+			!(demand.may_stop && expr_can_raise((Node *) stock->pathtarget->exprs)) &&
+			can_restore_order(stock, demand) &&
 			!(demand.may_stop && (rel_can_raise(level->root, stock->parent) ||
 								  streams_groups(stock, true))));
 }

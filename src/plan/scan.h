@@ -16,7 +16,7 @@ extern bool can_scan(PlannerInfo *root, const Path *scan);
 /* A scan that leaves out those of the table's conditions that can raise an error. */
 extern Path *scan_with_safe_conditions(const Path *model);
 
-/* Those of some RestrictInfos that can raise an error, or those that cannot. */
+/* Those of some conditions that can raise an error, or those that cannot. */
 extern List *conditions_by_risk(List *restrictions, bool can_raise);
 
 #endif
