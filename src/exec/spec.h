@@ -53,6 +53,9 @@ typedef enum Peeks
 #define PROBE_SIDE 0
 #define BUILD_SIDE 1
 
+/* The largest LIMIT for which a Sort is spared rows, see top_n.c. */
+#define MAX_TOP_N 10000
+
 #define MAX_COMPARED_COLUMNS 8
 
 /* Each field is an int or a list, and is named in a table in spec.c. */
@@ -75,6 +78,7 @@ typedef struct NodeSpec
 	List *stock_columns; /* where that child's columns go in the scan tuple */
 	int outer_side;		 /* of a join: the child that has the loop's outer rows */
 	int expected_rent;	 /* of one lookup at most, in nanoseconds */
+	int row_price;		 /* of holding and hashing one outer row, likewise */
 	int trial_rent;		 /* what the loop costs before these are counted */
 
 	/* Scan: B-trees that may find the pages for a runtime filter, and SearchLimits. */
@@ -82,6 +86,7 @@ typedef struct NodeSpec
 	int max_search_cost;
 	int max_pages_found;
 	int replaces_index;
+	int expected_entries; /* of that index, if the scan is adaptive */
 
 	/* Join */
 	int distribution; /* Distribution */

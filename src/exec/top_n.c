@@ -13,11 +13,11 @@
 #include "utils/sortsupport.h"
 #include "utils/typcache.h"
 
+#include "exec/spec.h"
 #include "exec/top_n.h"
 #include "pg/memory.h"
 
-/* Beyond these the heap would cost memory that nobody accounts for. */
-#define MAX_BOUND 10000
+/* Beyond this and MAX_TOP_N the heap would cost memory that nobody accounts for. */
 #define MAX_KEY_SIZE 128
 
 struct TopN
@@ -121,7 +121,7 @@ top_n_contenders(TopN *top, Batch *batch)
 	Vector keys;
 	int nkept = 0;
 
-	if (!top->sort->bounded || top->sort->bound < 1 || top->sort->bound > MAX_BOUND)
+	if (!top->sort->bounded || top->sort->bound < 1 || top->sort->bound > MAX_TOP_N)
 		return all;
 	if (top->best == NULL)
 		start_heap(top);

@@ -17,6 +17,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "pg/compat.h"
 #include "pg/expr/expr.h"
@@ -33,6 +34,11 @@
 
 /* Hashing and spilling more keys than this takes longer than sorting by them. */
 #define MAX_SPILLED_KEYS 24
+
+/* Sorting a group, or sending it to the leader, takes what we save on so many rows. */
+#define ROWS_PER_SORTED_WORD 4
+#define ROWS_PER_SORTED_VALUE 25
+#define ROWS_PER_GATHERED 4
 
 #define UNHASHABLE_REFUSAL "a grouping key cannot be hashed"
 
@@ -314,6 +320,39 @@ arguments_can_raise(const Step *step)
 	return false;
 }
 
+/* The entries of the largest table: a DISTINCT aggregate has one for each value. */
+static double
+count_entries(const Step *step, double nrows)
+{
+	const AggCall *distinct = distinct_call(step->calls);
+	List *keys =
+		distinct ? lappend(list_copy(step->keys), distinct->value) : step->keys;
+
+	return keys ? estimate_num_groups(step->root, keys, nrows, NULL, NULL) : 1;
+}
+
+/* Stock needs no memory for rows that come in order, and no sort to keep them so. */
+static Refusal
+refuse_hashing_stream(const Step *step, const Path *input, Demand demand)
+{
+	double nrows = input->rows * parallel_divisor(input->parallel_workers);
+	double nentries = count_entries(step, nrows);
+	double rows_per_sorted = ROWS_PER_SORTED_WORD;
+	ListCell *cell;
+
+	foreach(cell, step->keys)
+	{
+		if (!get_typbyval(exprType(lfirst(cell))))
+			rows_per_sorted = ROWS_PER_SORTED_VALUE;
+	}
+	if (demand.order != NIL && nentries * rows_per_sorted > nrows)
+		return "its many groups would have to be sorted again";
+	if (join_table_size(input, nentries) > (double) get_hash_memory_limit() &&
+		is_too_wide_to_spill(input->pathtarget->width))
+		return "it would spill wide rows that PostgreSQL streams";
+	return refuse_new_files(step->root);
+}
+
 static Refusal
 refuse_hashing(const Level *level, const Step *step, Path *stock,
 			   const GroupedInput *input, Demand demand)
@@ -326,12 +365,14 @@ refuse_hashing(const Level *level, const Step *step, Path *stock,
 		list_length(step->keys) > MAX_SPILLED_KEYS &&
 		join_table_size(stock, stock->rows) > (double) get_hash_memory_limit())
 		return "its many keys exceed work_mem, and a sort compares only the first few";
-	if (demand.may_stop && input->is_sorted &&
+	if (demand.could_stop && input->is_sorted &&
 		(arguments_can_raise(step) || expr_can_raise((Node *) step->having) ||
 		 (input->streams &&
 		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
 		return "the query may stop before it has read all groups";
-	return NULL;
+	return input->streams && !accel_settings.force
+			   ? refuse_hashing_stream(step, input->path, demand)
+			   : NULL;
 }
 
 /* Over rows that come in order anyway, stock's grouping is as fast as hashing them. */
@@ -360,16 +401,27 @@ by_buckets_in_workers(const Level *level, const Step *step, Path *partial,
 						 partial->parallel_workers, demand.order);
 }
 
+static bool
+gathers_few_rows(const Step *step, const Path *input)
+{
+	double ngathered = distinct_call(step->calls) ? count_entries(step, input->rows)
+												  : step->stock->rows;
+
+	return accel_settings.force || ngathered <= Max(1, input->rows / ROWS_PER_GATHERED);
+}
+
 static Path *
 rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
 {
 	Demand on_input = demand_for_all_batches(demand);
 	Path *partial = NULL;
+	int workers;
 
 	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
+		(workers = workers_for(input)) > 0 && gathers_few_rows(step, input) &&
 		node_can_run_in_workers(level->root, step->stock) &&
 		!IsA(step->stock, UniquePath) && can_split(step))
-		partial = rewrite_for_workers(level, input, workers_for(input));
+		partial = rewrite_for_workers(level, input, workers);
 	on_input.in_workers |= input->parallel_workers > 0;
 	return partial ? partial : rewrite_path(level, input, on_input);
 }
@@ -382,7 +434,7 @@ must_project_after_sort(const Step *step, Demand demand)
 	Node *outputs = (Node *) list_difference(step->target->exprs, step->keys);
 
 	return demand.order != NIL && (refuse_volatile(step->root, outputs) != NULL ||
-								   (demand.may_stop && expr_can_raise(outputs)));
+								   (demand.could_stop && expr_can_raise(outputs)));
 }
 
 static Path *
@@ -420,7 +472,14 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 	if (!ends_grouping(level->root, stock))
 		return NULL;
 	input = grouped_input(level->root, stock);
-	if ((reason = refuse_grouping(&step, stock, &input)) == NULL &&
+	reason = refuse_grouping(&step, stock, &input);
+
+	/* From 16, the planner may have found the values of a DISTINCT aggregate in order.
+	 */
+	input.streams |= reason == NULL && step.keys == NIL &&
+					 distinct_call(step.calls) != NULL && input.path->pathkeys != NIL &&
+					 first_subpath(stock) == input.path;
+	if (reason == NULL &&
 		(reason = refuse_hashing(level, &step, stock, &input, demand)) == NULL &&
 		(path = hashed_grouping(level, step, &input, demand)) == NULL)
 		reason = COST_REFUSAL;

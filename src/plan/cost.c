@@ -12,10 +12,13 @@
 
 #include <math.h>
 
+#include "access/detoast.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
+#include "pg/compat.h"
 #include "pg/expr/expr.h"
 #include "plan/cost.h"
 
@@ -30,10 +33,18 @@
 #define FETCH_COLUMN_NS 3.0
 #define BUILD_ROW_NS 35.0
 #define PROBE_ROW_NS 1.0
+#define SPILL_ROW_NS 40.0
+#define SPILL_BYTE_NS 2.0
+
+/* Stock reads a row in the order of an index, and groups or merges it. */
+#define STREAMED_ROW_NS 110.0
 
 /* Twice the rent of a cold page, since the rows of a key are an estimate. */
 #define LOOKUP_PAGE_NS 1500.0
 #define PAGES_PER_DESCENT 4
+
+/* Longer values may be compressed ones, of any length. */
+#define MAX_PLAIN_WIDTH 40
 
 /* A key that has no kernel, such as lower(email). */
 #define COMPUTED_KEY_NS 200.0
@@ -63,6 +74,42 @@ scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions)
 		   table->tuples * (SCAN_ROW_NS + noperators * NS_PER_OPERATOR);
 }
 
+/* A value that is stored out of line counts with the size of its pointer. */
+bool
+is_bulky_condition(PlannerInfo *root, const RelOptInfo *table, Expr *condition)
+{
+	Oid relation = root->simple_rte_array[table->relid]->relid;
+	ListCell *cell;
+
+	foreach(cell, IsA(condition, NullTest)
+					  ? NIL
+					  : pull_var_clause((Node *) condition, PVC_RECURSE_PLACEHOLDERS))
+	{
+		Var *column = lfirst(cell);
+		int width;
+
+		if (get_typlen(column->vartype) != -1)
+			continue;
+		width = get_attavgwidth(relation, column->varattno);
+		if (width > MAX_PLAIN_WIDTH || width == TOAST_POINTER_SIZE)
+			return true;
+	}
+	return false;
+}
+
+bool
+has_bulky_condition(PlannerInfo *root, const RelOptInfo *table)
+{
+	ListCell *cell;
+
+	foreach(cell, table->baserestrictinfo)
+	{
+		if (is_bulky_condition(root, table, lfirst_node(RestrictInfo, cell)->clause))
+			return true;
+	}
+	return false;
+}
+
 double
 join_time(double nrows, List *keys, bool is_built)
 {
@@ -78,6 +125,18 @@ double
 lookup_time(int nindexes, double nrows)
 {
 	return (nindexes * PAGES_PER_DESCENT + Max(nrows, 1)) * LOOKUP_PAGE_NS;
+}
+
+double
+spill_time(int width)
+{
+	return SPILL_ROW_NS + SPILL_BYTE_NS * width;
+}
+
+bool
+is_too_wide_to_spill(int width)
+{
+	return spill_time(width) > STREAMED_ROW_NS;
 }
 
 double

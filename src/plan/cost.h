@@ -10,6 +10,14 @@
 /* Nanoseconds to scan all of a table and test these expressions or RestrictInfos. */
 extern double scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions);
 
+/*
+ * Whether a condition reads a column with long values.  Its time depends on their
+ * length once they are decompressed, which no statistic tells.
+ */
+extern bool is_bulky_condition(PlannerInfo *root, const RelOptInfo *table,
+							   Expr *condition);
+extern bool has_bulky_condition(PlannerInfo *root, const RelOptInfo *table);
+
 /* Nanoseconds to compute a join's keys, and then to store or to look up the rows. */
 extern double join_time(double nrows, List *keys, bool is_built);
 
@@ -24,6 +32,12 @@ extern int microseconds(double nanoseconds);
 
 /* In the planner's units, for ordering the conditions of a scan. */
 extern Cost cost_of_conjuncts(PlannerInfo *root, List *conjuncts, int ncolumns);
+
+/* Nanoseconds to copy a row of this width into a table that has to spill. */
+extern double spill_time(int width);
+
+/* Whether spilling such rows takes longer than stock needs to stream them. */
+extern bool is_too_wide_to_spill(int width);
 
 /* The memory that a join's table takes for so many rows of a path. */
 extern double join_table_size(const Path *build, double nrows);

@@ -6,9 +6,12 @@
 
 #include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/guc.h"
 
+#include "pg/settings.h"
 #include "plan/eligibility.h"
 
 /* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
@@ -104,5 +107,31 @@ refuse_leaving_index(void)
 {
 	if (IsolationIsSerializable() && !(XactReadOnly && XactDeferrable))
 		return "a scan would take wider serializable locks than an index";
+	return NULL;
+}
+
+static double
+pages_of_tables(const PlannerInfo *root)
+{
+	double npages = 0;
+
+	check_stack_depth();
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel != NULL)
+			npages += rel->subroot ? pages_of_tables(rel->subroot) : rel->pages;
+	}
+	return npages;
+}
+
+/* Rows may be written twice, when they are held back and when they are partitioned. */
+Refusal
+refuse_new_files(PlannerInfo *root)
+{
+	if (temp_file_limit >= 0 && !accel_settings.force &&
+		1024.0 * temp_file_limit < 2 * pages_of_tables(root) * BLCKSZ)
+		return "it might exceed temp_file_limit, where PostgreSQL writes no file";
 	return NULL;
 }

@@ -24,6 +24,9 @@ extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 /* Whether rows come out before all are joined, so that the consumer may stop early. */
 extern bool streams_rows(PlannerInfo *root);
 
+/* For hashing rows that stock streams, should they not fit in memory. */
+extern Refusal refuse_new_files(PlannerInfo *root);
+
 /* For reading a table whole where stock looks into it through an index. */
 extern Refusal refuse_leaving_index(void);
 

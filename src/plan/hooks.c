@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "optimizer/planner.h"
+#include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
 #include "pg/settings.h"
@@ -23,6 +24,9 @@
 static planner_hook_type next_planner;
 static create_upper_paths_hook_type next_upper_hook;
 
+/* Whether the statement that is being planned is the one that the client sent. */
+static bool planning_clients_statement;
+
 static PlannedStmt *
 plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo params)
 {
@@ -30,6 +34,7 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 	uint64 made_before = plan_nodes_made;
 	PlannedStmt *statement;
 	Bitmapset *joined;
+	bool was_clients = planning_clients_statement;
 
 	if (!accel_settings.enabled)
 		return planner(query, text, cursor_options, params);
@@ -45,8 +50,11 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 		return statement;
 	}
 
+	/* After an error the flag may be left false, which is the careful answer. */
+	planning_clients_statement = text == debug_query_string;
 	statement = plan_with_subquery_joins(
 		&(PlanRequest){planner, query, text, cursor_options, params}, &joined);
+	planning_clients_statement = was_clients;
 	if (plan_nodes_made != made_before)
 		finish_statement(statement, cursor_options, joined);
 	return statement;
@@ -61,7 +69,7 @@ finish_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 	if (stage != UPPERREL_FINAL || !accel_settings.enabled)
 		return;
 	price_subquery(root, output);
-	rewrite_level(root, output);
+	rewrite_level(root, output, planning_clients_statement);
 }
 
 void

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "pg/expr/expr.h"
+#include "plan/cost.h"
 #include "plan/index_scan.h"
 #include "plan/path_tree.h"
 
@@ -35,14 +36,15 @@ with_known_search_values(Node *node, void *unused)
 }
 
 bool
-can_bypass_index(Path *scan, List **first)
+can_bypass_index(PlannerInfo *root, Path *scan, List **first)
 {
 	List *indexes = index_paths_of(scan);
 	IndexPath *index = linitial(indexes);
 	ListCell *cell;
 
 	*first = NIL;
-	if (!expr_can_raise((Node *) scan->parent->baserestrictinfo))
+	if (!expr_can_raise((Node *) scan->parent->baserestrictinfo) &&
+		!has_bulky_condition(root, scan->parent))
 		return true;
 	if (list_length(indexes) > 1 || index->indexinfo->indpred != NIL)
 		return false;

@@ -11,7 +11,7 @@
  * Whether the table's conditions can be tested on rows that the index would not
  * find.  Sets *first to the RestrictInfos that must then precede the others.
  */
-extern bool can_bypass_index(Path *scan, List **first);
+extern bool can_bypass_index(PlannerInfo *root, Path *scan, List **first);
 
 /* Whether counting the entries that it finds costs little beside fetching the rows. */
 extern bool entries_are_cheap_to_count(Path *scan);

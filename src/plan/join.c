@@ -12,6 +12,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -68,6 +70,8 @@ time_to_read_whole(PlannerInfo *root, Path *side)
 			time += time_to_read_whole(root, *(Path **) lfirst(cell));
 		return time;
 	}
+	if (reads_whole_table(side) && has_bulky_condition(root, side->parent))
+		return HUGE_VAL;
 	if (reads_whole_table(side) && can_scan(root, side))
 		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
 			   parallel_divisor(side->parallel_workers);
@@ -88,11 +92,13 @@ refuse_reading_whole(const JoinRequest *request)
 
 		costs[side] = certain_cost(request->sides[side]);
 		if (is_read_whole(request, side) &&
-			(request->is_sorted[side] || !request->demand.may_stop))
+			(request->is_sorted[side] || !request->demand.could_stop))
 		{
 			certain += costs[side];
 			continue;
 		}
+		if (request->demand.could_stop && !accel_settings.force)
+			return EARLY_STOP_REFUSAL;
 		if (side_can_raise(request, side) &&
 			(side == INNER_SIDE || IsA(request->stock, MergePath)))
 			return "the query may stop before a row of the inner side that raises an error";
@@ -134,7 +140,7 @@ refuse_same_inputs(const JoinRequest *request)
 		return refusal;
 
 	/* Stock returns a built row at its first match, and we after the last probe row. */
-	if (demand.may_stop && stock->jointype == JOIN_RIGHT_SEMI &&
+	if (demand.could_stop && stock->jointype == JOIN_RIGHT_SEMI &&
 		(!accel_settings.force || side_can_raise(request, OUTER_SIDE)))
 		return EARLY_STOP_REFUSAL;
 	if (accel_settings.force)
@@ -160,10 +166,13 @@ can_build_outer(const JoinRequest *request)
 {
 	Demand demand = request->demand;
 
-	if (!accel_settings.force && (demand.may_stop || demand.is_repeated))
+	if (!accel_settings.force &&
+		(demand.may_stop || demand.is_repeated ||
+		 (demand.could_stop && !request->is_sorted[OUTER_SIDE]) ||
+		 (IsA(request->stock, HashPath) && refuse_new_files(request->root) != NULL)))
 		return false;
 	if (!request->is_sorted[OUTER_SIDE] &&
-		(demand.may_stop || streams_rows(request->root) || shares_build(request)) &&
+		(demand.could_stop || shares_build(request)) &&
 		side_can_raise(request, OUTER_SIDE))
 		return false;
 	return filter_allows_building(request, OUTER_SIDE);
@@ -178,6 +187,30 @@ side_to_build(const JoinRequest *request)
 						   !filter_allows_building(request, INNER_SIDE);
 
 	return outer_is_better && can_build_outer(request) ? OUTER_SIDE : INNER_SIDE;
+}
+
+/* A sort writes its rows to files too, and so does stock's hash join. */
+static Refusal
+refuse_building(const JoinRequest *request, int built)
+{
+	Path *build = request->sides[built];
+	Refusal refusal;
+
+	if (!filter_allows_building(request, built))
+		return "its filter could fail on pairs that PostgreSQL does not reach";
+	if (accel_settings.force || IsA(request->stock, HashPath) || is_sure_to_fit(build))
+		return NULL;
+	for (int side = 0; side < 2; side++)
+	{
+		if (request->is_sorted[side])
+			continue;
+		if ((refusal = refuse_new_files(request->root)) != NULL)
+			return refusal;
+		if (size_as_table(build) > (double) get_hash_memory_limit() &&
+			is_too_wide_to_spill(request->sides[side]->pathtarget->width))
+			return "it would spill wide rows that PostgreSQL streams";
+	}
+	return NULL;
 }
 
 /* For a hash join, the rule of ExecHashJoinImpl. */
@@ -280,6 +313,8 @@ join_same_inputs(const JoinRequest *request)
 	on_probe.may_stop =
 		(request->demand.may_stop && request->demand.order == NIL) ||
 		(peeks != PEEK_NEITHER && streams_groups(request->sides[1 - built], true));
+	on_probe.could_stop = on_probe.may_stop ||
+						  (request->demand.could_stop && request->demand.order == NIL);
 	inputs[1 - built] = rewrite_path(level, request->sides[1 - built], on_probe);
 	inputs[built] = rewrite_path(level, build_input_for_workers(request, built),
 								 demand_for_all_batches(request->demand));
@@ -297,7 +332,7 @@ divided_inner_side(const JoinRequest *request)
 	int workers = request->stock->path.parallel_workers;
 
 	if (workers == 0 || shares_build(request) || !enable_parallel_hash ||
-		request->demand.may_stop || request->demand.is_repeated ||
+		request->demand.could_stop || request->demand.is_repeated ||
 		inner->pathtype == T_SeqScan || workers_for(inner) == 0 ||
 		(starts_with_outer_row(request) && side_can_raise(request, INNER_SIDE)))
 		return NULL;
@@ -327,7 +362,7 @@ forced_into_workers(const JoinRequest *request)
 
 	if (!accel_settings.force || stock->parallel_workers > 0 || demand.in_workers ||
 		demand.is_repeated || demand.order != NIL ||
-		(demand.may_stop && rel_can_raise(request->root, stock->parent)) ||
+		(demand.could_stop && rel_can_raise(request->root, stock->parent)) ||
 		(partial = rewrite_for_workers(request->level, stock, workers_for(stock))) ==
 			NULL)
 		return NULL;
@@ -349,13 +384,9 @@ rewrite_join(const Level *level, JoinPath *stock, Demand demand, Refusal *refusa
 	if (IsA(stock, NestPath) && stock->innerjoinpath->param_info != NULL)
 		return rewrite_lookup_join(&request, refusal);
 	if ((*refusal = refuse_join(&request)) != NULL ||
-		(*refusal = refuse_same_inputs(&request)) != NULL)
+		(*refusal = refuse_same_inputs(&request)) != NULL ||
+		(*refusal = refuse_building(&request, side_to_build(&request))) != NULL)
 		return NULL;
-	if (!filter_allows_building(&request, side_to_build(&request)))
-	{
-		*refusal = "its filter could fail on pairs that PostgreSQL does not reach";
-		return NULL;
-	}
 	if ((path = colocated_for_workers(&request)) != NULL)
 		return path;
 	if (filter_allows_building(&request, INNER_SIDE) &&

@@ -14,7 +14,8 @@
  *				->  stock's lookup
  *
  * The loop tests the inner table's conditions only on the rows that it finds.  Those
- * that can raise an error therefore move from the scan to the join filter.
+ * that can raise an error, or take long, therefore move from the scan to the join
+ *filter.
  */
 #include "postgres.h"
 
@@ -53,7 +54,7 @@ typedef struct Lookup
 {
 	RelOptInfo *table;
 	List *scans;	 /* of the table, or of each partition */
-	List *risky;	 /* the table's conditions that can raise an error */
+	List *deferred;	 /* the table's conditions that the scan leaves to the join */
 	List *joining;	 /* the join's conditions that the scans apply */
 	List *searched;	 /* the RestrictInfos that the indexes apply */
 	double nfetched; /* the rows that one lookup is expected to fetch */
@@ -109,6 +110,32 @@ describe_search(Lookup *lookup, const IndexPath *path)
 	return true;
 }
 
+static List *
+as_read_in(PlannerInfo *root, List *exprs, RelOptInfo *rel, RelOptInfo *table)
+{
+	return rel == table ? exprs : translate_to_partition(root, exprs, rel, table);
+}
+
+/* "sample" is the table, or a partition whose statistics stand for all. */
+static List *
+conditions_to_defer(PlannerInfo *root, RelOptInfo *table, RelOptInfo *sample)
+{
+	List *deferred = NIL;
+	ListCell *cell;
+
+	foreach(cell, table->baserestrictinfo)
+	{
+		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
+
+		if (expr_can_raise((Node *) clause) ||
+			is_bulky_condition(
+				root, sample,
+				linitial(as_read_in(root, list_make1(clause), sample, table))))
+			deferred = lappend(deferred, lfirst(cell));
+	}
+	return deferred;
+}
+
 static bool
 describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 {
@@ -120,8 +147,7 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 	*lookup = (Lookup){table,
 					   IsA(inner, AppendPath) ? ((AppendPath *) inner)->subpaths
 											  : list_make1(inner),
-					   conditions_by_risk(table->baserestrictinfo, true),
-					   joining_conditions(root, inner)};
+					   NIL, joining_conditions(root, inner)};
 	foreach(cell, lookup->scans)
 	{
 		Path *scan = lfirst(cell);
@@ -133,6 +159,9 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 			(searches != NIL && !describe_search(lookup, linitial(searches))))
 			return false;
 	}
+	if (lookup->scans != NIL)
+		lookup->deferred = conditions_to_defer(
+			root, table, ((Path *) linitial(lookup->scans))->parent);
 	return lookup->scans != NIL &&
 		   extract_actual_clauses(table->baserestrictinfo, true) == NIL;
 }
@@ -193,7 +222,7 @@ refuse_lookup_join(JoinRequest *request, Lookup *lookup)
 	Demand demand = request->demand;
 	bool is_table = !IS_OTHER_REL(stock->parent) && stock->param_info == NULL &&
 					describe_lookup(lookup, request->root, inner);
-	List *conditions = is_table ? list_concat_copy(lookup->risky, lookup->joining)
+	List *conditions = is_table ? list_concat_copy(lookup->deferred, lookup->joining)
 								: inner->param_info->ppi_clauses;
 	Refusal refusal;
 
@@ -242,7 +271,7 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 								request->filter, request->qual)) ||
 		!returns_input_columns(request, output_columns(&request->stock->path)))
 		return LOOKUP_REFUSAL;
-	return NULL;
+	return refuse_new_files(request->root);
 }
 
 /* What "scan" would be if it read all its rows once, shared among some workers or none.
@@ -252,7 +281,7 @@ unparameterized(PlannerInfo *root, const Lookup *lookup, const Path *scan, int w
 {
 	RelOptInfo *rel = scan->parent;
 	List *columns =
-		pull_var_clause((Node *) extract_actual_clauses(lookup->risky, false),
+		pull_var_clause((Node *) extract_actual_clauses(lookup->deferred, false),
 						PVC_INCLUDE_PLACEHOLDERS);
 	Path whole = *scan;
 
@@ -261,7 +290,7 @@ unparameterized(PlannerInfo *root, const Lookup *lookup, const Path *scan, int w
 	whole.parallel_workers = workers;
 	whole.parallel_aware = workers > 0;
 	whole.rows =
-		clamp_row_est((lookup->risky ? Max(rel->tuples, rel->rows) : rel->rows) /
+		clamp_row_est((lookup->deferred ? Max(rel->tuples, rel->rows) : rel->rows) /
 					  parallel_divisor(workers));
 	whole.startup_cost = 0;
 	whole.total_cost = seq_page_cost * rel->pages + cpu_tuple_cost * rel->tuples;
@@ -270,30 +299,39 @@ unparameterized(PlannerInfo *root, const Lookup *lookup, const Path *scan, int w
 	whole.pathtarget = copy_pathtarget(scan->pathtarget);
 	columns =
 		list_difference(list_union(NIL, columns), lookup->table->reltarget->exprs);
-	if (rel != lookup->table)
-		columns = translate_to_partition(root, columns, rel, lookup->table);
+	columns = as_read_in(root, columns, rel, lookup->table);
 	whole.pathtarget->exprs = list_concat(whole.pathtarget->exprs, columns);
 	return whole;
+}
+
+static Path *
+whole_scan(PlannerInfo *root, const Lookup *lookup, const Path *scan, int workers)
+{
+	Path whole = unparameterized(root, lookup, scan, workers);
+
+	return scan_with_safe_conditions(
+		&whole, as_read_in(root, extract_actual_clauses(lookup->deferred, false),
+						   scan->parent, lookup->table));
 }
 
 static Path *
 scan_of_inner_table(const JoinRequest *request, const Lookup *lookup, int workers)
 {
 	Path *inner = request->sides[INNER_SIDE];
-	Path whole = unparameterized(request->root, lookup, inner, workers);
 	AppendPath *append;
 	ListCell *cell;
 
 	if (!IsA(inner, AppendPath))
-		return scan_with_safe_conditions(&whole);
+		return whole_scan(request->root, lookup, inner, workers);
 	append = makeNode(AppendPath);
-	append->path = whole;
+	append->path = unparameterized(request->root, lookup, inner, workers);
 	append->limit_tuples = -1;
 	foreach(cell, lookup->scans)
 	{
-		whole = unparameterized(request->root, lookup, lfirst(cell), workers);
-		append->subpaths = lappend(append->subpaths, scan_with_safe_conditions(&whole));
-		append->path.total_cost += whole.total_cost;
+		Path *scan = whole_scan(request->root, lookup, lfirst(cell), workers);
+
+		append->subpaths = lappend(append->subpaths, scan);
+		append->path.total_cost += scan->total_cost;
 	}
 	append->first_partial_path = workers > 0 ? 0 : list_length(append->subpaths);
 	return &append->path;
@@ -320,7 +358,7 @@ price_of_hashing(const JoinRequest *request, const Lookup *lookup, int built)
 	const RelOptInfo *table = lookup->table;
 
 	return time_to_scan(request->root, lookup) +
-		   join_time(lookup->risky ? Max(table->tuples, table->rows) : table->rows,
+		   join_time(lookup->deferred ? Max(table->tuples, table->rows) : table->rows,
 					 keys_of_side(request, INNER_SIDE), built == INNER_SIDE);
 }
 
@@ -337,8 +375,7 @@ side_to_build(const JoinRequest *request, const Lookup *lookup)
 		!filter_allows_building(request, OUTER_SIDE))
 		return INNER_SIDE;
 	if (accel_settings.force)
-		return (request->demand.may_stop || streams_rows(request->root)) &&
-					   side_can_raise(request, OUTER_SIDE)
+		return request->demand.could_stop && side_can_raise(request, OUTER_SIDE)
 				   ? INNER_SIDE
 				   : OUTER_SIDE;
 	return inner_size <= (double) get_hash_memory_limit() &&
@@ -391,6 +428,8 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built, AccelPath 
 	path->spec.batch_price = microseconds(price);
 	path->spec.expected_rent = (int) Min(
 		lookup_time(list_length(lookup->scans), lookup->nfetched), PG_INT32_MAX);
+	path->spec.row_price =
+		(int) spill_time(request->sides[OUTER_SIDE]->pathtarget->width);
 	path->spec.trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
 }
 
@@ -410,6 +449,8 @@ rewrite_lookup_join(JoinRequest *request, Refusal *refusal)
 		return NULL;
 	built = side_to_build(request, &lookup);
 	on_outer.may_stop = request->demand.may_stop && built == INNER_SIDE;
+	on_outer.could_stop =
+		request->demand.could_stop && (built == INNER_SIDE || !accel_settings.force);
 	inputs[OUTER_SIDE] =
 		rewrite_path(request->level, request->sides[OUTER_SIDE], on_outer);
 

@@ -13,8 +13,8 @@
  * - A scan or nested loop that uses an index becomes an adaptive node.  That
  *	 keeps stock's way inside it, and leaves it only at run time, once the rows
  *	 have shown that it costs more.
- * - The order of the joins, the places of the Gather nodes, and anything that
- *	 streams rows to a LIMIT stay as they are.
+ * - The order of the joins stays as it is, and so does anything that streams rows to
+ *	 a consumer that may stop early.
  *
  * The walk carries a Demand, which says what the node above needs: an order, all
  * rows or only the first.  Each of our paths bears the costs of the one that it
@@ -96,13 +96,16 @@ can_restore_order(Path *stock, Demand demand)
 bool
 can_leave_order(const Level *level, Path *stock, Demand demand)
 {
-	return demand.order == NIL ||
-		   (accel_settings.force &&
-			refuse_volatile(level->root, (Node *) stock->pathtarget->exprs) == NULL &&
-			!(demand.may_stop && expr_can_raise((Node *) stock->pathtarget->exprs)) &&
-			can_restore_order(stock, demand) &&
-			!(demand.may_stop && (rel_can_raise(level->root, stock->parent) ||
-								  streams_groups(stock, true))));
+	Node *target = (Node *) stock->pathtarget->exprs;
+
+	if (demand.order == NIL)
+		return true;
+	if (!accel_settings.force || !can_restore_order(stock, demand) ||
+		refuse_volatile(level->root, target) != NULL)
+		return false;
+	return !demand.could_stop ||
+		   !(expr_can_raise(target) || rel_can_raise(level->root, stock->parent) ||
+			 streams_groups(stock, true));
 }
 
 Path *
@@ -223,6 +226,15 @@ without_order(Path *path)
 	return &append->path;
 }
 
+/* In a subquery, a condition on a window function may end its scan. */
+static bool
+child_could_stop(const Level *level, Path *path, Path *child, int number, Demand above)
+{
+	above.may_stop = above.could_stop ||
+					 (IsA(path, WindowAggPath) && level->root->parent_root != NULL);
+	return demand_on_child(path, child, number, above).may_stop;
+}
+
 static Path *
 rewrite_children(const Level *level, Path *path, Demand demand)
 {
@@ -243,6 +255,8 @@ rewrite_children(const Level *level, Path *path, Demand demand)
 		Demand on_child =
 			demand_on_child(path, child, foreach_current_index(cell), demand);
 
+		on_child.could_stop =
+			child_could_stop(level, path, child, foreach_current_index(cell), demand);
 		on_child.in_workers =
 			demand.in_workers || IsA(path, GatherPath) || IsA(path, GatherMergePath);
 		if (!must_restore_marks(copy, place))
@@ -261,6 +275,7 @@ rewrite_path(const Level *level, Path *path, Demand demand)
 	Refusal refusal = NULL;
 	Path *result = NULL;
 
+	Assert(demand.could_stop || !demand.may_stop);
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 	switch (path->pathtype)
@@ -325,12 +340,14 @@ level_may_stop(PlannerInfo *root)
 }
 
 static Demand
-demand_on_level(PlannerInfo *root, Path *path)
+demand_on_level(PlannerInfo *root, Path *path, bool is_clients)
 {
 	Demand demand = {root->sort_pathkeys, level_may_stop(root),
 					 .takes_batches = subquery_is_read_whole(root),
 					 .in_workers = root->parent_root != NULL && path->parallel_safe};
 
+	demand.could_stop = root->parent_root == NULL ? !is_clients : is_cte(root);
+	demand.could_stop |= demand.may_stop || root->tuple_fraction > 0;
 	if (CTE_SCANS_KNOW_ORDER && is_cte(root))
 		demand.order = path->pathkeys;
 	for (PlannerInfo *above = root->parent_root; above; above = above->parent_root)
@@ -340,7 +357,7 @@ demand_on_level(PlannerInfo *root, Path *path)
 
 /* The caller picks one of the final paths, by a fraction that we are not told. */
 void
-rewrite_level(PlannerInfo *root, RelOptInfo *final_rel)
+rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 {
 	List *refusals = NIL;
 	Level level = {root, .refusals = accel_settings.log_declined ? &refusals : NULL};
@@ -360,7 +377,7 @@ rewrite_level(PlannerInfo *root, RelOptInfo *final_rel)
 						  evident_cost(root, stock) < accel_settings.min_cost);
 		if (level.is_cheap && level.refusals == NULL)
 			continue;
-		result = rewrite_path(&level, stock, demand_on_level(root, stock));
+		result = rewrite_path(&level, stock, demand_on_level(root, stock, is_clients));
 		if (!level.is_cheap)
 			lfirst(cell) = result;
 		if (likely == NULL ||

@@ -19,14 +19,18 @@ typedef struct Level
 typedef struct Demand
 {
 	List *order;		/* pathkeys */
-	bool may_stop;		/* before the last row */
+	bool may_stop;		/* it is expected to, before the last row */
 	bool is_repeated;	/* it is run again and again, perhaps for a few rows */
+	bool could_stop;	/* that is not expected, but nothing rules it out */
 	bool takes_batches; /* the node is one of ours */
 	bool in_workers;	/* there is a Gather above, or may come to be one */
 } Demand;
 
-/* For the final relation of each query level. */
-extern void rewrite_level(PlannerInfo *root, RelOptInfo *final_rel);
+/*
+ * For the final relation of each query level.  "is_clients" says that the statement
+ * comes from a client, and not from a function, which may take just a first row.
+ */
+extern void rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients);
 
 /* The path with our nodes in it, or the same path if there are none to put in. */
 extern Path *rewrite_path(const Level *level, Path *path, Demand demand);

@@ -41,11 +41,15 @@
 #define INDEX_ROW_NS 70.0
 #define INDEX_ONLY_ROW_NS 40.0
 
+/* Handing over so many columns takes no longer than a batch filter saves. */
+#define NARROW_COLUMNS 4
+
 typedef struct ScanPath
 {
 	AccelPath accel;
 	List *first; /* the RestrictInfos that an index would have applied */
 	bool is_safe_part;
+	List *omitted; /* if so, clauses to leave out beside those that can raise */
 } ScanPath;
 
 static bool
@@ -136,15 +140,21 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	ListCell *cell;
 
 	allow_searches(&spec, &custom->path);
+	clauses = list_difference_ptr(clauses, path->first);
 	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)
 		spec.stock_columns = lappend_int(
 			spec.stock_columns,
 			castNode(Var, lfirst_node(TargetEntry, cell)->expr)->varattno - 1);
-	if (path->is_safe_part)
-		clauses = conditions_by_risk(clauses, false);
-	clauses = list_concat_unique_ptr(list_copy(path->first), clauses);
-	plan = make_plan(&spec, tlist, order_scan_conjuncts(root, rel, clauses), NIL,
-					 children);
+	foreach(cell, path->is_safe_part ? clauses : NIL)
+	{
+		if (expr_can_raise(lfirst(cell)) ||
+			list_member(path->omitted, lfirst_node(RestrictInfo, cell)->clause))
+			clauses = foreach_delete_current(clauses, cell);
+	}
+	plan = make_plan(&spec, tlist,
+					 list_concat(order_scan_conjuncts(root, rel, path->first),
+								 order_scan_conjuncts(root, rel, clauses)),
+					 NIL, children);
 	plan->scan.scanrelid = rel->relid;
 	return &plan->scan.plan;
 }
@@ -161,12 +171,20 @@ scan_path(const Path *model, List *first)
 }
 
 Path *
-scan_with_safe_conditions(const Path *model)
+scan_with_safe_conditions(const Path *model, List *omitted)
 {
 	ScanPath *path = scan_path(model, NIL);
 
 	path->is_safe_part = true;
+	path->omitted = omitted;
 	return (Path *) path;
+}
+
+static bool
+feeds_top_n(const PlannerInfo *root)
+{
+	return root->sort_pathkeys != NIL && root->limit_tuples > 0 &&
+		   root->limit_tuples <= MAX_TOP_N;
 }
 
 /*
@@ -176,6 +194,8 @@ scan_with_safe_conditions(const Path *model)
 static bool
 gains_by_batches(const Level *level, const Path *stock, Demand demand)
 {
+	PlannerInfo *root = level->root;
+	int ncolumns = list_length(stock->pathtarget->exprs);
 	List *conditions = stock->parent->baserestrictinfo;
 
 	if (accel_settings.force)
@@ -185,9 +205,16 @@ gains_by_batches(const Level *level, const Path *stock, Demand demand)
 	if (demand.may_stop && expr_can_raise((Node *) conditions) &&
 		!contain_subplans((Node *) extract_actual_clauses(conditions, false)))
 		return false;
-	return demand.takes_batches || conditions != NIL ||
-		   (stock->pathtype == T_SeqScan &&
-			(level->root->parse->hasSubLinks || level->root->limit_tuples > 0));
+	if (demand.takes_batches || (stock->pathtype == T_SeqScan &&
+								 (root->parse->hasSubLinks || feeds_top_n(root))))
+		return true;
+
+	/* Stock hands on a whole tuple at no cost, and we take each of its columns apart.
+	 */
+	return conditions != NIL &&
+		   (ncolumns <= NARROW_COLUMNS ||
+			(!expr_can_raise((Node *) conditions) &&
+			 stock->parent->rows * ncolumns <= stock->parent->tuples));
 }
 
 static bool
@@ -210,12 +237,18 @@ adaptive_scan(PlannerInfo *root, Path *stock, List *first)
 	List *conditions = stock->parent->baserestrictinfo;
 	ScanPath *path = scan_path(stock, first);
 	Path *child = copy_path_node(stock);
+	double nentries = 0;
+	ListCell *cell;
 
 	child->pathtarget = create_empty_pathtarget();
 	child->pathtarget->width = stock->pathtarget->width;
 	add_new_columns_to_pathtarget(
 		child->pathtarget,
 		pull_var_clause((Node *) stock->pathtarget->exprs, PVC_RECURSE_PLACEHOLDERS));
+	foreach(cell, index_paths_of(stock))
+		nentries +=
+			lfirst_node(IndexPath, cell)->indexselectivity * stock->parent->tuples;
+	path->accel.spec.expected_entries = (int) Min(nentries, PG_INT32_MAX);
 	path->accel.custom.custom_paths = list_make1(child);
 	path->accel.spec.batch_price =
 		microseconds(scan_time(root, stock->parent, conditions));
@@ -243,7 +276,7 @@ rewrite_index_scan(const Level *level, Path *stock, Demand demand)
 {
 	List *first;
 
-	if (refuse_leaving_index() != NULL || !can_bypass_index(stock, &first))
+	if (refuse_leaving_index() != NULL || !can_bypass_index(level->root, stock, &first))
 		return NULL;
 	if (accel_settings.force)
 		return can_leave_order(level, stock, demand)

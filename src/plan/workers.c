@@ -4,10 +4,9 @@
  *
  * Our nodes can share work that stock's cannot, such as finishing many groups.  Where
  * stock runs such a path in one process, above a Gather or once in every worker, we
- * divide it.  We
- * pretend that stock had made it partial, rewrite that, and keep the result only if
- * no stock node is left that would need all the rows.  This is done only above
- * scans that are large for certain.
+ * divide it.  We pretend that stock had made it partial, rewrite that, and keep the
+ * result only if no stock node is left that would need all the rows.  This is done
+ * only above scans that are large for certain.
  */
 #include "postgres.h"
 
@@ -17,12 +16,14 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
+#include "pg/settings.h"
 #include "plan/path.h"
 #include "plan/path_tree.h"
 #include "plan/workers.h"
 
 /* Our scans are quick, so they must be this much more work than starting workers. */
 #define MIN_COST_IN_STARTUPS 20
+#define CERTAIN_COST_IN_STARTUPS 3
 
 /* Each worker may repeat an inner side that is no more than this share of a join. */
 #define MAX_REPEATED_SHARE 0.1
@@ -106,6 +107,11 @@ workers_for(Path *path)
 
 	if (max_parallel_workers_per_gather > 0)
 		survey_scans(path, &cost, &workers);
+
+	/* A join whose other side is empty may be over before a worker has started. */
+	if (workers > 0 && path->parallel_safe &&
+		certain_cost(path) < CERTAIN_COST_IN_STARTUPS * parallel_setup_cost)
+		return 0;
 	return cost >= MIN_COST_IN_STARTUPS * parallel_setup_cost ? workers : 0;
 }
 
@@ -148,6 +154,10 @@ as_if_partial(PlannerInfo *root, Path *path, int workers)
 	check_stack_depth();
 	if (!node_can_run_in_workers(root, path) || path->param_info != NULL ||
 		(subpath_places(path) == NIL && !reads_whole_table(path)))
+		return NULL;
+
+	/* So may any path under a condition that reads no table. */
+	if (root->hasPseudoConstantQuals && path->parallel_safe && !accel_settings.force)
 		return NULL;
 	if (is_gather(path))
 		return equal(path->pathtarget->exprs, first_subpath(path)->pathtarget->exprs) &&

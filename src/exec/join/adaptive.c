@@ -37,6 +37,9 @@
 /* Fewer say too little about the others. */
 #define TRIAL_LOOKUPS 32
 
+/* Holding rows that are looked up after all must add little to their lookups. */
+#define MIN_RENT_IN_ROW_PRICES 3
+
 typedef enum LoopPhase
 {
 	LOOP_ON_TRIAL,
@@ -53,6 +56,7 @@ typedef struct AdaptiveLoop
 	LoopPhase phase;
 	double price;
 	double expected_rent;
+	double row_price;
 	RentMeter meter;
 
 	/* The batch whose rows the loop is going through. */
@@ -84,7 +88,7 @@ rent_reaches_price(const AdaptiveLoop *loop, double rent, int64 nlookups, int64 
 
 	if (rent < loop->price / 2)
 		each = Min(each, loop->expected_rent);
-	return each * (double) nrows >= loop->price;
+	return (each - loop->row_price) * (double) nrows >= loop->price;
 }
 
 static SharedChoice *
@@ -185,7 +189,11 @@ trial_is_over(HashJoinNode *join)
 		return false;
 	if (choice != NULL && pg_atomic_read_u32(&choice->has_begun))
 		return true;
-	return meter->rent >= 1000.0 * join->node.spec.trial_rent &&
+
+	/* Wide rows may take longer to hold than to look up. */
+	return meter->rent >= MIN_RENT_IN_ROW_PRICES * join->loop->row_price *
+							  (double) meter->nlookups &&
+		   meter->rent >= 1000.0 * join->node.spec.trial_rent &&
 		   (meter->nlookups >= TRIAL_LOOKUPS || meter->rent >= join->loop->price / 2);
 }
 
@@ -341,6 +349,7 @@ loop_init(HashJoinNode *join)
 	loop->outer = &join->sides[node->spec.outer_side].input;
 	loop->price = 1000.0 * node->spec.batch_price;
 	loop->expected_rent = node->spec.expected_rent;
+	loop->row_price = node->spec.row_price;
 	loop->type = row_type_of(get_tlist_exprs(outer_rows->plan->targetlist, true));
 	loop->columns = columns_create(node->pool, loop->type.ncolumns);
 	loop->spaces = palloc(sizeof(DatumSpace) * loop->type.ncolumns);
