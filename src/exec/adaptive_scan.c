@@ -27,7 +27,8 @@
 /* The rent must exceed the price by what the counting has added to it. */
 #define COUNTING_MARGIN 1.3
 
-#define SAMPLE_ENTRIES 2048
+/* Taking a row from stock's scan, and putting it into a batch. */
+#define PASSED_ROW_NS 50.0
 
 /* Starting a batch scan, and passing over a page that it does not read. */
 #define STARTUP_NS 20000.0
@@ -38,31 +39,13 @@ typedef struct Survey
 	Relation table;
 	Snapshot snapshot;
 	bool in_page_order; /* stock visits each page once, as a bitmap scan does */
-	double nblocks;
-	double price; /* of reading them all */
-	ScanMethod method;
+	double budget;
 	double rent;
-	double nexpected; /* entries, by the planner */
-	int64 nentries;
 	int npages;
 	Bitmapset *pages;
 } Survey;
 
-static double
-price_of_pages(const Survey *survey)
-{
-	return survey->price * survey->npages / survey->nblocks;
-}
-
-/* Scattered rows gain only if they are so many that the whole table is read. */
-static bool
-sample_is_hopeless(const Survey *survey)
-{
-	return price_of_pages(survey) > survey->rent &&
-		   survey->rent / SAMPLE_ENTRIES * survey->nexpected < survey->price;
-}
-
-/* False if the method is clear before the last entry. */
+/* False once the budget is spent. */
 static bool
 count_entries(Survey *survey, Relation index, ScanKey keys, int nkeys)
 {
@@ -72,17 +55,13 @@ count_entries(Survey *survey, Relation index, ScanKey keys, int nkeys)
 	ItemPointer entry;
 
 	index_rescan(search, keys, nkeys, NULL, 0);
-	while (survey->method == SCAN_UNDECIDED &&
+	while (survey->rent <= survey->budget &&
 		   (entry = index_getnext_tid(search, ForwardScanDirection)) != NULL)
 	{
 		BlockNumber block = ItemPointerGetBlockNumber(entry);
 		bool is_new;
 
-		survey->rent += RENT_OF_ROW;
-		if (++survey->nentries == SAMPLE_ENTRIES && sample_is_hopeless(survey))
-			survey->method = SCAN_BY_INDEX;
-		if (survey->rent > COUNTING_MARGIN * survey->price)
-			survey->method = SCAN_WHOLE_TABLE;
+		survey->rent += RENT_OF_ROW + PASSED_ROW_NS;
 		if (block == last)
 			continue;
 		CHECK_FOR_INTERRUPTS();
@@ -100,7 +79,7 @@ count_entries(Survey *survey, Relation index, ScanKey keys, int nkeys)
 		last = block;
 	}
 	index_endscan(search);
-	return survey->method == SCAN_UNDECIDED;
+	return survey->rent <= survey->budget;
 }
 
 /* A rescan is what makes an index scan compute its search values. */
@@ -141,17 +120,18 @@ ask_index(AccelNode *node, Bitmapset **pages)
 {
 	PlanState *stock = node_child(node, 0);
 	Relation table = node->css.ss.ss_currentRelation;
-	Survey survey = {.table = table,
-					 .snapshot = node->css.ss.ps.state->es_snapshot,
-					 .in_page_order = IsA(stock, BitmapHeapScanState),
-					 .nblocks = Max(1, RelationGetNumberOfBlocks(table)),
-					 .price = 1000.0 * node->spec.batch_price,
-					 .nexpected = node->spec.expected_entries};
+	double price = 1000.0 * node->spec.batch_price;
+	Survey survey = {table, node->css.ss.ps.state->es_snapshot,
+					 IsA(stock, BitmapHeapScanState), COUNTING_MARGIN * price};
+	double nblocks;
 
 	if (!survey_search(&survey, stock))
-		return survey.method;
+		return SCAN_WHOLE_TABLE;
+	if (survey.pages == NULL || survey.rent < STARTUP_NS)
+		return SCAN_BY_INDEX;
+	nblocks = Max(1, RelationGetNumberOfBlocks(table));
 	*pages = survey.pages;
-	return STARTUP_NS + survey.nblocks * SKIPPED_PAGE_NS + price_of_pages(&survey) <
+	return STARTUP_NS + nblocks * SKIPPED_PAGE_NS + price * survey.npages / nblocks <
 				   survey.rent
 			   ? SCAN_FOUND_PAGES
 			   : SCAN_BY_INDEX;

@@ -63,7 +63,8 @@ extern Batch *input_next_unevaluated(Input *input);
 /* The child's next row; NULL if it has a batch instead, or nothing. */
 extern TupleTableSlot *input_next_row(Input *input);
 
-/* Give back a batch and a pile of such rows, or NULLs.  The pile is cleared at its end.
+/*
+ * Give back a batch and a pile of such rows, or NULLs.  The pile is cleared at its end.
  */
 extern void input_read_first(Input *input, Batch *first, struct PileReader *rows);
 

@@ -16,7 +16,6 @@ static const Size number_fields[] = {
 	FIELD(outer_side),
 	FIELD(trial_rent),
 	FIELD(peeks),
-	FIELD(expected_entries),
 	FIELD(row_price),
 	FIELD(replaces_hash_table),
 	FIELD(expected_rent),

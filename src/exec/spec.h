@@ -86,7 +86,6 @@ typedef struct NodeSpec
 	int max_search_cost;
 	int max_pages_found;
 	int replaces_index;
-	int expected_entries; /* of that index, if the scan is adaptive */
 
 	/* Join */
 	int distribution; /* Distribution */

@@ -33,7 +33,8 @@ extern bool settle_nulls(Cell *cells, const bool *nulls, int count);
 extern void field_write(Field field, const Cell *cells, const bool *nulls, int count,
 						char *const *records);
 
-/* Read the field of some records.  Returns whether any is null, as "nulls" then says.
+/*
+ * Read the field of some records.  Returns whether any is null, as "nulls" then says.
  */
 extern bool field_read(Field field, const char *const *records, Rows rows, Cell *cells,
 					   bool *nulls);

@@ -21,7 +21,8 @@ extern void array_populate(void *array, Size size);
 #define create_context(name)                                                           \
 	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_START_SMALL_SIZES)
 
-/* The same for many arrays of middling size, which that would round up to twice theirs.
+/*
+ * The same for many arrays of middling size, which that would round up to twice theirs.
  */
 #define create_array_context(name)                                                     \
 	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_SMALL_SIZES)

@@ -9,7 +9,8 @@
 
 typedef struct PinAccount PinAccount;
 
-/* For one scan of a query with "nrelations".  It lasts as long as the current context.
+/*
+ * For one scan of a query with "nrelations".  It lasts as long as the current context.
  */
 extern PinAccount *pin_account_open(Relation relation, int nrelations);
 

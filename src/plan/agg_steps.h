@@ -29,7 +29,8 @@ extern PathTarget *step_results(const Step *step);
 
 extern bool can_share_groups(const Step *step);
 
-/* The steps that compute "step" from "input"; with a Gather, if only that is partial.
+/*
+ * The steps that compute "step" from "input"; with a Gather, if only that is partial.
  */
 extern Path *aggregate_path(Step step, Path *input, List *order);
 

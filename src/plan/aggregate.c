@@ -426,7 +426,8 @@ rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
 	return partial ? partial : rewrite_path(level, input, on_input);
 }
 
-/* Stock computes the target list of sorted groups in their order, and as they are read.
+/*
+ * Stock computes the target list of sorted groups in their order, and as they are read.
  */
 static bool
 must_project_after_sort(const Step *step, Demand demand)
@@ -474,7 +475,8 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 	input = grouped_input(level->root, stock);
 	reason = refuse_grouping(&step, stock, &input);
 
-	/* From 16, the planner may have found the values of a DISTINCT aggregate in order.
+	/*
+	 * From 16, the planner may have found the values of a DISTINCT aggregate in order.
 	 */
 	input.streams |= reason == NULL && step.keys == NIL &&
 					 distinct_call(step.calls) != NULL && input.path->pathkeys != NIL &&

@@ -7,7 +7,8 @@
 
 #include "plan/rewrite.h"
 
-/* Remember why a stock join or aggregate stays, or why a join of ours is not colocated.
+/*
+ * Remember why a stock join or aggregate stays, or why a join of ours is not colocated.
  */
 extern void note_refusal(const Level *level, Path *path, Refusal refusal);
 

@@ -100,7 +100,8 @@ streams_rows(PlannerInfo *root)
 		   query->distinctClause == NIL && query->sortClause == NIL;
 }
 
-/* Such a transaction locks all of a table that it scans, but only what an index finds.
+/*
+ * Such a transaction locks all of a table that it scans, but only what an index finds.
  */
 Refusal
 refuse_leaving_index(void)

@@ -149,7 +149,8 @@ refuse_same_inputs(const JoinRequest *request)
 		!(IsA(stock, HashPath) && is_sure_to_fit(request->sides[INNER_SIDE])))
 		return EARLY_STOP_REFUSAL;
 
-	/* Stock keeps a side that does not change between runs; we keep only the built one.
+	/*
+	 * Stock keeps a side that does not change between runs; we keep only the built one.
 	 */
 	return demand.is_repeated && !IsA(stock, HashPath) ? COST_REFUSAL : NULL;
 }
@@ -283,7 +284,8 @@ build_input_for_workers(const JoinRequest *request, int built)
 	return side;
 }
 
-/* Each worker can take whole groups of buckets of the serial join, and share nothing.
+/*
+ * Each worker can take whole groups of buckets of the serial join, and share nothing.
  */
 static Path *
 colocated_for_workers(const JoinRequest *request)

@@ -15,7 +15,7 @@
  *
  * The loop tests the inner table's conditions only on the rows that it finds.  Those
  * that can raise an error, or take long, therefore move from the scan to the join
- *filter.
+ * filter.
  */
 #include "postgres.h"
 
@@ -78,8 +78,10 @@ joining_conditions(PlannerInfo *root, const Path *inner)
 	return get_baserel_parampathinfo(root, &table, PATH_REQ_OUTER(inner))->ppi_clauses;
 }
 
-/* An index that narrows by more than equal keys finds far fewer pairs than a hash
- * table. */
+/*
+ * An index that narrows by more than equal keys finds far fewer pairs than a hash
+ * table.
+ */
 static bool
 describe_search(Lookup *lookup, const IndexPath *path)
 {
@@ -166,7 +168,8 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 		   extract_actual_clauses(table->baserestrictinfo, true) == NIL;
 }
 
-/* The planner may derive one equality twice, and the second time the other way round.
+/*
+ * The planner may derive one equality twice, and the second time the other way round.
  */
 static bool
 is_same_equality(Expr *a, Expr *b)
@@ -274,7 +277,8 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 	return refuse_new_files(request->root);
 }
 
-/* What "scan" would be if it read all its rows once, shared among some workers or none.
+/*
+ * What "scan" would be if it read all its rows once, shared among some workers or none.
  */
 static Path
 unparameterized(PlannerInfo *root, const Lookup *lookup, const Path *scan, int workers)
@@ -418,7 +422,8 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built, AccelPath 
 {
 	double price = price_of_hashing(request, lookup, built);
 
-	/* The first lookups through a cache all miss it, and say little of the later ones.
+	/*
+	 * The first lookups through a cache all miss it, and say little of the later ones.
 	 */
 	bool is_cached = IsA(request->stock->innerjoinpath, MemoizePath);
 

@@ -9,8 +9,10 @@
 
 extern bool rel_can_raise(PlannerInfo *root, RelOptInfo *rel);
 
-/* Whether the path finishes groups one at a time; if "riskily", with arguments that can
- * raise. */
+/*
+ * Whether the path finishes groups one at a time; if "riskily", with arguments that can
+ * raise.
+ */
 extern bool streams_groups(Path *path, bool riskily);
 
 #endif

@@ -209,7 +209,8 @@ gains_by_batches(const Level *level, const Path *stock, Demand demand)
 								 (root->parse->hasSubLinks || feeds_top_n(root))))
 		return true;
 
-	/* Stock hands on a whole tuple at no cost, and we take each of its columns apart.
+	/*
+	 * Stock hands on a whole tuple at no cost, and we take each of its columns apart.
 	 */
 	return conditions != NIL &&
 		   (ncolumns <= NARROW_COLUMNS ||
@@ -237,18 +238,12 @@ adaptive_scan(PlannerInfo *root, Path *stock, List *first)
 	List *conditions = stock->parent->baserestrictinfo;
 	ScanPath *path = scan_path(stock, first);
 	Path *child = copy_path_node(stock);
-	double nentries = 0;
-	ListCell *cell;
 
 	child->pathtarget = create_empty_pathtarget();
 	child->pathtarget->width = stock->pathtarget->width;
 	add_new_columns_to_pathtarget(
 		child->pathtarget,
 		pull_var_clause((Node *) stock->pathtarget->exprs, PVC_RECURSE_PLACEHOLDERS));
-	foreach(cell, index_paths_of(stock))
-		nentries +=
-			lfirst_node(IndexPath, cell)->indexselectivity * stock->parent->tuples;
-	path->accel.spec.expected_entries = (int) Min(nentries, PG_INT32_MAX);
 	path->accel.custom.custom_paths = list_make1(child);
 	path->accel.spec.batch_price =
 		microseconds(scan_time(root, stock->parent, conditions));

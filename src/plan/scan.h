@@ -13,8 +13,10 @@ extern Path *rewrite_scan(const Level *level, Path *stock, Demand demand);
 /* Whether AccelScan can read the table of a stock scan, for this target. */
 extern bool can_scan(PlannerInfo *root, const Path *scan);
 
-/* A scan that leaves out those of the table's conditions that can raise an error, and
- * the "omitted" clauses. */
+/*
+ * A scan that leaves out those of the table's conditions that can raise an error, and
+ * the "omitted" clauses.
+ */
 extern Path *scan_with_safe_conditions(const Path *model, List *omitted);
 
 /* Those of some conditions that can raise an error, or those that cannot. */

@@ -131,7 +131,8 @@ can_repeat_inner_side(const JoinPath *join)
 									   MAX_REPEATED_SHARE * join->path.total_cost);
 }
 
-/* A path is not marked safe if there is a Gather in it, which we are about to take out.
+/*
+ * A path is not marked safe if there is a Gather in it, which we are about to take out.
  */
 bool
 node_can_run_in_workers(PlannerInfo *root, const Path *path)

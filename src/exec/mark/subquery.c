@@ -130,7 +130,8 @@ pile_subquery(MarkNode *join)
 	join->state = SUBQUERY_PILED;
 }
 
-/* For a consumer that may stop, a spilled table would cost a pass for every few rows.
+/*
+ * For a consumer that may stop, a spilled table would cost a pass for every few rows.
  */
 static Size
 table_limit(const MarkNode *join)
