@@ -80,7 +80,7 @@ def test_no_worker_starts_under_a_false_condition(connection):
 
 
 def test_long_value_is_unpacked_only_for_a_row_with_a_partner(connection):
-    query = """select count(*) from events e join documents d on d.id = e.s
+    query = """select count(*) from events e join documents d on d.id = e.s + 0
         where body like '%abc%' and e.id * 0 = 0 and e.s * 0 = 0"""
     settings = ON | {"max_parallel_workers_per_gather": 0}
     (join,) = assert_same(connection, query, "AccelHashJoin", settings)

@@ -45,9 +45,10 @@
 /* The rows that stock groups. */
 typedef struct GroupedInput
 {
-	Path *path;		/* partial, if we aggregate in the workers */
-	bool streams;	/* it comes in the order of the groups, without a Sort */
-	bool is_sorted; /* stock finishes each group only when it is asked for */
+	Path *path;		 /* partial, if we aggregate in the workers */
+	bool streams;	 /* it comes in the order of the groups, without a Sort */
+	bool is_sorted;	 /* stock finishes each group only when it is asked for */
+	bool sorts_runs; /* it streams through an Incremental Sort */
 } GroupedInput;
 
 static Refusal
@@ -264,6 +265,7 @@ grouped_input(PlannerInfo *root, Path *stock)
 			input.streams = input.is_sorted = false;
 		else if (IsA(input.path, SortPath))
 			input.streams = false;
+		input.sorts_runs |= IsA(input.path, IncrementalSortPath);
 		input.path = first_subpath(input.path);
 	} while (is_earlier_step(root, input.path, stock));
 	return input;
@@ -333,8 +335,9 @@ count_entries(const Step *step, double nrows)
 
 /* Stock needs no memory for rows that come in order, and no sort to keep them so. */
 static Refusal
-refuse_hashing_stream(const Step *step, const Path *input, Demand demand)
+refuse_hashing_stream(const Step *step, const GroupedInput *stream, Demand demand)
 {
+	const Path *input = stream->path;
 	double nrows = input->rows * parallel_divisor(input->parallel_workers);
 	double nentries = count_entries(step, nrows);
 	double rows_per_sorted = ROWS_PER_SORTED_WORD;
@@ -348,9 +351,17 @@ refuse_hashing_stream(const Step *step, const Path *input, Demand demand)
 	if (demand.order != NIL && nentries * rows_per_sorted > nrows)
 		return "its many groups would have to be sorted again";
 	if (join_table_size(input, nentries) > (double) get_hash_memory_limit() &&
-		is_too_wide_to_spill(input->pathtarget->width))
+		is_too_wide_to_spill(input->pathtarget->width) && !stream->sorts_runs)
 		return "it would spill wide rows that PostgreSQL streams";
 	return refuse_new_files(step->root);
+}
+
+/* From 16, the planner may have found the values of a DISTINCT aggregate in order. */
+static bool
+streams_distinct_values(const Step *step, Path *stock, const GroupedInput *input)
+{
+	return step->keys == NIL && distinct_call(step->calls) != NULL &&
+		   input->path->pathkeys != NIL && first_subpath(stock) == input->path;
 }
 
 static Refusal
@@ -370,8 +381,9 @@ refuse_hashing(const Level *level, const Step *step, Path *stock,
 		 (input->streams &&
 		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
 		return "the query may stop before it has read all groups";
-	return input->streams && !accel_settings.force
-			   ? refuse_hashing_stream(step, input->path, demand)
+	return (input->streams || streams_distinct_values(step, stock, input)) &&
+				   !accel_settings.force
+			   ? refuse_hashing_stream(step, input, demand)
 			   : NULL;
 }
 
@@ -473,15 +485,7 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 	if (!ends_grouping(level->root, stock))
 		return NULL;
 	input = grouped_input(level->root, stock);
-	reason = refuse_grouping(&step, stock, &input);
-
-	/*
-	 * From 16, the planner may have found the values of a DISTINCT aggregate in order.
-	 */
-	input.streams |= reason == NULL && step.keys == NIL &&
-					 distinct_call(step.calls) != NULL && input.path->pathkeys != NIL &&
-					 first_subpath(stock) == input.path;
-	if (reason == NULL &&
+	if ((reason = refuse_grouping(&step, stock, &input)) == NULL &&
 		(reason = refuse_hashing(level, &step, stock, &input, demand)) == NULL &&
 		(path = hashed_grouping(level, step, &input, demand)) == NULL)
 		reason = COST_REFUSAL;
