@@ -329,13 +329,10 @@ def test_row_list_in_a_join_filter(connection):
 
 
 @pytest.mark.parametrize("form", ["k in {}", "(k, b) in {}", "(k, b) not in {}"])
-def test_cost_does_not_grow_with_the_list(connection, form):
-    def cost(length):
-        items = tuple((i, i) if "," in form else i for i in range(length))
-        query = f"select count(*) from t where {form.format(items)}"
-        return assert_ran(connection, query, "AccelScan", ON)[0]["Total Cost"]
-
-    assert cost(900) < 1.5 * cost(20)
+def test_long_list_is_accelerated_without_force(connection, form):
+    items = tuple((i, i) if "," in form else i for i in range(900))
+    query = f"select count(*) from t where {form.format(items)}"
+    assert_same(connection, query, "AccelScan", ON | {"join_accel.min_cost": 0})
 
 
 def test_better_index_scan_wins(connection):

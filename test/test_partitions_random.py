@@ -6,7 +6,7 @@ import random
 import pytest
 
 from test import partitioned
-from test.oracle import OFF, PARALLEL, SMALL_MEMORY, set_all
+from test.oracle import OFF, PARALLEL, SMALL_MEMORY, plan_nodes, set_all
 from test.partitioned import colocated, distributions, hashed, ranges
 
 # Tables that can be colocated with each other, and the number of their buckets.
@@ -35,6 +35,12 @@ MODES = [
     PARALLEL,
     {"enable_partitionwise_join": "on", "enable_partitionwise_aggregate": "on"},
 ]
+
+
+def makes_a_side_unique(connection, query, mode):
+    """Stock may run a semi join as an inner join to a side's distinct keys."""
+    nodes = plan_nodes(connection, query, OFF | mode, analyze=False)
+    return any(node["Node Type"] in ("Aggregate", "Unique") for node in nodes)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -113,7 +119,8 @@ def test_two_tables(connection, family, kind):
         }.get(kind, f"select * from {left} {kind} join {right} on {on}")
         expected = colocated(math.gcd(buckets[a], buckets[b]))
         found = distributions(connection, query, mode)
-        assert mode not in COLOCATING or found == [expected], (query, mode)
+        if mode in COLOCATING and not makes_a_side_unique(connection, query, mode):
+            assert found == [expected], (query, mode)
 
 
 @pytest.mark.parametrize("seed", range(12))

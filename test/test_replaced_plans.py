@@ -91,7 +91,8 @@ def test_volatile_output_follows_the_order_of_groups(connection, limit):
 
 def test_merge_join_ends_before_a_group_that_raises(connection):
     query = """select sum(count), sum(r) from
-        (select k, sum(1 / d) r, count(distinct d) from marks group by k) g join orders o on g.k = o.id
+        (select k, sum(1 / d) r, count(distinct d) from marks group by k) g
+        join orders o on g.k = o.id
         where o.id + 0 < 5 and o.a + 0 = 1 and o.b + 0 = 1"""
     settings = {"work_mem": "64kB", "enable_nestloop": "off"}
     stock = plan_nodes(connection, query, OFF | settings, analyze=False)

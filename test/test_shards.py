@@ -74,19 +74,18 @@ def test_local_join_keeps_asynchronous_scans(coordinator):
     assert [is_async for _, is_async in scans] == [True] * 4
 
 
-@pytest.mark.parametrize(
-    ("query", "reason"),
-    [
-        ("select from orders join lines on order_id = id", "is a foreign table"),
-        ("select sum(id) from orders_0 where id::text < user", "foreign server"),
-    ],
-)
-def test_reasons(coordinator, query, reason):
+def test_aggregate_of_rows_that_a_shard_returns(coordinator):
+    query = "select sum(id) from orders_0 where id::text < user"
+    assert_same(coordinator, query, "AccelAggregate")
+
+
+def test_reason(coordinator):
+    query = "select from orders join lines on order_id = id"
     notices = []
     coordinator.add_notice_handler(lambda n: notices.append(n.message_primary))
     settings = {"enable_partitionwise_join": "off", "join_accel.log_declined": "on"}
     oracle.plan_nodes(coordinator, query, FORCED | settings, analyze=False)
-    assert any(reason in notice for notice in notices), notices
+    assert any("is a foreign table" in notice for notice in notices), notices
 
 
 def test_local_and_foreign_partitions_together(coordinator):

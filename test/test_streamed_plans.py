@@ -29,8 +29,8 @@ def tables(cluster, database):
             for x in {GROUPS} order by s loop exit; end loop; end $$; select 1""",
         f"with g as materialized ({GROUPS}) select exists (select from g)",
         f"with g as materialized ({GROUPS}) select count(*) from (table g limit 5) z",
-        """select * from (select s, sum(1 / (s - 9000)), row_number() over (order by s) n
-           from events group by s) z where n <= 5""",
+        """select * from (select s, sum(1 / (s - 9000)),
+           row_number() over (order by s) n from events group by s) z where n <= 5""",
         """select 5 > any
            (select s from events group by s having sum(1 / (s - 9000)) <> 7)""",
     ],
@@ -80,8 +80,9 @@ def test_no_worker_starts_under_a_false_condition(connection):
 
 
 def test_long_value_is_unpacked_only_for_a_row_with_a_partner(connection):
-    query = """select count(*) from events e join documents d on d.id = e.s + 0
-        where body like '%abc%' and e.id * 0 = 0 and e.s * 0 = 0"""
+    query = """select count(*) from events e join documents d on d.id = e.id + 0
+        where body like '%abc%' and e.id * 0 = 0 and e.s * 0 = 0
+            and length(e.t) = 32"""
     settings = ON | {"max_parallel_workers_per_gather": 0}
     (join,) = assert_same(connection, query, "AccelHashJoin", settings)
     assert "body" in join["Join Filter"]

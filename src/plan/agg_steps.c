@@ -209,9 +209,9 @@ should_share_groups(const Step *step, Path *partial)
 {
 	/* Above the Gather, the last step keeps its groups for the next run. */
 	return can_share_groups(step) &&
-		   (!step->is_repeated || step->stock->parallel_workers > 0) &&
 		   (accel_settings.force || step->stock->parallel_workers > 0 ||
-			groups_per_process(step, partial, partial->rows) >= MIN_EXCHANGED_GROUPS);
+			(!step->is_repeated &&
+			 groups_per_process(step, partial, partial->rows) >= MIN_EXCHANGED_GROUPS));
 }
 
 /* Notes the buckets in "step", if no group crosses them. */

@@ -275,9 +275,12 @@ grouped_input(PlannerInfo *root, Path *stock)
 static bool
 can_split(const Step *step)
 {
-	return list_length(step->keys) + list_length(step->dependents) +
-			   2 * list_length(step->calls) <
-		   MaxTupleAttributeNumber;
+	int ncolumns = list_length(step->keys) + list_length(step->dependents);
+	ListCell *cell;
+
+	foreach(cell, step->calls)
+		ncolumns += ((AggCall *) lfirst(cell))->kind == AGG_AVG ? 2 : 1;
+	return ncolumns < MaxTupleAttributeNumber;
 }
 
 static Refusal

@@ -173,7 +173,7 @@ can_build_outer(const JoinRequest *request)
 		 (IsA(request->stock, HashPath) && refuse_new_files(request->root) != NULL)))
 		return false;
 	if (!request->is_sorted[OUTER_SIDE] &&
-		(demand.could_stop || shares_build(request)) &&
+		(demand.could_stop || streams_rows(request->root) || shares_build(request)) &&
 		side_can_raise(request, OUTER_SIDE))
 		return false;
 	return filter_allows_building(request, OUTER_SIDE);

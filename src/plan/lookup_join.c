@@ -379,7 +379,8 @@ side_to_build(const JoinRequest *request, const Lookup *lookup)
 		!filter_allows_building(request, OUTER_SIDE))
 		return INNER_SIDE;
 	if (accel_settings.force)
-		return request->demand.could_stop && side_can_raise(request, OUTER_SIDE)
+		return (request->demand.could_stop || streams_rows(request->root)) &&
+					   side_can_raise(request, OUTER_SIDE)
 				   ? INNER_SIDE
 				   : OUTER_SIDE;
 	return inner_size <= (double) get_hash_memory_limit() &&

@@ -235,6 +235,17 @@ child_could_stop(const Level *level, Path *path, Path *child, int number, Demand
 	return demand_on_child(path, child, number, above).may_stop;
 }
 
+/* Our rows come in another order, which may cost such a loop one more turn. */
+static bool
+is_cheaper_than_one_turn(const Path *path, const Path *child, Demand demand)
+{
+	const JoinPath *loop = (const JoinPath *) path;
+
+	return IsA(path, NestPath) && demand.may_stop && !accel_settings.force &&
+		   child == loop->outerjoinpath &&
+		   child->total_cost < loop->innerjoinpath->total_cost;
+}
+
 static Path *
 rewrite_children(const Level *level, Path *path, Demand demand)
 {
@@ -259,7 +270,8 @@ rewrite_children(const Level *level, Path *path, Demand demand)
 			child_could_stop(level, path, child, foreach_current_index(cell), demand);
 		on_child.in_workers =
 			demand.in_workers || IsA(path, GatherPath) || IsA(path, GatherMergePath);
-		if (!must_restore_marks(copy, place))
+		if (!must_restore_marks(copy, place) &&
+			!is_cheaper_than_one_turn(path, child, demand))
 			*place = rewrite_path(&inner, child, on_child);
 		changed |= *place != child;
 		copy->parallel_safe &= (*place)->parallel_safe;
