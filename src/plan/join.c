@@ -29,6 +29,7 @@
 #include "plan/path_tree.h"
 #include "plan/rel_risk.h"
 #include "plan/scan.h"
+#include "plan/subquery/statement.h"
 #include "plan/workers.h"
 
 /* We leave the side that stock builds only for one that is so many times smaller. */
@@ -71,6 +72,10 @@ time_to_read_whole(PlannerInfo *root, Path *side)
 		return time;
 	}
 	if (reads_whole_table(side) && has_bulky_condition(root, side->parent))
+		return HUGE_VAL;
+
+	/* Its statistics may be from a time when the table was nearly empty. */
+	if (reads_whole_index(side) && side->parent->tuples < side->parent->pages)
 		return HUGE_VAL;
 	if (reads_whole_table(side) && can_scan(root, side))
 		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
@@ -219,29 +224,33 @@ static bool
 starts_with_outer_row(const JoinRequest *request)
 {
 	JoinPath *stock = request->stock;
+	Cost startup = stock->outerjoinpath->startup_cost;
 
 	if (request->side_rows[INNER_SIDE] == SIDE_UNMATCHED_ROWS || shares_build(request))
 		return false;
+	if (subqueries_are_repriced())
+		startup -= stock->outerjoinpath->parent->baserestrictcost.startup;
 	return !IsA(stock, HashPath) ||
 		   request->side_rows[OUTER_SIDE] == SIDE_UNMATCHED_ROWS ||
-		   stock->outerjoinpath->startup_cost < stock->innerjoinpath->total_cost;
+		   startup < stock->innerjoinpath->total_cost;
 }
 
 /*
  * We do without a peek where we can.  It reads the first rows without our filters, and
- * for stock's first group it would compute all of ours.
+ * for stock's first group or first merged row it would compute all of ours.
  */
 static bool
 building_in_vain_is_harmless(const JoinRequest *request, int built)
 {
 	Path *build = request->sides[built];
+	Path *probe = request->sides[1 - built];
 
 	return !side_can_raise(request, built) &&
-		   (accel_settings.force || streams_groups(request->sides[1 - built], false) ||
+		   (accel_settings.force || streams_groups(probe, false) ||
+			(IsA(probe, MergePath) && build->total_cost < certain_cost(probe)) ||
 			((build->pathtype == T_SeqScan || IsA(build, AppendPath)) &&
 			 time_to_read_whole(request->root, build) <=
-				 NEGLIGIBLE_NS +
-					 time_of_cost(certain_cost(request->sides[1 - built]))));
+				 NEGLIGIBLE_NS + time_of_cost(certain_cost(probe))));
 }
 
 static Peeks

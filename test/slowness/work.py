@@ -57,6 +57,8 @@ def work_of(plan: PlanNode) -> Work:
 
 
 def _has_cheap_rows(node: PlanNode) -> bool:
+    if node["Node Type"] == "Append":  # it hands on the batches of its children
+        return all(map(is_ours, node.get("Plans", [])))
     return is_ours(node) or node["Node Type"] == "Bitmap Index Scan"
 
 

@@ -86,6 +86,12 @@ is_decorrelated(const Attempt *attempt, const Candidate *candidate)
 		   candidate->refusal == NULL;
 }
 
+bool
+subqueries_are_repriced(void)
+{
+	return current_attempt != NULL && current_attempt->decorrelates;
+}
+
 /* Only the hashed alternative of a correlated EXISTS is planned for all of its rows. */
 bool
 subquery_is_read_whole(PlannerInfo *root)
