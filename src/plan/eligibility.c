@@ -48,10 +48,23 @@ has_volatile_subplan(Node *node, PlannerInfo *root)
 	return expression_tree_walker(node, has_volatile_subplan, root);
 }
 
+/* This is asked for each partition, so it passes quickly over the other table's. */
 static bool
 query_is_volatile(PlannerInfo *root)
 {
-	return refuse_volatile(root, (Node *) root->parse) != NULL;
+	Query query = *root->parse;
+	ListCell *cell;
+
+	query.rtable = NIL;
+	foreach(cell, root->parse->rtable)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind != RTE_RELATION || entry->tablesample != NULL ||
+			entry->securityQuals != NIL)
+			query.rtable = lappend(query.rtable, entry);
+	}
+	return refuse_volatile(root, (Node *) &query) != NULL;
 }
 
 Refusal

@@ -77,7 +77,7 @@ survey_subquery(Placement *placement, const Graft *graft)
 	if (fate->is_surveyed)
 		return;
 	fate->is_surveyed = true;
-	fate->has_effects = expr_has_effects(placement->statement, (Node *) graft->subplan);
+	fate->has_effects = expr_has_effects(placement->effectful, (Node *) graft->subplan);
 	fate->can_raise = plan_can_raise(subquery);
 	fate->allows_read_ahead = plan_allows_read_ahead(subquery);
 	if (!graft->subplan->useHashTable)
@@ -106,7 +106,7 @@ guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 			 (Node *) list_make2(spec->keys[PROBE_SIDE], spec->join_filter))) &&
 		(!find_reach(site->expr, site->subplan, &spec->reached_if) ||
 		 !expr_can_be_repeated((Node *) spec->reached_if) ||
-		 expr_has_effects(placement->statement, (Node *) spec->reached_if)))
+		 expr_has_effects(placement->effectful, (Node *) spec->reached_if)))
 		return "it could fail, and the rows that reach it cannot be told in advance";
 	return refuse_risky_keys(spec, site->subplan, decorrelated);
 }
@@ -189,7 +189,7 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 	if (refusal == NULL)
 		survey_subquery(placement, graft);
 	if (refusal == NULL &&
-		(fate->has_effects || inputs_have_effects(statement, site->plan)))
+		(fate->has_effects || inputs_have_effects(placement->effectful, site->plan)))
 		refusal = "it, or its input, calls a volatile function or locks rows";
 	if (refusal == NULL)
 		refusal = guard_against_errors(placement, site, graft);

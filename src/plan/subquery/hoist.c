@@ -45,18 +45,18 @@ all_end_in_one_join(List *plans)
 }
 
 static bool
-limit_can_go_first(Limit *limit, PlannedStmt *statement)
+limit_can_go_first(Limit *limit, const Bitmapset *effectful)
 {
 	Plan *join = outerPlan(limit);
 
 	return limit->limitOption == LIMIT_OPTION_COUNT &&
 		   plan_is_of_kind(join, NODE_MARK_JOIN) && join->qual == NIL &&
 		   join->initPlan == NIL &&
-		   !expr_has_effects(statement, (Node *) join->targetlist);
+		   !expr_has_effects(effectful, (Node *) join->targetlist);
 }
 
 Plan *
-hoist_join(Plan *plan, PlannedStmt *statement)
+hoist_join(Plan *plan, PlannedStmt *statement, const Bitmapset *effectful)
 {
 	double outer_rows = 0;
 	Plan *join;
@@ -65,7 +65,7 @@ hoist_join(Plan *plan, PlannedStmt *statement)
 
 	if (IsA(plan, Append)
 			? !all_end_in_one_join(((Append *) plan)->appendplans)
-			: !IsA(plan, Limit) || !limit_can_go_first((Limit *) plan, statement))
+			: !IsA(plan, Limit) || !limit_can_go_first((Limit *) plan, effectful))
 		return NULL;
 
 	join = first_child(plan);

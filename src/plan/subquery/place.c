@@ -328,7 +328,8 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 	{
 		Plan *join;
 
-		for (; (join = hoist_join(plan, placement->statement)) != NULL;
+		for (; (join = hoist_join(plan, placement->statement, placement->effectful)) !=
+			   NULL;
 			 place = &join->lefttree)
 			*place = join;
 	}
@@ -352,7 +353,7 @@ surroundings_of_top(int cursor_options)
 void
 place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates)
 {
-	Placement placement = {statement, fates, -1};
+	Placement placement = {statement, fates, -1, subplans_with_effects(statement)};
 	ListCell *cell;
 
 	foreach(cell, statement->subplans)

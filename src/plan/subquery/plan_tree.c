@@ -111,23 +111,28 @@ statement_subplans(PlannedStmt *statement)
 }
 
 bool
-expr_has_effects(PlannedStmt *statement, Node *expr)
+expr_has_effects(const Bitmapset *effectful, Node *expr)
 {
 	ListCell *cell;
 
 	foreach(cell, all_subplans(expr))
 	{
-		if (plan_has_effects(
-				statement,
-				subplan_plan(statement, lfirst_node(SubPlan, cell)->plan_id)))
+		if (bms_is_member(lfirst_node(SubPlan, cell)->plan_id, effectful))
 			return true;
 	}
 	return contain_volatile_functions(expr);
 }
 
+static bool
+plan_has_effects(const Bitmapset *effectful, Plan *plan)
+{
+	return inputs_have_effects(effectful, plan) ||
+		   expr_has_effects(effectful, (Node *) plan->targetlist);
+}
+
 /* All of a node but its target list. */
 bool
-inputs_have_effects(PlannedStmt *statement, Plan *plan)
+inputs_have_effects(const Bitmapset *effectful, Plan *plan)
 {
 	ListCell *cell;
 
@@ -136,27 +141,33 @@ inputs_have_effects(PlannedStmt *statement, Plan *plan)
 		return true;
 
 	/* A CTE runs once, but only as far as it is read. */
-	if (IsA(plan, CteScan))
-	{
-		Plan *cte = subplan_plan(statement, ((CteScan *) plan)->ctePlanId);
-
-		if (!IsA(cte, ModifyTable) && plan_has_effects(statement, cte))
-			return true;
-	}
+	if (IsA(plan, CteScan) && bms_is_member(((CteScan *) plan)->ctePlanId, effectful))
+		return true;
 	foreach(cell, child_places(plan))
 	{
-		if (plan_has_effects(statement, *(Plan **) lfirst(cell)))
+		if (plan_has_effects(effectful, *(Plan **) lfirst(cell)))
 			return true;
 	}
-	return expr_has_effects(statement,
+	return expr_has_effects(effectful,
 							(Node *) list_make2(plan->qual, expressions_of_kind(plan)));
 }
 
-bool
-plan_has_effects(PlannedStmt *statement, Plan *plan)
+/* A subplan comes after those that it uses.  A CTE that writes always runs whole. */
+Bitmapset *
+subplans_with_effects(PlannedStmt *statement)
 {
-	return inputs_have_effects(statement, plan) ||
-		   expr_has_effects(statement, (Node *) plan->targetlist);
+	Bitmapset *effectful = NULL;
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+	{
+		Plan *plan = lfirst(cell);
+
+		if (plan != NULL && !IsA(plan, ModifyTable) &&
+			plan_has_effects(effectful, plan))
+			effectful = bms_add_member(effectful, foreach_current_index(cell) + 1);
+	}
+	return effectful;
 }
 
 static int

@@ -117,7 +117,7 @@ extern void take_place_of(Plan *join, const Plan *model);
 /* hoist.c */
 
 /* Move a join from below the node to above it, if that is better; else NULL. */
-extern Plan *hoist_join(Plan *plan, PlannedStmt *statement);
+extern Plan *hoist_join(Plan *plan, PlannedStmt *statement, const Bitmapset *effectful);
 
 /* admit.c */
 
@@ -125,7 +125,8 @@ typedef struct Placement
 {
 	PlannedStmt *statement;
 	SubplanFate *fates;
-	int last_node_id; /* -1 until it is needed */
+	int last_node_id;	  /* -1 until it is needed */
+	Bitmapset *effectful; /* the ids of the subplans that have effects */
 } Placement;
 
 /* What the nodes above expect of a node. */
@@ -166,9 +167,9 @@ extern List *subplans_in_aggregates(List *aggregates);
 extern List *all_subplans(Node *expr);
 
 /* Whether running it more often, less often or sooner could be noticed. */
-extern bool expr_has_effects(PlannedStmt *statement, Node *expr);
-extern bool inputs_have_effects(PlannedStmt *statement, Plan *plan);
-extern bool plan_has_effects(PlannedStmt *statement, Plan *plan);
+extern Bitmapset *subplans_with_effects(PlannedStmt *statement);
+extern bool expr_has_effects(const Bitmapset *effectful, Node *expr);
+extern bool inputs_have_effects(const Bitmapset *effectful, Plan *plan);
 
 extern int last_plan_node_id(PlannedStmt *statement);
 
