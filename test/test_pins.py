@@ -10,8 +10,10 @@ TABLE = """table t as select id, repeat('x', 60) from generate_series(1, 100000)
            analyze t"""
 
 
-def stopped_scans(count):
+def stopped_scans(connection, count):
     """Each stops on pages of its own, far enough in to have pinned ahead."""
+    if connection.info.server_version >= 170000:
+        count //= 4  # stock's scans pin ahead too, and must not run out themselves
     return " union all ".join(
         f"(select id from t where id > {3000 + 95000 // count * number} limit 1)"
         for number in range(count)
@@ -22,16 +24,16 @@ def stopped_scans(count):
 def test_local_buffers(connection, buffers, scans):
     set_all(connection, {"temp_buffers": buffers})
     connection.execute(f"create temp {TABLE}")
-    assert_same(connection, stopped_scans(scans), "AccelScan")
-    assert_same(connection, stopped_scans(scans), settings=ON)
+    assert_same(connection, stopped_scans(connection, scans), "AccelScan")
+    assert_same(connection, stopped_scans(connection, scans), settings=ON)
 
 
 def test_few_shared_buffers():
     settings = SETTINGS | {"shared_buffers": 128, "synchronize_seqscans": "off"}
     with Cluster(settings) as cluster, cluster.connect() as connection:
         connection.execute(f"create {TABLE}")
-        assert_same(connection, stopped_scans(100), "AccelScan")
-        assert_same(connection, stopped_scans(100), settings=ON)
+        assert_same(connection, stopped_scans(connection, 100), "AccelScan")
+        assert_same(connection, stopped_scans(connection, 100), settings=ON)
 
 
 def test_an_error_returns_the_allowance(connection):

@@ -80,10 +80,13 @@ def test_no_worker_starts_under_a_false_condition(connection):
 
 
 def test_long_value_is_unpacked_only_for_a_row_with_a_partner(connection):
-    query = """select count(*) from events e join documents d on d.id = e.id + 0
-        where body like '%abc%' and e.id * 0 = 0 and e.s * 0 = 0
-            and length(e.t) = 32"""
-    settings = ON | {"max_parallel_workers_per_gather": 0}
+    query = """select count(d.id) from events e left join documents d
+        on d.id = e.id + 0 and body like '%abc%' where e.id * 0 = 0 and e.s * 0 = 0"""
+    settings = ON | {
+        "max_parallel_workers_per_gather": 0,
+        "random_page_cost": 1.1,
+        "enable_material": "off",
+    }
     (join,) = assert_same(connection, query, "AccelHashJoin", settings)
     assert "body" in join["Join Filter"]
     scans = [n for n in plan_nodes(connection, query, settings) if provider(n)]
