@@ -5,10 +5,10 @@ import itertools
 import random
 import sys
 import time
-from collections.abc import Mapping
 from contextlib import closing
 
 from test.cluster import Cluster
+from test.counts import print_counts
 from test.fuzz.campaign import Campaign
 from test.fuzz.judge import Judge
 from test.fuzz.shrink import Shrinker
@@ -60,12 +60,6 @@ def fuzz(campaign: Campaign, options: argparse.Namespace) -> int:
         if done:
             break
     return failures
-
-
-def print_counts(title: str, counts: Mapping[str, int]) -> None:
-    print(f"\n{title}")
-    for name, count in sorted(counts.items()):
-        print(f"{count:>10,}  {name}")
 
 
 def main() -> int:

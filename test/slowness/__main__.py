@@ -6,10 +6,11 @@ import random
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 
 from test.cluster import Cluster
+from test.counts import print_counts
 from test.installation import REPOSITORY
 from test.slowness.campaign import QUERIES_PER_ROUND, Campaign, Failure
 from test.slowness.judge import FACTOR, SHORT_MS, Judge
@@ -51,12 +52,6 @@ def fuzz(campaign: Campaign, options: argparse.Namespace) -> Iterator[Failure]:
         print(f"seeds {options.seed} to {seed}: {progress}", flush=True)
         if campaign.compared() >= options.queries or seconds >= options.seconds:
             return
-
-
-def print_counts(title: str, counts: Mapping[str, int]) -> None:
-    print(f"\n{title}")
-    for name, count in sorted(counts.items()):
-        print(f"{count:>10,}  {name}")
 
 
 def main() -> int:
