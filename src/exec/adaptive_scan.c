@@ -123,14 +123,20 @@ ask_index(AccelNode *node, Bitmapset **pages)
 	double price = 1000.0 * node->spec.batch_price;
 	Survey survey = {table, node->css.ss.ps.state->es_snapshot,
 					 IsA(stock, BitmapHeapScanState), COUNTING_MARGIN * price};
+	int64 pages_before = pages_visited();
 	double nblocks;
 
 	if (!survey_search(&survey, stock))
 		return SCAN_WHOLE_TABLE;
-	if (survey.pages == NULL || survey.rent < STARTUP_NS)
+
+	/* Stock's scan would go through the index once more. */
+	survey.rent += RENT_OF_WARM_PAGE * (double) (pages_visited() - pages_before);
+	if (survey.rent < STARTUP_NS)
 		return SCAN_BY_INDEX;
 	nblocks = Max(1, RelationGetNumberOfBlocks(table));
-	*pages = survey.pages;
+
+	/* A block past the end keeps the set from being NULL. */
+	*pages = bms_add_member(survey.pages, (int) Min(nblocks, PG_INT32_MAX));
 	return STARTUP_NS + nblocks * SKIPPED_PAGE_NS + price * survey.npages / nblocks <
 				   survey.rent
 			   ? SCAN_FOUND_PAGES

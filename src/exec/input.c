@@ -276,9 +276,10 @@ input_next_unevaluated(Input *input)
 Batch *
 input_next(Input *input)
 {
-	Batch *batch;
+	Batch *batch = input->unread;
 
-	while ((batch = stage_next(&input->stage)) == NULL)
+	input->unread = NULL;
+	while (batch == NULL && (batch = stage_next(&input->stage)) == NULL)
 	{
 		stage_feed(&input->stage, input_next_unevaluated(input));
 		if (input->stage.source == NULL)
@@ -334,7 +335,7 @@ static void
 restart_input(Input *input)
 {
 	release_buffers(input);
-	input->waiting = input->peeked = NULL;
+	input->waiting = input->peeked = input->unread = NULL;
 	input->held = NULL;
 	input->exhausted = false;
 	input->gatherer.limit = 1;

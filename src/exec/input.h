@@ -31,6 +31,7 @@ typedef struct Input
 	RowType type;	/* of those */
 	Batch *waiting; /* a producer's batch that came after some rows */
 	Batch *peeked;
+	Batch *unread;			 /* an output of the stage, to be returned again */
 	struct PileReader *held; /* rows that were read ahead, and come first */
 	bool exhausted;
 	bool reads_parameters; /* in the owner's expressions */
@@ -70,6 +71,13 @@ extern void input_read_first(Input *input, Batch *first, struct PileReader *rows
 
 /* Whether the child has a next row.  None of the owner's expressions is computed. */
 extern bool input_peek(Input *input);
+
+/* Have the next call of input_next return its last batch again. */
+static inline void
+input_unread(Input *input, Batch *batch)
+{
+	input->unread = batch;
+}
 
 /* During a rescan: whether the input might now give other rows. */
 extern bool input_changed(const Input *input);

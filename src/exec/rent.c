@@ -11,7 +11,6 @@
 
 #include "access/genam.h"
 #include "access/relscan.h"
-#include "executor/instrument.h"
 #include "nodes/nodeFuncs.h"
 
 #include "exec/rent.h"
@@ -34,28 +33,6 @@ meter_init(RentMeter *meter, PlanState *lookup)
 {
 	*meter = (RentMeter){0};
 	find_scans(lookup, &meter->scans);
-}
-
-static void
-charge_buffers(RentMeter *meter, int sign)
-{
-	const BufferUsage *usage = &pgBufferUsage;
-
-	meter->nhits += sign * (usage->shared_blks_hit + usage->local_blks_hit);
-	meter->rent += sign * RENT_OF_READ *
-				   (double) (usage->shared_blks_read + usage->local_blks_read);
-}
-
-void
-meter_start(RentMeter *meter)
-{
-	charge_buffers(meter, -1);
-}
-
-void
-meter_stop(RentMeter *meter)
-{
-	charge_buffers(meter, 1);
 }
 
 /* A bitmap scan leaves no trace, but is chosen for rows that lie scattered. */
@@ -93,5 +70,6 @@ meter_end_lookup(RentMeter *meter)
 		meter->rent +=
 			(double) meter->nhits *
 			(ended_on_warm_page(meter) ? RENT_OF_WARM_PAGE : RENT_OF_COLD_PAGE);
-	meter->nhits = 0;
+	meter->rent += RENT_OF_READ * (double) meter->nreads;
+	meter->nhits = meter->nreads = 0;
 }

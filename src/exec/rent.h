@@ -11,6 +11,7 @@
 #ifndef EXEC_RENT_H
 #define EXEC_RENT_H
 
+#include "executor/instrument.h"
 #include "nodes/execnodes.h"
 
 #define RENT_OF_SEARCH 100.0 /* starting one, beside the pages that it visits */
@@ -32,14 +33,41 @@ typedef struct RentMeter
 
 	List *scans; /* the PlanStates that search an index */
 	int64 nhits; /* of the current lookup */
+	int64 nreads;
 	uint32 recent_places[WARM_PAGES];
 } RentMeter;
 
 extern void meter_init(RentMeter *meter, PlanState *lookup);
 
+static inline void
+meter_charge_buffers(RentMeter *meter, int sign)
+{
+	const BufferUsage *usage = &pgBufferUsage;
+
+	meter->nhits += sign * (usage->shared_blks_hit + usage->local_blks_hit);
+	meter->nreads += sign * (usage->shared_blks_read + usage->local_blks_read);
+}
+
 /* The pages that are visited between these two calls are charged to the lookup. */
-extern void meter_start(RentMeter *meter);
-extern void meter_stop(RentMeter *meter);
+static inline void
+meter_start(RentMeter *meter)
+{
+	meter_charge_buffers(meter, -1);
+}
+
+static inline void
+meter_stop(RentMeter *meter)
+{
+	meter_charge_buffers(meter, 1);
+}
+
+/* By this backend, so far. */
+static inline int64
+pages_visited(void)
+{
+	return pgBufferUsage.shared_blks_hit + pgBufferUsage.shared_blks_read +
+		   pgBufferUsage.local_blks_hit + pgBufferUsage.local_blks_read;
+}
 
 /* The current lookup, if any, is over. */
 extern void meter_end_lookup(RentMeter *meter);

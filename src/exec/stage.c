@@ -350,8 +350,7 @@ stage_feed(Stage *stage, Batch *source)
 Batch *
 stage_next(Stage *stage)
 {
-	while (stage->source != NULL &&
-		   (stage->deferred.count > 0 || stage->position < stage->source->nrows))
+	while (!stage_needs_source(stage))
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(stage->context.values);

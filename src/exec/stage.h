@@ -67,6 +67,14 @@ extern void stage_feed(Stage *stage, Batch *source);
 /* The next output from the source that was fed last, or NULL. */
 extern Batch *stage_next(Stage *stage);
 
+/* Whether that would be NULL because the source is used up. */
+static inline bool
+stage_needs_source(const Stage *stage)
+{
+	return stage->source == NULL ||
+		   (stage->deferred.count == 0 && stage->position == stage->source->nrows);
+}
+
 /* Forget the source and return the buffers; parameters may change after this. */
 extern void stage_reset(Stage *stage);
 

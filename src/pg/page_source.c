@@ -98,6 +98,19 @@ is_wanted(const PageSource *source, BlockNumber block)
 		   bms_is_member((int) block, source->chosen);
 }
 
+/* After an unwanted block, a serial scan passes over those up to the next at once. */
+static void
+skip_stretch(PageSource *source, BlockNumber unwanted)
+{
+	BlockNumber nblocks = source->scan->rs_nblocks;
+	int next = bms_next_member(source->chosen, (int) unwanted);
+	BlockNumber end = Min(nblocks, next >= 0 ? (BlockNumber) next : PG_INT32_MAX);
+	BlockNumber count = Min(end - (unwanted + 1), nblocks - source->nblocks_taken);
+
+	source->nblocks_taken += count;
+	source->nskipped += count;
+}
+
 /* Has the signature of a read stream's callback. */
 static BlockNumber
 next_block(ReadStream *stream, void *state, void *buffer_data)
@@ -110,6 +123,8 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 	{
 		CHECK_FOR_INTERRUPTS();
 		source->nskipped++;
+		if (source->scan->rs_base.rs_parallel == NULL && block < PG_INT32_MAX)
+			skip_stretch(source, block);
 	}
 	return block;
 }

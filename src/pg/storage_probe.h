@@ -7,7 +7,10 @@
 
 #include "nodes/parsenodes.h"
 
-/* Ask before planning.  If it does, no part of the statement may have our nodes. */
+/*
+ * If it does, no part of the statement may have our nodes.  Planned subqueries are not
+ * looked into.
+ */
 extern bool query_probes_storage(Query *query);
 
 #endif

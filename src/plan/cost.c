@@ -13,6 +13,7 @@
 #include <math.h>
 
 #include "access/detoast.h"
+#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -21,6 +22,7 @@
 #include "pg/compat.h"
 #include "pg/expr/expr.h"
 #include "plan/cost.h"
+#include "plan/path_tree.h"
 
 /* The rates at which stock nodes spend cpu_operator_cost and cpu_tuple_cost. */
 #define NS_PER_OPERATOR 16.0
@@ -43,6 +45,8 @@
 #define LOOKUP_PAGE_NS 1500.0
 #define PAGES_PER_DESCENT 4
 
+#define USUAL_ROWS_PER_PAGE 64
+
 /* Longer values may be compressed ones, of any length. */
 #define MAX_PLAIN_WIDTH 40
 
@@ -63,6 +67,28 @@ cost_of_conjuncts(PlannerInfo *root, List *conjuncts, int ncolumns)
 	return total;
 }
 
+/* With fewer rows than pages, a table was analyzed before it was filled. */
+double
+likely_rows(double estimated_rows, double npages)
+{
+	return estimated_rows < npages ? npages * USUAL_ROWS_PER_PAGE
+								   : Min(estimated_rows, npages * MaxHeapTuplesPerPage);
+}
+
+double
+rows_in_tables(Path *scan)
+{
+	const RelOptInfo *rel = scan->parent;
+	double nrows = 0;
+	ListCell *cell;
+
+	if (!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
+		return HUGE_VAL;
+	foreach(cell, subpaths_of(scan))
+		nrows += rows_in_tables(lfirst(cell));
+	return Max(nrows, Max(rel->rows, likely_rows(rel->tuples, rel->pages)));
+}
+
 double
 scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions)
 {
@@ -71,7 +97,8 @@ scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions)
 						Max(cpu_operator_cost, DEFAULT_CPU_OPERATOR_COST);
 
 	return SCAN_STARTUP_NS + table->pages * page_ns +
-		   table->tuples * (SCAN_ROW_NS + noperators * NS_PER_OPERATOR);
+		   likely_rows(table->tuples, table->pages) *
+			   (SCAN_ROW_NS + noperators * NS_PER_OPERATOR);
 }
 
 /* A value that is stored out of line counts with the size of its pointer. */

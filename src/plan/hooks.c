@@ -27,6 +27,22 @@ static create_upper_paths_hook_type next_upper_hook;
 /* Whether the statement that is being planned is the one that the client sent. */
 static bool planning_clients_statement;
 
+/* A function in FROM may be inlined as a subquery. */
+static bool
+has_several_levels(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		RTEKind kind = lfirst_node(RangeTblEntry, cell)->rtekind;
+
+		if (kind == RTE_SUBQUERY || kind == RTE_FUNCTION)
+			return true;
+	}
+	return query->hasSubLinks || query->cteList != NIL;
+}
+
 static PlannedStmt *
 plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo params)
 {
@@ -38,7 +54,10 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 
 	if (!accel_settings.enabled)
 		return planner(query, text, cursor_options, params);
-	if (query_probes_storage(query))
+
+	/* A single level can wait until it is known not to be cheap; see rewrite_level. */
+	if ((has_several_levels(query) || accel_settings.log_declined) &&
+		query_probes_storage(query))
 	{
 		int level;
 
@@ -68,8 +87,8 @@ finish_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		next_upper_hook(root, stage, input, output, extra);
 	if (stage != UPPERREL_FINAL || !accel_settings.enabled)
 		return;
-	price_subquery(root, output);
 	rewrite_level(root, output, planning_clients_statement);
+	price_subquery(root, output);
 }
 
 void

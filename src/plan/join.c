@@ -29,7 +29,6 @@
 #include "plan/path_tree.h"
 #include "plan/rel_risk.h"
 #include "plan/scan.h"
-#include "plan/subquery/statement.h"
 #include "plan/workers.h"
 
 /* We leave the side that stock builds only for one that is so many times smaller. */
@@ -41,6 +40,12 @@
 /* Scanning a table this quickly in every worker beats sharing the work. */
 #define PRIVATE_SCAN_NS 4e6
 #define MAX_PRIVATE_BUILDS 3
+
+/* What we may spend on a table that is not needed, of the cost of the other side. */
+#define WASTED_SHARE 0.25
+
+/* Beyond this, spilling rows column by column takes longer than copying tuples. */
+#define MAX_SPILLED_COLUMNS 128
 
 /* No statement that we accelerate is noticeably slower for this. */
 #define NEGLIGIBLE_NS 20000.0
@@ -74,12 +79,11 @@ time_to_read_whole(PlannerInfo *root, Path *side)
 	if (reads_whole_table(side) && has_bulky_condition(root, side->parent))
 		return HUGE_VAL;
 
-	/* Its statistics may be from a time when the table was nearly empty. */
-	if (reads_whole_index(side) && side->parent->tuples < side->parent->pages)
-		return HUGE_VAL;
 	if (reads_whole_table(side) && can_scan(root, side))
 		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
 			   parallel_divisor(side->parallel_workers);
+	if (reads_whole_index(side) && side->parent->tuples < side->parent->pages)
+		return HUGE_VAL;
 	return time_of_cost(side->total_cost);
 }
 
@@ -121,13 +125,10 @@ refuse_reading_whole(const JoinRequest *request)
 
 /* A table that overflows makes us read the whole probe side before the first row. */
 static bool
-is_sure_to_fit(const Path *build)
+is_sure_to_fit(Path *build)
 {
-	const RelOptInfo *rel = build->parent;
-
-	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION &&
-		   join_table_size(build, Max(rel->tuples, rel->rows)) <=
-			   (double) get_hash_memory_limit();
+	return join_table_size(build, rows_in_tables(build)) <=
+		   (double) get_hash_memory_limit();
 }
 
 static Refusal
@@ -204,7 +205,12 @@ refuse_building(const JoinRequest *request, int built)
 
 	if (!filter_allows_building(request, built))
 		return "its filter could fail on pairs that PostgreSQL does not reach";
-	if (accel_settings.force || IsA(request->stock, HashPath) || is_sure_to_fit(build))
+	if (accel_settings.force || is_sure_to_fit(build))
+		return NULL;
+	if (list_length(request->stock->path.pathtarget->exprs) > MAX_SPILLED_COLUMNS &&
+		size_as_table(build) > (double) get_hash_memory_limit())
+		return "its many columns exceed work_mem, and PostgreSQL spills whole tuples";
+	if (IsA(request->stock, HashPath))
 		return NULL;
 	for (int side = 0; side < 2; side++)
 	{
@@ -224,33 +230,75 @@ static bool
 starts_with_outer_row(const JoinRequest *request)
 {
 	JoinPath *stock = request->stock;
-	Cost startup = stock->outerjoinpath->startup_cost;
 
 	if (request->side_rows[INNER_SIDE] == SIDE_UNMATCHED_ROWS || shares_build(request))
 		return false;
-	if (subqueries_are_repriced())
-		startup -= stock->outerjoinpath->parent->baserestrictcost.startup;
 	return !IsA(stock, HashPath) ||
 		   request->side_rows[OUTER_SIDE] == SIDE_UNMATCHED_ROWS ||
-		   startup < stock->innerjoinpath->total_cost;
+		   stock->outerjoinpath->startup_cost < stock->innerjoinpath->total_cost;
+}
+
+/* Nanoseconds to scan all the tables of a side, whichever way stock reads them. */
+static double
+time_to_scan_tables(PlannerInfo *root, Path *side)
+{
+	List *children = subpaths_of(side);
+	double time = 0;
+	ListCell *cell;
+
+	if (children == NIL)
+		return has_bulky_condition(root, side->parent)
+				   ? HUGE_VAL
+				   : scan_time(root, side->parent, side->parent->baserestrictinfo);
+	foreach(cell, children)
+		time += time_to_scan_tables(root, lfirst(cell));
+	return time;
+}
+
+/* It rests on the sizes of tables alone, and on no estimate of a condition. */
+static double
+most_time_to_build(const JoinRequest *request, int side)
+{
+	Path *build = request->sides[side];
+	double nrows = rows_in_tables(build);
+
+	if (isinf(nrows))
+		return HUGE_VAL;
+	return (time_to_scan_tables(request->root, build) +
+			join_time(nrows, keys_of_side(request, side), true)) /
+		   parallel_divisor(build->parallel_workers);
 }
 
 /*
  * We do without a peek where we can.  It reads the first rows without our filters, and
- * for stock's first group or first merged row it would compute all of ours.
+ * for stock's first group it would compute all of ours.
  */
 static bool
 building_in_vain_is_harmless(const JoinRequest *request, int built)
 {
-	Path *build = request->sides[built];
 	Path *probe = request->sides[1 - built];
 
 	return !side_can_raise(request, built) &&
 		   (accel_settings.force || streams_groups(probe, false) ||
-			(IsA(probe, MergePath) && build->total_cost < certain_cost(probe)) ||
-			((build->pathtype == T_SeqScan || IsA(build, AppendPath)) &&
-			 time_to_read_whole(request->root, build) <=
-				 NEGLIGIBLE_NS + time_of_cost(certain_cost(probe))));
+			most_time_to_build(request, built) <=
+				NEGLIGIBLE_NS + WASTED_SHARE * time_of_cost(certain_cost(probe)));
+}
+
+/*
+ * Stock's first row may come from a merge of two indexes, at once.  If we build a table
+ * for that row and the inner side then turns out empty, we have built it in vain.
+ */
+static bool
+peek_may_build_in_vain(const JoinRequest *request)
+{
+	Path *path = request->sides[OUTER_SIDE];
+
+	while (IsA(path, HashPath) || IsA(path, NestPath))
+		path = ((JoinPath *) path)->outerjoinpath;
+	return request->side_rows[OUTER_SIDE] != SIDE_UNMATCHED_ROWS &&
+		   IsA(path, MergePath) &&
+		   !(merge_join_sorts((MergePath *) path, false) &&
+			 merge_join_sorts((MergePath *) path, true));
 }
 
 static Peeks
@@ -260,8 +308,12 @@ peeks_for(const JoinRequest *request, int built)
 
 	if (building_in_vain_is_harmless(request, built))
 		return PEEK_NEITHER;
+	if (built == INNER_SIDE && !outer_first)
+		return PEEK_NEITHER;
 	if (built == INNER_SIDE)
-		return outer_first ? PEEK_PROBE_SIDE : PEEK_NEITHER;
+		return peek_may_build_in_vain(request) && !side_can_raise(request, INNER_SIDE)
+				   ? PEEK_BOTH_SIDES
+				   : PEEK_PROBE_SIDE;
 	if (!IsA(request->stock, HashPath) || shares_build(request) ||
 		request->side_rows[OUTER_SIDE] == SIDE_UNMATCHED_ROWS)
 		return PEEK_NEITHER;
@@ -312,10 +364,9 @@ colocated_for_workers(const JoinRequest *request)
 }
 
 static Path *
-join_same_inputs(const JoinRequest *request)
+join_same_inputs(const JoinRequest *request, int built)
 {
 	const Level *level = request->level;
-	int built = side_to_build(request);
 	Peeks peeks = peeks_for(request, built);
 	Demand on_probe = demand_for_all_batches(request->demand);
 	Path *inputs[2];
@@ -323,6 +374,8 @@ join_same_inputs(const JoinRequest *request)
 
 	on_probe.may_stop =
 		(request->demand.may_stop && request->demand.order == NIL) ||
+		(peeks == PEEK_PROBE_SIDE && built == INNER_SIDE && !accel_settings.force &&
+		 peek_may_build_in_vain(request)) ||
 		(peeks != PEEK_NEITHER && streams_groups(request->sides[1 - built], true));
 	on_probe.could_stop = on_probe.may_stop ||
 						  (request->demand.could_stop && request->demand.order == NIL);
@@ -331,6 +384,7 @@ join_same_inputs(const JoinRequest *request)
 								 demand_for_all_batches(request->demand));
 	path = hash_join_path(request, inputs, built);
 	path->accel.spec.peeks = peeks;
+	path->accel.spec.outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
 	note_refusal(level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(level, (Path *) path, request->demand);
 }
@@ -389,19 +443,22 @@ rewrite_join(const Level *level, JoinPath *stock, Demand demand, Refusal *refusa
 {
 	JoinRequest request = describe_join(level, stock, demand);
 	Path *path;
+	int built;
 
 	if ((path = forced_into_workers(&request)) != NULL)
 		return path;
 	if (IsA(stock, NestPath) && stock->innerjoinpath->param_info != NULL)
 		return rewrite_lookup_join(&request, refusal);
 	if ((*refusal = refuse_join(&request)) != NULL ||
-		(*refusal = refuse_same_inputs(&request)) != NULL ||
-		(*refusal = refuse_building(&request, side_to_build(&request))) != NULL)
+		(*refusal = refuse_same_inputs(&request)) != NULL)
+		return NULL;
+	built = side_to_build(&request);
+	if ((*refusal = refuse_building(&request, built)) != NULL)
 		return NULL;
 	if ((path = colocated_for_workers(&request)) != NULL)
 		return path;
 	if (filter_allows_building(&request, INNER_SIDE) &&
 		(path = divided_inner_side(&request)) != NULL)
 		return join_with_divided_inner(&request, path);
-	return join_same_inputs(&request);
+	return join_same_inputs(&request, built);
 }

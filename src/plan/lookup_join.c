@@ -26,6 +26,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
@@ -35,6 +36,7 @@
 #include "pg/settings.h"
 #include "plan/cost.h"
 #include "plan/declined.h"
+#include "plan/join.h"
 #include "plan/join_request.h"
 #include "plan/partition/distribution.h"
 #include "plan/path_tree.h"
@@ -252,6 +254,19 @@ output_columns(const Path *join)
 	return pull_var_clause((Node *) join->pathtarget->exprs, PVC_INCLUDE_PLACEHOLDERS);
 }
 
+/* Whether unique keys leave a path one row at most, whatever its estimate. */
+static bool
+has_one_row(PlannerInfo *root, Path *path)
+{
+	RelOptInfo *rel;
+
+	while (IsA(path, NestPath) && stops_at_first_match((JoinPath *) path))
+		path = ((JoinPath *) path)->outerjoinpath;
+	rel = path->parent;
+	return IS_SIMPLE_REL(rel) &&
+		   relation_has_unique_index_for(root, rel, NIL, NIL, NIL);
+}
+
 static Refusal
 refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 {
@@ -265,6 +280,7 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 	/* Each partition gets one more node, even if it is never run. */
 	share.total_cost /= list_length(lookup->scans);
 	if (request->demand.is_repeated ||
+		has_one_row(request->root, request->sides[OUTER_SIDE]) ||
 		!is_worth_a_node(request->level, &share, request->demand))
 		return COST_REFUSAL;
 
@@ -342,28 +358,23 @@ scan_of_inner_table(const JoinRequest *request, const Lookup *lookup, int worker
 }
 
 static double
-time_to_scan(PlannerInfo *root, const Lookup *lookup)
+price_of_hashing(const JoinRequest *request, const Lookup *lookup, int built)
 {
 	double time = 0;
+	double nhashed = 0;
 	ListCell *cell;
 
 	foreach(cell, lookup->scans)
 	{
 		RelOptInfo *rel = ((Path *) lfirst(cell))->parent;
+		double share = lookup->deferred ? 1 : rel->rows / Max(rel->tuples, rel->rows);
 
-		time += scan_time(root, rel, conditions_by_risk(rel->baserestrictinfo, false));
+		time += scan_time(request->root, rel,
+						  conditions_by_risk(rel->baserestrictinfo, false));
+		nhashed += share * likely_rows(rel->tuples, rel->pages);
 	}
-	return time;
-}
-
-static double
-price_of_hashing(const JoinRequest *request, const Lookup *lookup, int built)
-{
-	const RelOptInfo *table = lookup->table;
-
-	return time_to_scan(request->root, lookup) +
-		   join_time(lookup->deferred ? Max(table->tuples, table->rows) : table->rows,
-					 keys_of_side(request, INNER_SIDE), built == INNER_SIDE);
+	return time +
+		   join_time(nhashed, keys_of_side(request, INNER_SIDE), built == INNER_SIDE);
 }
 
 /*

@@ -31,6 +31,7 @@
 #include "pg/compat.h"
 #include "pg/expr/expr.h"
 #include "pg/settings.h"
+#include "pg/storage_probe.h"
 #include "plan/aggregate.h"
 #include "plan/declined.h"
 #include "plan/join.h"
@@ -367,6 +368,19 @@ demand_on_level(PlannerInfo *root, Path *path, bool is_clients)
 	return demand;
 }
 
+static bool
+has_only_cheap_paths(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->total_cost >= accel_settings.min_cost)
+			return false;
+	}
+	return true;
+}
+
 /* The caller picks one of the final paths, by a fraction that we are not told. */
 void
 rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
@@ -377,7 +391,11 @@ rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 	Path *likely_result = NULL;
 	ListCell *cell;
 
-	if (is_in_from_clause(root))
+	if (!accel_settings.force && level.refusals == NULL &&
+		has_only_cheap_paths(final_rel))
+		return;
+	if (is_in_from_clause(root) ||
+		(root->parent_root == NULL && query_probes_storage(root->parse)))
 		return;
 	foreach(cell, final_rel->pathlist)
 	{

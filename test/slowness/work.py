@@ -5,6 +5,7 @@ than many index lookups, and is quicker.  So each count is weighed by about the
 nanoseconds that it takes.
 """
 
+import json
 from dataclasses import dataclass
 
 from test.oracle import PlanNode, provider, walk
@@ -43,7 +44,8 @@ def is_ours(node: PlanNode) -> bool:
 
 
 def work_of(plan: PlanNode) -> Work:
-    nodes = list(walk(plan))
+    # A subplan is printed, with all of its counts, under each node that reads it.
+    nodes = list({json.dumps(node): node for node in walk(plan)}.values())
     batch_scans = [node for node in nodes if is_ours(node) and "Relation Name" in node]
     batch_pages = min(sum(map(_own_buffers, batch_scans)), _buffers(plan))
     return Work(

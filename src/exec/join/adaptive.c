@@ -31,9 +31,6 @@
 #include "exec/rent.h"
 #include "exec/row_output.h"
 
-/* A join below may repeat one large value in every row of a batch. */
-#define ROWS_HELD_AT_ONCE 128
-
 /* Fewer say too little about the others. */
 #define TRIAL_LOOKUPS 32
 
@@ -115,14 +112,9 @@ static bool
 hold_batch(AdaptiveLoop *loop, SharedChoice *choice)
 {
 	int count = loop->nrows - loop->position;
-	RowId ids[ROWS_HELD_AT_ONCE + KERNEL_PADDING];
 	bool buys;
 
-	for (; loop->position < loop->nrows; loop->position += ROWS_HELD_AT_ONCE)
-		pile_add(&loop->held, loop->columns.vectors,
-				 consecutive_rows(loop->position,
-								  Min(ROWS_HELD_AT_ONCE, loop->nrows - loop->position),
-								  ids));
+	pile_add_range(&loop->held, loop->columns.vectors, loop->position, loop->nrows);
 	loop->position = loop->nrows;
 	loop->nheld += count;
 	if (choice == NULL)

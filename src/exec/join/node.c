@@ -131,6 +131,36 @@ shares_build(const HashJoinNode *join)
 	return join->node.spec.shares_build && join->node.shared != NULL;
 }
 
+/* Stock's table of these rows would be empty if each had a NULL in a key. */
+static bool
+has_row_that_can_match(HashJoinNode *join, JoinSide *side)
+{
+	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	Batch *batch;
+
+	while ((batch = input_next(&side->input)) != NULL)
+	{
+		const Vector *keys = columns_fetch(&side->columns, batch, join->keys->nkeys,
+										   first_rows(batch->nrows));
+
+		if (keys_not_null(join->keys, keys, batch->nrows, buffer->ids).count > 0)
+			break;
+	}
+	input_unread(&side->input, batch);
+	buffer_return(join->node.pool, buffer);
+	return batch != NULL;
+}
+
+static bool
+peek_at_probe_side(HashJoinNode *join)
+{
+	JoinSide *probe = probe_side(join);
+
+	if (join->node.spec.outer_side == BUILD_SIDE && probe->rows != SIDE_UNMATCHED_ROWS)
+		return has_row_that_can_match(join, probe);
+	return input_peek(&probe->input);
+}
+
 /* Stock does not run one side if the other is empty, see plan/join.c. */
 static bool
 can_skip_build(HashJoinNode *join)
@@ -139,7 +169,7 @@ can_skip_build(HashJoinNode *join)
 
 	if (join->node.spec.peeks == PEEK_BOTH_SIDES && !input_peek(build))
 		return false;
-	if (join->node.spec.peeks != PEEK_NEITHER && !input_peek(&probe_side(join)->input))
+	if (join->node.spec.peeks != PEEK_NEITHER && !peek_at_probe_side(join))
 		return true;
 	input_drain(build);
 	return false;

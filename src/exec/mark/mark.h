@@ -91,6 +91,14 @@ typedef struct Window
 	int count;
 } Window;
 
+/* Whether the calls for the outer rows that are left would cost the price. */
+typedef enum Outlook
+{
+	OUTLOOK_UNKNOWN,
+	OUTLOOK_FEW_CALLS,
+	OUTLOOK_MANY_CALLS,
+} Outlook;
+
 typedef struct Rent
 {
 	int64 paid;		  /* in pages visited */
@@ -98,6 +106,11 @@ typedef struct Rent
 	int64 ncalls;
 	VecExpr *call;
 	VecContext context;
+
+	Outlook outlook;
+	Pile counted; /* the outer rows that were read ahead to tell */
+	PileReader reader;
+	Columns columns;
 } Rent;
 
 /* The addresses of the outer rows that are on their way through. */
@@ -191,9 +204,9 @@ extern void stream_subquery(MarkNode *join);
 extern void forget_subquery(MarkNode *join);
 
 /* rent.c */
-extern int64 pages_visited(void);
 extern void rent_init(MarkNode *join);
-extern bool keeps_renting(MarkNode *join);
+extern bool keeps_renting(MarkNode *join, int nrows_at_hand);
+extern void count_outer_rows_left(MarkNode *join);
 extern Mark call_subplan(MarkNode *join, Batch *batch, RowId row);
 
 /* block.c */

@@ -185,6 +185,10 @@ rescan_mark(AccelNode *node)
 	clear_block(join);
 	join->filter.context.generation++;
 	join->rent.context.generation++;
+	pile_clear(&join->rent.counted);
+
+	/* Nobody knows how many runs will follow. */
+	join->rent.outlook = OUTLOOK_MANY_CALLS;
 	join->unkeyed.count = join->keyed.count = 0;
 	join->position.count = join->position.nleft = join->position.window.count = 0;
 	stage_reset(&join->keying);
@@ -196,6 +200,7 @@ end_mark(AccelNode *node)
 {
 	clear_block((MarkNode *) node);
 	forget_subquery((MarkNode *) node);
+	pile_clear(&((MarkNode *) node)->rent.counted);
 
 	/* The executor ends the subplans. */
 	node->css.custom_ps = NIL;

@@ -102,7 +102,7 @@ call_for_rows(MarkNode *join)
 		rest.count = 1;
 	if (join->reach_column >= 0)
 		reached = fetch_window(join, rest, join->reach_column, buffer);
-	for (; count < rest.count && keeps_renting(join); count++)
+	for (; count < rest.count && keeps_renting(join, rest.count - count); count++)
 		join->marks[count] = reached.cells == NULL || reached.cells[count]
 								 ? call_subplan(join, rest.batch, rest.first + count)
 								 : MARK_FALSE;
@@ -186,6 +186,8 @@ next_marked_rows(MarkNode *join, Window *window)
 	{
 		if (join->state == SUBQUERY_UNREACHED || join->state == SUBQUERY_EMPTY)
 		{
+			if (join->state == SUBQUERY_UNREACHED && join->unkeyed.count == 0)
+				count_outer_rows_left(join);
 			if (!has_unkeyed_rows(join))
 				return false;
 			*window = take_rows(&join->unkeyed, join->state == SUBQUERY_EMPTY
@@ -194,7 +196,7 @@ next_marked_rows(MarkNode *join, Window *window)
 			memset(join->marks, MARK_FALSE, window->count);
 			if (window->count > 0)
 				return true;
-			if (join->rent.call != NULL && keeps_renting(join))
+			if (join->rent.call != NULL && keeps_renting(join, join->unkeyed.count))
 			{
 				*window = call_for_rows(join);
 				return true;

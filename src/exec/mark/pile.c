@@ -8,6 +8,9 @@
 
 #include "exec/mark/pile.h"
 
+/* A join below may repeat one large value in every row of a batch. */
+#define ROWS_ADDED_AT_ONCE 128
+
 Pile
 pile_create(AccelNode *owner, RowType type, Size limit)
 {
@@ -72,6 +75,16 @@ pile_add(Pile *pile, const Vector *columns, Rows rows)
 	store_append(pile->store, columns, rows);
 	if (store_size(pile->store) > pile->limit || pile->nrows > PG_INT32_MAX / 2)
 		move_to_file(pile);
+}
+
+void
+pile_add_range(Pile *pile, const Vector *columns, int first, int end)
+{
+	RowId ids[ROWS_ADDED_AT_ONCE + KERNEL_PADDING];
+
+	for (; first < end; first += ROWS_ADDED_AT_ONCE)
+		pile_add(pile, columns,
+				 consecutive_rows(first, Min(ROWS_ADDED_AT_ONCE, end - first), ids));
 }
 
 void

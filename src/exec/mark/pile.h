@@ -29,6 +29,10 @@ typedef struct PileReader
 extern Pile pile_create(AccelNode *owner, RowType type, Size limit);
 extern Pile pile_of_partition(const Pile *whole, const Partition *partition);
 extern void pile_add(Pile *pile, const Vector *columns, Rows rows);
+
+/* The same for consecutive rows, whose values may be of any size. */
+extern void pile_add_range(Pile *pile, const Vector *columns, int first, int end);
+
 extern void pile_clear(Pile *pile);
 
 /* In bytes: all rows, and those in memory. */

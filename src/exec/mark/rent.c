@@ -8,30 +8,34 @@
  * in PostgreSQL's way: it calls the correlated SubPlan, or streams the subquery
  * past its rows.  The pages visited meanwhile are its rent.  Once that equals the
  * price of reading the subquery whole, it buys.
+ *
+ * That would double the time if the outer rows ended just then.  So if all of them
+ * are wanted, it first reads ahead, and buys only if their calls would cost the price
+ * once more.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "executor/instrument.h"
+#include "optimizer/tlist.h"
 
 #include "exec/mark/mark.h"
+#include "exec/rent.h"
 #include "pg/memory.h"
 #include "pg/settings.h"
-
-int64
-pages_visited(void)
-{
-	return pgBufferUsage.shared_blks_hit + pgBufferUsage.shared_blks_read +
-		   pgBufferUsage.local_blks_hit + pgBufferUsage.local_blks_read;
-}
 
 void
 rent_init(MarkNode *join)
 {
 	Rent *rent = &join->rent;
+	Input *outer = &outer_side(join)->input;
+	RowType type;
 
 	if (join->node.spec.stock_call == NIL)
 		return;
+	type = row_type_of(get_tlist_exprs(outer->child->plan->targetlist, true));
+	input_gather_columns(outer, type);
+	rent->columns = columns_create(join->node.pool, type.ncolumns);
+	rent->counted = pile_create(&join->node, type, join->memory_limit / 2);
 	rent->context = (VecContext){&join->node.css.ss.ps, join->node.pool,
 								 create_context("join_accel call values")};
 	rent->call = vexpr_compile(linitial(join->node.spec.stock_call), &rent->context);
@@ -45,13 +49,66 @@ would_widen_locks(const NodeSpec *spec)
 		   !(XactReadOnly && XactDeferrable);
 }
 
-bool
-keeps_renting(MarkNode *join)
+static bool
+has_paid_price(const MarkNode *join)
 {
 	const NodeSpec *spec = &join->node.spec;
 
-	return join->rent.is_for_good || would_widen_locks(spec) ||
-		   (join->rent.paid < spec->rent_limit && !accel_settings.force);
+	return !join->rent.is_for_good && !would_widen_locks(spec) &&
+		   (join->rent.paid >= spec->rent_limit || accel_settings.force);
+}
+
+static bool
+can_count_ahead(const MarkNode *join)
+{
+	return join->rent.ncalls > 0 && join->node.stage.drained &&
+		   join->rent.outlook == OUTLOOK_UNKNOWN;
+}
+
+static bool
+calls_reach_price(const MarkNode *join, int64 ncalls)
+{
+	return (double) join->rent.paid / (double) join->rent.ncalls * (double) ncalls >=
+		   join->node.spec.rent_limit;
+}
+
+bool
+keeps_renting(MarkNode *join, int nrows_at_hand)
+{
+	return !has_paid_price(join) || join->rent.outlook == OUTLOOK_FEW_CALLS ||
+		   (can_count_ahead(join) && !calls_reach_price(join, nrows_at_hand));
+}
+
+/* If the price is paid and no outer row is at hand.  The rows are then read again. */
+void
+count_outer_rows_left(MarkNode *join)
+{
+	Rent *rent = &join->rent;
+	Input *outer = &outer_side(join)->input;
+
+	if (!can_count_ahead(join) || !has_paid_price(join) ||
+		!stage_needs_source(&outer->stage))
+		return;
+	while (rent->outlook == OUTLOOK_UNKNOWN)
+	{
+		Batch *batch = input_next_unevaluated(outer);
+
+		CHECK_FOR_INTERRUPTS();
+		if (batch == NULL)
+		{
+			rent->outlook = OUTLOOK_FEW_CALLS;
+			break;
+		}
+		columns_fetch(&rent->columns, batch, rent->columns.count,
+					  first_rows(batch->nrows));
+		pile_add_range(&rent->counted, rent->columns.vectors, 0, batch->nrows);
+		if (calls_reach_price(join, rent->counted.nrows) ||
+			pile_size(&rent->counted) > (double) join->memory_limit / 4)
+			rent->outlook = OUTLOOK_MANY_CALLS;
+	}
+	columns_release(&rent->columns);
+	pile_rewind(&rent->reader, &rent->counted);
+	input_read_first(outer, NULL, &rent->reader);
 }
 
 /*

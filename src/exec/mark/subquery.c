@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 
 #include "exec/mark/mark.h"
+#include "exec/rent.h"
 
 static void
 ask_for_batches(Input *input, bool wanted)
@@ -106,7 +107,8 @@ reach_subquery(MarkNode *join)
 
 	if (!spec->reads_sparingly && !spec->streams_first &&
 		!(spec->builds_outer && may_hold_rows(join) &&
-		  (spec->stock_call == NIL || join->node.stage.drained)))
+		  ((spec->stock_call == NIL && !spec->replaces_hash_table) ||
+		   join->node.stage.drained)))
 		read_subquery(join);
 	else if (join->keys_can_raise && counts_as_empty(join))
 		join->state = SUBQUERY_EMPTY;
@@ -226,7 +228,7 @@ stream_subquery(MarkNode *join)
 	if (join->rent.is_for_good)
 		return;
 	if (join->block.nopen > 0 ||
-		(!sparingly && !(join->node.spec.streams_first && keeps_renting(join))))
+		(!sparingly && !(join->node.spec.streams_first && keeps_renting(join, 0))))
 		join->state = SUBQUERY_WANTED;
 }
 

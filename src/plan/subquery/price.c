@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "pg/plan_parts.h"
+#include "plan/cost.h"
 #include "plan/subquery/subquery.h"
 
 /* A join reads and stores this many rows in the time of an index's visit to a page. */
@@ -65,7 +66,7 @@ add_extent(Extent *extent, PlannedStmt *statement, Plan *plan)
 		estimate_rel_size(table, NULL, &pages, &rows, &all_visible);
 		table_close(table, NoLock);
 		extent->pages += pages;
-		extent->rows += rows;
+		extent->rows += likely_rows(rows, pages);
 		extent->uses_index |= is_index_scan(plan);
 	}
 	foreach(cell, child_places(plan))

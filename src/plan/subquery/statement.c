@@ -30,7 +30,7 @@
 #define FIRST_TAG UINT64CONST(0x4A41535542000000)
 
 /*
- * In units of cpu_operator_cost.  A call is priced above its worth, so that the
+ * In units of cpu_operator_cost.  Without a stock call, a test is priced so that the
  * planner still orders it after ordinary conditions, as it does a SubPlan.
  */
 #define CALL_COST 20
@@ -86,12 +86,6 @@ is_decorrelated(const Attempt *attempt, const Candidate *candidate)
 		   candidate->refusal == NULL;
 }
 
-bool
-subqueries_are_repriced(void)
-{
-	return current_attempt != NULL && current_attempt->decorrelates;
-}
-
 /* Only the hashed alternative of a correlated EXISTS is planned for all of its rows. */
 bool
 subquery_is_read_whole(PlannerInfo *root)
@@ -135,10 +129,11 @@ choose_path(const Candidate *candidate, RelOptInfo *rel)
 }
 
 /*
- * A decorrelated subquery is read once, but PostgreSQL would price it for each
- * call.  It would put a Material on top; we do so first, and choose its costs.
- * cost_subplan charges its startup once, and for each call half of the rest plus
- * half an operator for each row.
+ * The rest of the statement must get the plan that PostgreSQL gave it.  The stock call
+ * in the test has its old cost, so the decorrelated subquery must add nothing to that.
+ * PostgreSQL would put a Material on top; we do so first, and choose its costs.
+ * cost_subplan charges for each call half of the plan's cost, plus half an operator
+ * for each row.
  */
 void
 price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
@@ -162,9 +157,10 @@ price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
 	priced = (Path *) create_material_path(best->parent, best);
 	priced->pathtarget = best->pathtarget;
 	priced->parallel_safe &= final_rel->consider_parallel;
-	priced->startup_cost = best->total_cost;
+	priced->startup_cost = 0;
 	priced->total_cost =
-		priced->startup_cost + (2 * CALL_COST - best->rows) * cpu_operator_cost;
+		((candidate->keeps_stock_call ? 0 : 2 * CALL_COST) - best->rows) *
+		cpu_operator_cost;
 	final_rel->pathlist = list_make1(priced);
 }
 

@@ -21,11 +21,8 @@ typedef struct PlanRequest
 extern PlannedStmt *plan_with_subquery_joins(const PlanRequest *request,
 											 Bitmapset **joined);
 
-/* For the final relation of each query level. */
+/* For the final relation of each query level, once that has its nodes. */
 extern void price_subquery(PlannerInfo *root, RelOptInfo *final_rel);
-
-/* Whether correlated subqueries are priced as if they were read at startup. */
-extern bool subqueries_are_repriced(void);
 
 /* Whether the query level is a sublink's that will be hashed or joined. */
 extern bool subquery_is_read_whole(PlannerInfo *root);
