@@ -72,7 +72,7 @@ static inline bool
 stage_needs_source(const Stage *stage)
 {
 	return stage->source == NULL ||
-		   (stage->deferred.count == 0 && stage->position == stage->source->nrows);
+		   (stage->deferred.count == 0 && stage->position >= stage->source->nrows);
 }
 
 /* Forget the source and return the buffers; parameters may change after this. */

@@ -7,6 +7,10 @@
 
 #include "nodes/pathnodes.h"
 
+/* What stock takes for a row that it reads in the order of an index, at least. */
+#define INDEX_ROW_NS 70.0
+#define INDEX_ONLY_ROW_NS 40.0
+
 /* The rows of a table whose statistics may be stale; its pages are counted afresh. */
 extern double likely_rows(double estimated_rows, double npages);
 

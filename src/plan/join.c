@@ -82,8 +82,10 @@ time_to_read_whole(PlannerInfo *root, Path *side)
 	if (reads_whole_table(side) && can_scan(root, side))
 		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
 			   parallel_divisor(side->parallel_workers);
-	if (reads_whole_index(side) && side->parent->tuples < side->parent->pages)
-		return HUGE_VAL;
+
+	/* An index may find all rows of its table, whatever the estimate. */
+	if (index_paths_of(side) != NIL)
+		return Max(time_of_cost(side->total_cost), INDEX_ROW_NS * rows_in_tables(side));
 	return time_of_cost(side->total_cost);
 }
 

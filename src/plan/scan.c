@@ -37,10 +37,6 @@
 /* Forced, a small table is searched as if it had so many pages. */
 #define LEAST_FORCED_PAGES 8192
 
-/* What stock takes for a row that it reads in the order of an index, at least. */
-#define INDEX_ROW_NS 70.0
-#define INDEX_ONLY_ROW_NS 40.0
-
 /* Handing over so many columns takes no longer than a batch filter saves. */
 #define NARROW_COLUMNS 4
 

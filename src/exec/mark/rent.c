@@ -89,6 +89,7 @@ count_outer_rows_left(MarkNode *join)
 	if (!can_count_ahead(join) || !has_paid_price(join) ||
 		!stage_needs_source(&outer->stage))
 		return;
+	stage_feed(&outer->stage, NULL);
 	while (rent->outlook == OUTLOOK_UNKNOWN)
 	{
 		Batch *batch = input_next_unevaluated(outer);
