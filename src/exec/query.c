@@ -15,6 +15,7 @@
 #include "exec/query.h"
 #include "exec/spec.h"
 #include "pg/compat.h"
+#include "pg/memory.h"
 #include "pg/plan_parts.h"
 #include "pg/settings.h"
 
@@ -104,6 +105,7 @@ query_buffer_pool(EState *estate)
 
 	if (query == NULL)
 	{
+		keep_working_memory();
 		query = MemoryContextAlloc(estate->es_query_cxt, sizeof(EnlistedQuery));
 		*query = (EnlistedQuery){
 			.on_free = {forget_query, query},

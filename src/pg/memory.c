@@ -64,6 +64,21 @@ array_populate(void *array, Size size)
 #endif
 }
 
+/*
+ * glibc gives free memory back to the kernel beyond twice the largest block that it
+ * has unmapped, or 128kB at first.  A short query of ours needs more than that, and
+ * would spend a fifth of its time on faulting the pages in again at each run.
+ */
+void
+keep_working_memory(void)
+{
+	static bool is_kept;
+
+	if (!is_kept)
+		pfree(palloc(HUGE_PAGE_SIZE));
+	is_kept = true;
+}
+
 void
 array_clear(void *array, Size size)
 {

@@ -17,6 +17,9 @@ extern void array_clear(void *array, Size size);
 /* Have the kernel map shared memory that is about to be written. */
 extern void array_populate(void *array, Size size);
 
+/* Have malloc keep a few megabytes from one query to the next. */
+extern void keep_working_memory(void);
+
 /* A child of the current context. */
 #define create_context(name)                                                           \
 	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_START_SMALL_SIZES)
