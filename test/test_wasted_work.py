@@ -131,6 +131,32 @@ def test_subquery_is_read_only_if_many_calls_are_left(
     assert (join["SubPlan Calls"] < nrows) == buys
 
 
+def assert_merge_join_is_hashed(connection, query, settings):
+    stock = plan_nodes(connection, query, OFF | settings, analyze=False)
+    assert "Merge Join" in [node["Node Type"] for node in stock]
+    assert_same(connection, query, "AccelHashJoin", SETTINGS | settings)
+
+
+@pytest.mark.parametrize("counted", ["*", "wide"], ids=["built", "probing"])
+@pytest.mark.parametrize("kind", ["inner", "left"])
+def test_merge_join_computes_no_inner_key_for_null_keys(connection, counted, kind):
+    with connection.transaction(force_rollback=True):
+        connection.execute("""create table a as
+            select null::int k, repeat('x', 150) wide from generate_series(1, 9000)""")
+        query = f"""select count({counted})
+            from a {kind} join b on a.k = 100000 / (b.id - 2500)"""
+        connection.execute("create table b as select id from other; analyze a, b")
+        assert_merge_join_is_hashed(connection, query, {})
+
+
+@pytest.mark.parametrize("work_mem", ["64kB", "4MB"])
+@pytest.mark.parametrize("first_key", [0, 15000, 99999])
+def test_table_is_built_at_the_first_key(connection, first_key, work_mem):
+    query = f"""select count(*), sum(o.id), sum(b.id) from big b
+        left join other o on o.k + 0 = case when b.id > {first_key} then b.id end"""
+    assert_merge_join_is_hashed(connection, query, {"work_mem": work_mem})
+
+
 def test_one_outer_row_needs_no_adaptive_join(connection):
     query = "select count(c.n) from big b join big c on c.k = b.k where b.id = 7"
     assert_same(connection, query, settings=SETTINGS)

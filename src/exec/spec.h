@@ -45,8 +45,9 @@ typedef enum Distribution
 typedef enum Peeks
 {
 	PEEK_NEITHER,
-	PEEK_PROBE_SIDE,
-	PEEK_BOTH_SIDES, /* the build side first */
+	PEEK_PROBE_ROW,
+	PEEK_PROBE_KEYS, /* a row without a NULL in its keys */
+	PEEK_BOTH_SIDES, /* the same, after a row of the build side */
 } Peeks;
 
 /* A join's children. */
@@ -76,6 +77,7 @@ typedef struct NodeSpec
 	/* An adaptive scan or join, whose last child is stock's way of running it. */
 	int batch_price; /* of the other way, in microseconds; 0 if it is not adaptive */
 	List *stock_columns; /* where that child's columns go in the scan tuple */
+	int outer_side;		 /* of a join: the child that has the loop's outer rows */
 	int expected_rent;	 /* of one lookup at most, in nanoseconds */
 	int row_price;		 /* of holding and hashing one outer row, likewise */
 	int trial_rent;		 /* what the loop costs before these are counted */
@@ -88,7 +90,6 @@ typedef struct NodeSpec
 
 	/* Join */
 	int distribution; /* Distribution */
-	int outer_side;	  /* the child that is stock's outer side */
 	int returns_pairs;
 	int side_rows[2]; /* SideRows */
 	int shares_build; /* parallel workers build one table together */

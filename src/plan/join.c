@@ -312,14 +312,15 @@ peeks_for(const JoinRequest *request, int built)
 		return PEEK_NEITHER;
 	if (built == INNER_SIDE && !outer_first)
 		return PEEK_NEITHER;
+
+	/* Only a merge join computes the keys of its outer side before it reads the inner.
+	 */
 	if (built == INNER_SIDE)
-		return peek_may_build_in_vain(request) && !side_can_raise(request, INNER_SIDE)
-				   ? PEEK_BOTH_SIDES
-				   : PEEK_PROBE_SIDE;
+		return IsA(request->stock, MergePath) ? PEEK_PROBE_KEYS : PEEK_PROBE_ROW;
 	if (!IsA(request->stock, HashPath) || shares_build(request) ||
 		request->side_rows[OUTER_SIDE] == SIDE_UNMATCHED_ROWS)
 		return PEEK_NEITHER;
-	return outer_first ? PEEK_BOTH_SIDES : PEEK_PROBE_SIDE;
+	return outer_first ? PEEK_BOTH_SIDES : PEEK_PROBE_KEYS;
 }
 
 /*
@@ -376,7 +377,7 @@ join_same_inputs(const JoinRequest *request, int built)
 
 	on_probe.may_stop =
 		(request->demand.may_stop && request->demand.order == NIL) ||
-		(peeks == PEEK_PROBE_SIDE && built == INNER_SIDE && !accel_settings.force &&
+		(peeks != PEEK_NEITHER && built == INNER_SIDE && !accel_settings.force &&
 		 peek_may_build_in_vain(request)) ||
 		(peeks != PEEK_NEITHER && streams_groups(request->sides[1 - built], true));
 	on_probe.could_stop = on_probe.may_stop ||
@@ -386,7 +387,6 @@ join_same_inputs(const JoinRequest *request, int built)
 								 demand_for_all_batches(request->demand));
 	path = hash_join_path(request, inputs, built);
 	path->accel.spec.peeks = peeks;
-	path->accel.spec.outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
 	note_refusal(level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(level, (Path *) path, request->demand);
 }

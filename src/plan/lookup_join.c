@@ -488,7 +488,7 @@ rewrite_lookup_join(JoinRequest *request, Refusal *refusal)
 		return (Path *) path;
 	}
 	if (built == INNER_SIDE && side_can_raise(request, INNER_SIDE))
-		path->accel.spec.peeks = PEEK_PROBE_SIDE;
+		path->accel.spec.peeks = PEEK_PROBE_ROW;
 	note_refusal(request->level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(request->level, (Path *) path, request->demand);
 }

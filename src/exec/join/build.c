@@ -187,6 +187,14 @@ split_into_rounds(HashJoinNode *join, RowStore *store)
 	join->spilled = true;
 }
 
+void
+build_empty_table(HashJoinNode *join)
+{
+	join->table = table_create(store_create(build_side(join)->input.type, 0),
+							   join->keys, join->build, NULL);
+	table_index(join->table, false, 0);
+}
+
 /* Leaves no table if the rows were spilled. */
 void
 build_table(HashJoinNode *join)

@@ -117,6 +117,7 @@ typedef struct HashJoinNode
 	JoinPhase phase;
 	int build; /* the side that is built; a spilled round may swap them */
 	JoinTable *table;
+	bool table_is_stand_in; /* it is empty, until a probe row has keys that can match */
 	Probe probe;
 	Pairs pairs;
 	RowId next_build_row; /* while finishing */
@@ -164,6 +165,7 @@ extern void loop_end(HashJoinNode *join);
 
 /* build.c */
 extern void build_table(HashJoinNode *join);
+extern void build_empty_table(HashJoinNode *join);
 extern RowStore *collect_build_rows(HashJoinNode *join,
 									Size (*size_of)(const RowStore *), bool *complete);
 extern void spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,

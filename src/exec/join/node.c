@@ -131,48 +131,68 @@ shares_build(const HashJoinNode *join)
 	return join->node.spec.shares_build && join->node.shared != NULL;
 }
 
-/* Stock's table of these rows would be empty if each had a NULL in a key. */
 static bool
-has_row_that_can_match(HashJoinNode *join, JoinSide *side)
+has_row_that_can_match(HashJoinNode *join, Batch *batch)
 {
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
+	const Vector *keys = columns_fetch(&probe_side(join)->columns, batch,
+									   join->keys->nkeys, first_rows(batch->nrows));
+	Rows rows = keys_not_null(join->keys, keys, batch->nrows, buffer->ids);
+
+	buffer_return(join->node.pool, buffer);
+	return rows.count > 0;
+}
+
+/* What a look at the first rows says about building the table. */
+typedef enum TableNeed
+{
+	TABLE_NEEDED,
+	TABLE_NOT_YET_NEEDED,
+	TABLE_NOT_NEEDED,
+} TableNeed;
+
+/*
+ * Stock does not run one side if the other is empty, see plan/join.c.  To its hash
+ * table and to its merge join, rows with a NULL in a key do not count.
+ */
+static TableNeed
+peek_at_sides(HashJoinNode *join)
+{
+	const NodeSpec *spec = &join->node.spec;
+	Input *probe = &probe_side(join)->input;
 	Batch *batch;
 
-	while ((batch = input_next(&side->input)) != NULL)
+	if (spec->peeks == PEEK_NEITHER ||
+		(spec->peeks == PEEK_BOTH_SIDES && !input_peek(&build_side(join)->input)))
+		return TABLE_NEEDED;
+	if (spec->peeks == PEEK_PROBE_ROW)
+		return input_peek(probe) ? TABLE_NEEDED : TABLE_NOT_NEEDED;
+	while ((batch = input_next(probe)) != NULL)
 	{
-		const Vector *keys = columns_fetch(&side->columns, batch, join->keys->nkeys,
-										   first_rows(batch->nrows));
+		bool can_match = has_row_that_can_match(join, batch);
 
-		if (keys_not_null(join->keys, keys, batch->nrows, buffer->ids).count > 0)
-			break;
+		if (can_match || keeps_unmatched_probe_rows(join))
+		{
+			input_unread(probe, batch);
+			return can_match || spec->peeks == PEEK_BOTH_SIDES ? TABLE_NEEDED
+															   : TABLE_NOT_YET_NEEDED;
+		}
 	}
-	input_unread(&side->input, batch);
-	buffer_return(join->node.pool, buffer);
-	return batch != NULL;
+	return TABLE_NOT_NEEDED;
 }
 
-static bool
-peek_at_probe_side(HashJoinNode *join)
+static void
+build_table_if_needed(HashJoinNode *join)
 {
-	JoinSide *probe = probe_side(join);
+	TableNeed need = peek_at_sides(join);
 
-	if (join->node.spec.outer_side == BUILD_SIDE && probe->rows != SIDE_UNMATCHED_ROWS)
-		return has_row_that_can_match(join, probe);
-	return input_peek(&probe->input);
-}
-
-/* Stock does not run one side if the other is empty, see plan/join.c. */
-static bool
-can_skip_build(HashJoinNode *join)
-{
-	Input *build = &build_side(join)->input;
-
-	if (join->node.spec.peeks == PEEK_BOTH_SIDES && !input_peek(build))
-		return false;
-	if (join->node.spec.peeks != PEEK_NEITHER && !peek_at_probe_side(join))
-		return true;
-	input_drain(build);
-	return false;
+	join->table_is_stand_in = need == TABLE_NOT_YET_NEEDED;
+	if (need == TABLE_NOT_YET_NEEDED)
+		build_empty_table(join);
+	if (need != TABLE_NEEDED)
+		return;
+	input_drain(&build_side(join)->input);
+	build_table(join);
 }
 
 /* A peek is all that the probe side gets if the table then turns out empty. */
@@ -199,15 +219,46 @@ drains_build_side(HashJoinNode *join)
 										   : join->node.spec.peeks != PEEK_BOTH_SIDES;
 }
 
+/* Of the workers that probe one table, the last returns its rows. */
+static JoinPhase
+end_probing(HashJoinNode *join)
+{
+	bool is_last = !join->in_shared_table || leave_shared_table(join);
+
+	return is_last && build_side(join)->rows != SIDE_NO_ROWS ? JOIN_FINISHING
+															 : JOIN_BETWEEN_ROUNDS;
+}
+
+/* Rows with a NULL in a key are stored only if the join returns them unmatched. */
+static bool
+table_can_match(HashJoinNode *join)
+{
+	const RowStore *store = join->table->index.store;
+
+	for (RowId row = 0; row < store->nrows; row++)
+	{
+		bool has_null = false;
+
+		for (int i = 0; i < join->keys->nkeys; i++)
+			has_null |= store->columns[i].nulls != NULL && store->columns[i].nulls[row];
+		if (!has_null)
+			return true;
+	}
+	return false;
+}
+
 static JoinPhase
 first_phase(HashJoinNode *join)
 {
 	join->next_build_row = 0;
 	if (join->table == NULL)
 		return JOIN_BETWEEN_ROUNDS;
-	if (join->table->index.store->nrows == 0 && !keeps_unmatched_probe_rows(join))
+	if (keeps_unmatched_probe_rows(join))
+		return JOIN_PROBING;
+	if (join->table->index.store->nrows == 0)
 		return JOIN_BETWEEN_ROUNDS;
-	return JOIN_PROBING;
+	return join->round == NULL && !table_can_match(join) ? end_probing(join)
+														 : JOIN_PROBING;
 }
 
 static JoinPhase
@@ -218,21 +269,28 @@ start_join(HashJoinNode *join)
 
 	if (shares_build(join))
 		build_shared_table(join);
-	else if (join->table == NULL && !can_skip_build(join))
-		build_table(join);
+	else if (join->table == NULL)
+		build_table_if_needed(join);
 	if (drains_probe_side(join))
 		input_drain(&probe_side(join)->input);
 	return first_phase(join);
 }
 
-/* Of the workers that probe one table, the last returns its rows. */
 static JoinPhase
-end_probing(HashJoinNode *join)
+start_next_probe_batch(HashJoinNode *join)
 {
-	bool is_last = !join->in_shared_table || leave_shared_table(join);
+	Batch *batch = side_next(join, probe_side(join));
 
-	return is_last && build_side(join)->rows != SIDE_NO_ROWS ? JOIN_FINISHING
-															 : JOIN_BETWEEN_ROUNDS;
+	if (batch == NULL)
+		return end_probing(join);
+	if (join->table_is_stand_in && has_row_that_can_match(join, batch))
+	{
+		input_unread(&probe_side(join)->input, batch);
+		drop_table(join);
+		return JOIN_STARTING;
+	}
+	probe_start(join, batch);
+	return JOIN_PROBING;
 }
 
 static bool
@@ -256,7 +314,6 @@ static Batch *
 next_join_batch(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
-	Batch *batch;
 
 	for (;;)
 	{
@@ -269,11 +326,7 @@ next_join_batch(AccelNode *node)
 			case JOIN_PROBING:
 				if (join->probe.batch != NULL && probe_next(join))
 					return &join->pairs.batch;
-				batch = side_next(join, probe_side(join));
-				if (batch != NULL)
-					probe_start(join, batch);
-				else
-					join->phase = end_probing(join);
+				join->phase = start_next_probe_batch(join);
 				break;
 			case JOIN_FINISHING:
 				if (next_build_rows(join))

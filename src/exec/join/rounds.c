@@ -47,6 +47,7 @@ drop_table(HashJoinNode *join)
 	if (join->table != NULL)
 		store_free(join->table->index.store);
 	join->table = NULL;
+	join->table_is_stand_in = false;
 	filter_forget_side(join, join->build);
 }
 

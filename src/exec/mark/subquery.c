@@ -203,6 +203,7 @@ stream_subquery(MarkNode *join)
 	bool to_the_end = join->node.spec.subquery_can_raise && !sparingly &&
 					  !join->node.spec.streams_first;
 	int64 pages_before = pages_visited();
+	int batch_size = join->node.pool->batch_size;
 	int64 nread = 0;
 
 	start_reading(side, false);
@@ -210,9 +211,11 @@ stream_subquery(MarkNode *join)
 	{
 		int count;
 
-		/* Rows that were read before may come a whole batch at a time. */
+		/* The first match may be near, and a later row may raise unless it was read
+		 * before. */
 		side->input.stage.drained =
-			!sparingly || nread + join->node.pool->batch_size <= join->nsafe;
+			sparingly ? nread + batch_size <= join->nsafe
+					  : !join->node.spec.streams_first || nread >= batch_size;
 		count = read_rows(side);
 		if (count == 0)
 			break;
@@ -222,8 +225,7 @@ stream_subquery(MarkNode *join)
 	stop_reading(side);
 	join->nsafe = Max(join->nsafe, nread);
 
-	join->rent.paid +=
-		Max(pages_visited() - pages_before, 1 + nread / join->node.pool->batch_size);
+	join->rent.paid += Max(pages_visited() - pages_before, 1 + nread / batch_size);
 
 	if (join->rent.is_for_good)
 		return;
