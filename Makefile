@@ -6,14 +6,14 @@ ROOT := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(ROOT)/join_accel.control)
 
 SOURCES := $(sort $(wildcard $(ROOT)/src/*.c $(ROOT)/src/*/*.c $(ROOT)/src/*/*/*.c))
-HEADER_FILES := $(wildcard $(ROOT)/src/*/*.h $(ROOT)/src/*/*/*.h)
+HEADER_FILES := $(wildcard $(ROOT)/src/*.h $(ROOT)/src/*/*.h $(ROOT)/src/*/*/*.h)
 OBJS = $(SOURCES:$(ROOT)/%.c=%.o)
 DATA = $(patsubst $(ROOT)/%,%,$(wildcard $(ROOT)/sql/join_accel--*.sql))
 
 # Symbols are hidden on every version; PostgreSQL does so itself only from 16.
 PG_CPPFLAGS = -I$(ROOT)/src -DJOIN_ACCEL_VERSION='"$(EXTVERSION)"' \
 	-DPGDLLEXPORT='__attribute__((visibility("default")))'
-PG_CFLAGS = -std=gnu11 -fvisibility=hidden
+PG_CFLAGS = -std=gnu11 -fvisibility=hidden -fno-plt
 
 # Nothing here is worth inlining into JIT-compiled expressions.
 override with_llvm = no
@@ -39,7 +39,7 @@ vpath %.sql $(ROOT)
 vpath %.control $(ROOT)
 
 $(OBJS): $(HEADER_FILES) | object-directories
-$(filter src/kernel/% src/pg/deform% src/pg/heap_reader.o,$(OBJS)): override CFLAGS += -O3
+$(filter src/kernel/% src/storage/heap/deform% src/storage/heap/reader.o,$(OBJS)): override CFLAGS += -O3
 
 .PHONY: object-directories
 object-directories:

@@ -6,10 +6,10 @@
 
 #include "fmgr.h"
 
-#include "exec/node.h"
-#include "exec/query.h"
-#include "pg/settings.h"
+#include "exec/core/node.h"
+#include "exec/core/query.h"
 #include "plan/hooks.h"
+#include "settings.h"
 
 PG_MODULE_MAGIC;
 

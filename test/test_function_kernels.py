@@ -99,7 +99,7 @@ SETUP = """
 
 def table_rows():
     """Each function in the table, and whether that says it can never raise."""
-    source = (REPOSITORY / "src/pg/expr/functions.c").read_text()
+    source = (REPOSITORY / "src/expr/functions.c").read_text()
     for name, rest in re.findall(r"^\t\{F_(\w+),(.*)\}", source, re.MULTILINE):
         yield name, "SAFE" in rest and "_field" not in rest
     for family, prefix, suffix in re.findall(r"(\w+)\(F_(\w+), (_\w+)?", source):

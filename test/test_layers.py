@@ -2,29 +2,34 @@
 
 import pytest
 
-from tools.check_layers import violations
+from tools.check_layers import LAYERS, violations
 
 
 @pytest.mark.parametrize(
     ("file", "line", "allowed"),
     [
-        ("exec/a.c", '#include "pg/own.h"', True),
-        ("pg/a.c", '#include "postgres.h"', True),
+        ("exec/a.c", '#include "rows/own.h"', True),
+        ("plan/a.c", '#include "tree/own.h"', True),
+        ("rows/a.c", '#include "postgres.h"', True),
+        ("rows/a.c", '#include "compat.h"', True),
         ("kernel/a.c", "#include <xxhash.h>", True),
-        ("pg/compat.h", "#if PG_VERSION_NUM", True),
-        ("pg/a.c", '#include "exec/own.h"', False),
-        ("pg/a.c", '#include "../exec/own.h"', False),
-        ("exec/a.c", '#include "plan/own.h"', True),
-        ("exec/a.c", '#include "plan/own.h"\n#include "plan/other.h"', False),
-        ("kernel/a.c", '#include "pg/own.h"', False),
+        ("compat.h", "#if PG_VERSION_NUM", True),
+        ("rows/a.c", '#include "exec/own.h"', False),
+        ("rows/a.c", '#include "../exec/own.h"', False),
+        ("exec/a.c", '#include "plan/own.h"', False),
+        ("plan/a.c", '#include "exec/own.h"', False),
+        ("kernel/a.c", '#include "rows/own.h"', False),
+        ("kernel/a.c", '#include "compat.h"', False),
         ("kernel/a.c", "#include <postgres.h>", False),
         ("exec/a.c", "#if PG_VERSION_NUM", False),
+        ("misc/a.c", "", False),
     ],
 )
 def test_line(tmp_path, file, line, allowed):
-    for layer in ("plan", "exec", "pg", "kernel"):
-        (tmp_path / layer).mkdir()
+    for layer in LAYERS:
+        (tmp_path / layer).mkdir(exist_ok=True)
         (tmp_path / layer / "own.h").touch()
-        (tmp_path / layer / "other.h").touch()
+    (tmp_path / "compat.h").touch()
+    (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text(line)
     assert len(list(violations(tmp_path))) == (0 if allowed else 1)

@@ -1,21 +1,19 @@
-"""Checks that includes point one way: src/*.c -> plan, exec -> pg -> kernel.
-
-The planner and the executor share one header, the description of a node.
-"""
+"""Checks that each layer of the source includes only the layers below it."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# The layers whose headers each may include; "" is the files directly in src/.
-ALLOWED = {
-    "": {"", "plan", "exec", "pg", "kernel"},
-    "plan": {"plan", "exec", "pg", "kernel"},
-    "exec": {"plan", "exec", "pg", "kernel"},
-    "pg": {"pg", "kernel"},
-    "kernel": {"kernel"},
-}
+# From the top; "" is the files directly in src/.
+LAYERS = ["", "admin", "plan", "exec", "tree", "storage", "rows", "expr", "vector"]
+LAYERS += ["kernel"]
+
+# The planner hands the executor a plan, and both know that from tree/ alone.
+STRANGERS = {"plan", "exec"}
+
+# Every layer but the kernels may include these.
+COMMON_HEADERS = {"compat.h", "settings.h"}
 
 KERNEL_SYSTEM_HEADERS = {
     *("assert.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h"),
@@ -40,29 +38,27 @@ def own_header(file: Path, name: str, source: Path) -> Path | None:
     return None
 
 
+def may_include(file: Path, name: str, source: Path) -> bool:
+    layer = layer_of(file, source)
+    header = own_header(file, name, source)
+    if header is None or name in COMMON_HEADERS:
+        return layer != "kernel" or name in KERNEL_SYSTEM_HEADERS
+    other = layer_of(header, source)
+    return other in LAYERS[LAYERS.index(layer) :] and {layer, other} != STRANGERS
+
+
 def violations(source: Path) -> Iterator[str]:
-    shared = set()
     for file in sorted(source.rglob("*.[ch]")):
         shown = file.relative_to(source.parent)
-        layer = layer_of(file, source)
-        if layer not in ALLOWED:
+        if layer_of(file, source) not in LAYERS:
             yield f"{shown}: belongs to no layer"
             continue
         for number, line in enumerate(file.read_text().splitlines(), 1):
-            if "PG_VERSION_NUM" in line and file != source / "pg" / "compat.h":
-                yield f"{shown}:{number}: PG_VERSION_NUM belongs in pg/compat.h"
-            if not (include := INCLUDE.match(line)):
-                continue
-            if header := own_header(file, include[1], source):
-                allowed = layer_of(header, source) in ALLOWED[layer]
-                if {layer, layer_of(header, source)} == {"plan", "exec"}:
-                    shared.add(str(header.relative_to(source)))
-            else:
-                allowed = layer != "kernel" or include[1] in KERNEL_SYSTEM_HEADERS
-            if not allowed:
+            if "PG_VERSION_NUM" in line and file != source / "compat.h":
+                yield f"{shown}:{number}: PG_VERSION_NUM belongs in compat.h"
+            include = INCLUDE.match(line)
+            if include and not may_include(file, include[1], source):
                 yield f"{shown}:{number}: may not include {include[1]}"
-    if len(shared) > 1:
-        yield f"plan and exec share more than one header: {', '.join(sorted(shared))}"
 
 
 if __name__ == "__main__":

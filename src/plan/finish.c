@@ -13,10 +13,10 @@
 #include "jit/jit.h"
 #include "miscadmin.h"
 
-#include "exec/spec.h"
-#include "pg/plan_parts.h"
-#include "pg/settings.h"
 #include "plan/finish.h"
+#include "settings.h"
+#include "tree/spec.h"
+#include "tree/walk.h"
 
 typedef enum Consumer
 {

@@ -28,18 +28,18 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "pg/compat.h"
-#include "pg/expr/expr.h"
-#include "pg/settings.h"
-#include "pg/storage_probe.h"
-#include "plan/aggregate.h"
-#include "plan/declined.h"
-#include "plan/join.h"
-#include "plan/path.h"
-#include "plan/path_tree.h"
-#include "plan/rel_risk.h"
-#include "plan/scan.h"
+#include "compat.h"
+#include "expr/expr.h"
+#include "plan/aggregate/aggregate.h"
+#include "plan/core/declined.h"
+#include "plan/core/path.h"
+#include "plan/core/path_tree.h"
+#include "plan/core/rel_risk.h"
+#include "plan/core/storage_probe.h"
+#include "plan/join/join.h"
+#include "plan/scan/scan.h"
 #include "plan/subquery/statement.h"
+#include "settings.h"
 
 /*
  * Setting up a node takes about as long as stock needs for a few hundred rows.  The
@@ -368,19 +368,6 @@ demand_on_level(PlannerInfo *root, Path *path, bool is_clients)
 	return demand;
 }
 
-static bool
-has_only_cheap_paths(const RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->pathlist)
-	{
-		if (((Path *) lfirst(cell))->total_cost >= accel_settings.min_cost)
-			return false;
-	}
-	return true;
-}
-
 /* The caller picks one of the final paths, by a fraction that we are not told. */
 void
 rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
@@ -391,9 +378,6 @@ rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 	Path *likely_result = NULL;
 	ListCell *cell;
 
-	if (!accel_settings.force && level.refusals == NULL &&
-		has_only_cheap_paths(final_rel))
-		return;
 	if (is_in_from_clause(root) ||
 		(root->parent_root == NULL && query_probes_storage(root->parse)))
 		return;

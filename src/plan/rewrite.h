@@ -5,7 +5,7 @@
 #ifndef PLAN_REWRITE_H
 #define PLAN_REWRITE_H
 
-#include "plan/eligibility.h"
+#include "plan/core/eligibility.h"
 
 /* A query level that is being rewritten. */
 typedef struct Level

@@ -14,7 +14,7 @@
 #include "kernel/runs.h"
 #include "kernel/select.h"
 #include "kernel/streaks.h"
-#include "pg/memory.h"
+#include "vector/memory.h"
 
 /* Estimates are trusted up to here; beyond, the table grows as rows prove them. */
 #define MAX_FIRST_CAPACITY 16384

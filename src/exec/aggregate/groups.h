@@ -6,8 +6,8 @@
 #define EXEC_AGGREGATE_GROUPS_H
 
 #include "kernel/memo.h"
-#include "pg/accumulator.h"
-#include "pg/key_index.h"
+#include "rows/accumulator.h"
+#include "rows/key_index.h"
 
 typedef struct Groups
 {

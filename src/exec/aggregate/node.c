@@ -22,11 +22,11 @@
 
 #include "exec/aggregate/groups.h"
 #include "exec/aggregate/shared.h"
-#include "exec/explain.h"
-#include "exec/input.h"
-#include "pg/memory.h"
-#include "pg/permission.h"
-#include "pg/spill.h"
+#include "exec/core/explain.h"
+#include "exec/core/input.h"
+#include "expr/permission.h"
+#include "rows/spill.h"
+#include "vector/memory.h"
 
 /* A column of the scan tuple: a stored column, or an aggregate's result. */
 typedef struct ResultColumn

@@ -14,7 +14,7 @@
 #include "utils/wait_event.h"
 
 #include "exec/aggregate/shared.h"
-#include "exec/exchange.h"
+#include "exec/core/exchange.h"
 
 /* More partitions would cut a batch into blocks too small to be read quickly. */
 #define PARTITIONS_PER_PROCESS 4

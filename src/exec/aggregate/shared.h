@@ -5,8 +5,8 @@
 #ifndef EXEC_AGGREGATE_SHARED_H
 #define EXEC_AGGREGATE_SHARED_H
 
-#include "exec/node.h"
-#include "pg/spill.h"
+#include "exec/core/node.h"
+#include "rows/spill.h"
 
 extern Size shared_groups_size(AccelNode *node, ParallelContext *pcxt);
 extern void shared_groups_start(AccelNode *node, ParallelContext *pcxt);

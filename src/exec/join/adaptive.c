@@ -26,10 +26,10 @@
 #include "optimizer/tlist.h"
 #include "utils/wait_event.h"
 
+#include "exec/core/rent.h"
+#include "exec/core/row_output.h"
 #include "exec/join/shared.h"
-#include "exec/mark/pile.h"
-#include "exec/rent.h"
-#include "exec/row_output.h"
+#include "rows/spool.h"
 
 /* Fewer say too little about the others. */
 #define TRIAL_LOOKUPS 32
@@ -63,8 +63,8 @@ typedef struct AdaptiveLoop
 	int nrows;
 	int position;
 
-	Pile held;
-	PileReader reader;
+	Spool held;
+	SpoolReader reader;
 	int64 nheld; /* and not yet read again */
 } AdaptiveLoop;
 
@@ -114,7 +114,7 @@ hold_batch(AdaptiveLoop *loop, SharedChoice *choice)
 	int count = loop->nrows - loop->position;
 	bool buys;
 
-	pile_add_range(&loop->held, loop->columns.vectors, loop->position, loop->nrows);
+	spool_add_range(&loop->held, loop->columns.vectors, loop->position, loop->nrows);
 	loop->position = loop->nrows;
 	loop->nheld += count;
 	if (choice == NULL)
@@ -138,7 +138,7 @@ count_outer_rows(HashJoinNode *join, SharedChoice *choice)
 	while (!(buys = hold_batch(loop, choice)) &&
 		   load_batch(loop, input_next_unevaluated(loop->outer)))
 		CHECK_FOR_INTERRUPTS();
-	node_note_memory(&join->node, pile_memory(&loop->held));
+	node_note_memory(&join->node, spool_memory(&loop->held));
 	return buys;
 }
 
@@ -199,7 +199,7 @@ end_trial(HashJoinNode *join)
 		loop->phase = choose_together(join, choice);
 	else
 		loop->phase = count_outer_rows(join, NULL) ? LOOP_LEFT : LOOP_OVER_HELD_ROWS;
-	pile_rewind(&loop->reader, &loop->held);
+	spool_rewind(&loop->reader, &loop->held);
 }
 
 /* Later rows may find more than the first did, so the rent is looked at for each. */
@@ -226,7 +226,7 @@ next_outer_row(HashJoinNode *join, TupleTableSlot *slot)
 		return NULL;
 	if (loop->position == loop->nrows && loop->phase == LOOP_OVER_HELD_ROWS)
 	{
-		load_batch(loop, pile_next(&loop->reader));
+		load_batch(loop, spool_next(&loop->reader));
 		loop->nheld -= loop->nrows;
 	}
 	else if (loop->position == loop->nrows)
@@ -345,7 +345,7 @@ loop_init(HashJoinNode *join)
 	loop->type = row_type_of(get_tlist_exprs(outer_rows->plan->targetlist, true));
 	loop->columns = columns_create(node->pool, loop->type.ncolumns);
 	loop->spaces = palloc(sizeof(DatumSpace) * loop->type.ncolumns);
-	loop->held = pile_create(node, loop->type, join->memory_limit / 4);
+	loop->held = node_create_spool(node, loop->type, join->memory_limit / 4);
 	input_gather_columns(loop->outer, loop->type);
 }
 
@@ -355,7 +355,7 @@ loop_end(HashJoinNode *join)
 	AdaptiveLoop *loop = join->loop;
 
 	columns_release(&loop->columns);
-	pile_clear(&loop->held);
+	spool_clear(&loop->held);
 	loop->phase = LOOP_ON_TRIAL;
 	loop->meter.rent = 0;
 	loop->meter.nlookups = loop->nheld = loop->nrows = loop->position = 0;

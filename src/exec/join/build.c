@@ -12,7 +12,7 @@
 #include "utils/memutils.h"
 
 #include "exec/join/join.h"
-#include "pg/settings.h"
+#include "settings.h"
 
 /* After so many splits, rows that are still together have equal hashes. */
 #define MAX_SPLIT_DEPTH 12

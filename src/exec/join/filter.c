@@ -18,11 +18,11 @@
 #include "utils/memutils.h"
 
 #include "exec/join/join.h"
-#include "exec/subexpr.h"
+#include "expr/subexpr.h"
 
-#include "pg/make_expr.h"
-#include "pg/memory.h"
-#include "pg/settings.h"
+#include "expr/make_expr.h"
+#include "settings.h"
+#include "vector/memory.h"
 
 /* A cache may have this much even if the table left nothing. */
 #define MIN_CACHE_SIZE ((Size) 512 * 1024)

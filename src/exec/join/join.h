@@ -22,10 +22,10 @@
 #ifndef EXEC_JOIN_JOIN_H
 #define EXEC_JOIN_JOIN_H
 
-#include "exec/input.h"
-#include "exec/join/table.h"
+#include "exec/core/input.h"
 #include "kernel/runs.h"
-#include "pg/spill.h"
+#include "rows/join_table.h"
+#include "rows/spill.h"
 
 /* A child.  Its batches have the keys, and then the other columns needed. */
 typedef struct JoinSide

@@ -8,11 +8,11 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 
-#include "exec/demand.h"
-#include "exec/explain.h"
+#include "exec/core/demand.h"
+#include "exec/core/explain.h"
 #include "exec/join/join.h"
-#include "pg/make_expr.h"
-#include "pg/memory.h"
+#include "expr/make_expr.h"
+#include "vector/memory.h"
 
 /* Stock stops at a row's first null key, so a later one must not raise. */
 static List *
@@ -152,7 +152,7 @@ typedef enum TableNeed
 } TableNeed;
 
 /*
- * Stock does not run one side if the other is empty, see plan/join.c.  To its hash
+ * Stock does not run one side if the other is empty, see plan/join/join.c.  To its hash
  * table and to its merge join, rows with a NULL in a key do not count.
  */
 static TableNeed

@@ -16,7 +16,7 @@
 #include "utils/wait_event.h"
 
 #include "exec/join/shared.h"
-#include "pg/shared_memory.h"
+#include "rows/shared_memory.h"
 
 /* The rows that a participant numbers in one turn. */
 #define ROWS_PER_TURN 4096

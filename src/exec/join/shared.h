@@ -8,7 +8,7 @@
 #include "storage/barrier.h"
 #include "storage/spin.h"
 
-#include "exec/exchange.h"
+#include "exec/core/exchange.h"
 #include "exec/join/join.h"
 
 /* What one participant collected. */

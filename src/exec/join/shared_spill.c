@@ -9,7 +9,7 @@
 #include "postgres.h"
 
 #include "exec/join/shared.h"
-#include "pg/shared_memory.h"
+#include "rows/shared_memory.h"
 
 static SpillWriter *
 create_writer(HashJoinNode *join, SharedJoin *shared, int side)

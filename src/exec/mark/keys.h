@@ -6,7 +6,7 @@
 #define EXEC_MARK_KEYS_H
 
 #include "kernel/marks.h"
-#include "pg/keys.h"
+#include "rows/keys.h"
 
 /* A row starts with the strict keys, whose NULLs match nothing; the compared follow. */
 typedef struct MarkKeys

@@ -20,15 +20,15 @@
  *	match.c		from lookups to marks, and the join filter
  *	patterns.c	the table
  *	keys.c		patterns of NULLs
- *	pile.c		rows in memory or in a file
+ *	spool.c		rows in memory or in a file
  */
 #ifndef EXEC_MARK_MARK_H
 #define EXEC_MARK_MARK_H
 
-#include "exec/input.h"
+#include "exec/core/input.h"
 #include "exec/mark/patterns.h"
-#include "exec/mark/pile.h"
 #include "kernel/runs.h"
+#include "rows/spool.h"
 
 /*
  * The outer rows, or the subquery's, as they are matched: the keys, then the
@@ -39,9 +39,9 @@ typedef struct MarkSide
 	Input input;
 	RowType type;
 	Columns columns;
-	Pile pile;
-	Pattern nullable; /* in the rows seen, or in the pile */
-	PileReader reader;
+	Spool spool;
+	Pattern nullable; /* in the rows seen, or in the spool */
+	SpoolReader reader;
 } MarkSide;
 
 typedef enum SubqueryState
@@ -51,15 +51,15 @@ typedef enum SubqueryState
 	SUBQUERY_STREAMED, /* it is run past each block, for as long as that needs it */
 	SUBQUERY_WANTED,   /* it is to be read whole for the next row */
 	SUBQUERY_INDEXED,
-	SUBQUERY_PILED,
+	SUBQUERY_SPOOLED,
 } SubqueryState;
 
 #define MARKS_PER_BYTE 4
 
 typedef struct OuterBlock
 {
-	Pile rows; /* the columns that are passed on */
-	PileReader reader;
+	Spool rows; /* the columns that are passed on */
+	SpoolReader reader;
 	PatternTable *table; /* the keys, if the subquery is streamed */
 	uint8 *marks;		 /* two bits for each row */
 	Size marks_size;
@@ -108,8 +108,8 @@ typedef struct Rent
 	VecContext context;
 
 	Outlook outlook;
-	Pile counted; /* the outer rows that were read ahead to tell */
-	PileReader reader;
+	Spool counted; /* the outer rows that were read ahead to tell */
+	SpoolReader reader;
 	Columns columns;
 } Rent;
 
@@ -199,7 +199,7 @@ extern int64 rows_wanted(MarkNode *join);
 extern void subquery_init(MarkNode *join, List *exprs);
 extern void reach_subquery(MarkNode *join);
 extern void read_subquery(MarkNode *join);
-extern void pile_subquery(MarkNode *join);
+extern void spool_subquery(MarkNode *join);
 extern void stream_subquery(MarkNode *join);
 extern void forget_subquery(MarkNode *join);
 
@@ -237,7 +237,7 @@ extern void advance_position(Position *position, Window window);
 extern void publish_position(AccelNode *node);
 
 /* rounds.c */
-extern void match_piles(MarkNode *join);
+extern void match_spools(MarkNode *join);
 
 /* match.c */
 extern void mark_filter_init(MarkNode *join, List *conjuncts);

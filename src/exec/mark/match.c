@@ -15,7 +15,7 @@
 #include "utils/memutils.h"
 
 #include "exec/mark/mark.h"
-#include "pg/memory.h"
+#include "vector/memory.h"
 
 static Vector
 fetch_pair_column(Batch *batch, int column, Rows rows, VectorBuffer *out)

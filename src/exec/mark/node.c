@@ -11,10 +11,10 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
-#include "exec/demand.h"
-#include "exec/explain.h"
+#include "exec/core/demand.h"
+#include "exec/core/explain.h"
 #include "exec/mark/mark.h"
-#include "pg/make_expr.h"
+#include "expr/make_expr.h"
 
 /* Renumbers the Vars of the columns from "first" to before "end". */
 typedef struct Renumbering
@@ -125,8 +125,9 @@ outer_init(MarkNode *join, List *matched)
 	stage_init(&join->keying, &node->css.ss.ps, node->pool, NIL, keyed, 0);
 	side->type = row_type_of(lappend(matched, makeNullConst(INT4OID, -1, InvalidOid)));
 	side->columns = columns_create(node->pool, side->type.ncolumns + join->npassed);
-	side->pile = pile_create(node, side->type, join->memory_limit / 8);
-	join->block.rows = pile_create(node, row_type_of(passed), join->memory_limit / 4);
+	side->spool = node_create_spool(node, side->type, join->memory_limit / 8);
+	join->block.rows =
+		node_create_spool(node, row_type_of(passed), join->memory_limit / 4);
 }
 
 static void
@@ -168,9 +169,9 @@ note_memory(MarkNode *join, const PatternTable *table)
 {
 	node_note_memory(&join->node, MemoryContextMemAllocated(table->memory, true) +
 									  join->block.marks_size +
-									  pile_memory(&join->block.rows) +
-									  pile_memory(&outer_side(join)->pile) +
-									  pile_memory(&subquery_side(join)->pile));
+									  spool_memory(&join->block.rows) +
+									  spool_memory(&outer_side(join)->spool) +
+									  spool_memory(&subquery_side(join)->spool));
 }
 
 static void
@@ -185,7 +186,7 @@ rescan_mark(AccelNode *node)
 	clear_block(join);
 	join->filter.context.generation++;
 	join->rent.context.generation++;
-	pile_clear(&join->rent.counted);
+	spool_clear(&join->rent.counted);
 
 	/* Nobody knows how many runs will follow. */
 	join->rent.outlook = OUTLOOK_MANY_CALLS;
@@ -200,7 +201,7 @@ end_mark(AccelNode *node)
 {
 	clear_block((MarkNode *) node);
 	forget_subquery((MarkNode *) node);
-	pile_clear(&((MarkNode *) node)->rent.counted);
+	spool_clear(&((MarkNode *) node)->rent.counted);
 
 	/* The executor ends the subplans. */
 	node->css.custom_ps = NIL;

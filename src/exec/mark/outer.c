@@ -168,7 +168,7 @@ mark_from_table(MarkNode *join, Window window)
 
 	if (!patterns_fit(join->table, side->nullable))
 	{
-		pile_subquery(join);
+		spool_subquery(join);
 		return false;
 	}
 	start_marks(join, window);

@@ -17,10 +17,10 @@
 #include "port/pg_bitutils.h"
 
 #include "exec/mark/patterns.h"
-#include "exec/spec.h"
 #include "kernel/select.h"
-#include "pg/memory.h"
-#include "pg/settings.h"
+#include "settings.h"
+#include "tree/spec.h"
+#include "vector/memory.h"
 
 typedef struct PatternGroup
 {

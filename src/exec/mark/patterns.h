@@ -5,8 +5,8 @@
 #ifndef EXEC_MARK_PATTERNS_H
 #define EXEC_MARK_PATTERNS_H
 
-#include "exec/join/table.h"
 #include "exec/mark/keys.h"
+#include "rows/join_table.h"
 
 /* The rows of one pattern, by the keys that are not ignored. */
 typedef struct PatternIndex

@@ -13,10 +13,10 @@
 #include "tcop/pquery.h"
 #include "utils/rel.h"
 
+#include "exec/core/row_output.h"
 #include "exec/mark/mark.h"
-#include "exec/row_output.h"
-#include "pg/memory.h"
-#include "pg/settings.h"
+#include "settings.h"
+#include "vector/memory.h"
 
 /* The rule of search_plan_tree, which is not exported, for a single table. */
 static ScanState *

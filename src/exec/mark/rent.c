@@ -18,10 +18,10 @@
 #include "access/xact.h"
 #include "optimizer/tlist.h"
 
+#include "exec/core/rent.h"
 #include "exec/mark/mark.h"
-#include "exec/rent.h"
-#include "pg/memory.h"
-#include "pg/settings.h"
+#include "settings.h"
+#include "vector/memory.h"
 
 void
 rent_init(MarkNode *join)
@@ -35,7 +35,7 @@ rent_init(MarkNode *join)
 	type = row_type_of(get_tlist_exprs(outer->child->plan->targetlist, true));
 	input_gather_columns(outer, type);
 	rent->columns = columns_create(join->node.pool, type.ncolumns);
-	rent->counted = pile_create(&join->node, type, join->memory_limit / 2);
+	rent->counted = node_create_spool(&join->node, type, join->memory_limit / 2);
 	rent->context = (VecContext){&join->node.css.ss.ps, join->node.pool,
 								 create_context("join_accel call values")};
 	rent->call = vexpr_compile(linitial(join->node.spec.stock_call), &rent->context);
@@ -102,13 +102,13 @@ count_outer_rows_left(MarkNode *join)
 		}
 		columns_fetch(&rent->columns, batch, rent->columns.count,
 					  first_rows(batch->nrows));
-		pile_add_range(&rent->counted, rent->columns.vectors, 0, batch->nrows);
+		spool_add_range(&rent->counted, rent->columns.vectors, 0, batch->nrows);
 		if (calls_reach_price(join, rent->counted.nrows) ||
-			pile_size(&rent->counted) > (double) join->memory_limit / 4)
+			spool_size(&rent->counted) > (double) join->memory_limit / 4)
 			rent->outlook = OUTLOOK_MANY_CALLS;
 	}
 	columns_release(&rent->columns);
-	pile_rewind(&rent->reader, &rent->counted);
+	spool_rewind(&rent->reader, &rent->counted);
 	input_read_first(outer, NULL, &rent->reader);
 }
 

@@ -2,13 +2,13 @@
  * rounds.c
  *	  Marking a block when the subquery does not fit in memory.
  *
- * A round matches two piles, building on the smaller.  If even that is too
+ * A round matches two spools, building on the smaller.  If even that is too
  * large, both are split by the hash of the strict keys and one compared column.
  * Rows that are null in the column may match in any partition, so they meet the
- * whole other pile in a round of their own, which splits by another column.
+ * whole other spool in a round of their own, which splits by another column.
  * Marks only rise, so it does no harm that some pairs meet twice.
  *
- * When no column is left that would split a pile, it is built a chunk at a time.
+ * When no column is left that would split a spool, it is built a chunk at a time.
  */
 #include "postgres.h"
 
@@ -23,18 +23,18 @@
 
 typedef struct Round
 {
-	const Pile *piles[2];
+	const Spool *spools[2];
 	Pattern nullable[2];
 	uint32 splitters; /* the columns by which it may yet be split */
 	int depth;
 } Round;
 
 /* One side of a round, split. */
-typedef struct SplitPile
+typedef struct SplitSpool
 {
 	SpillWriter *partitions;
-	Pile nulls;
-} SplitPile;
+	Spool nulls;
+} SplitSpool;
 
 static void run_round(MarkNode *join, Round round);
 
@@ -45,9 +45,9 @@ table_limit(const MarkNode *join)
 }
 
 static int
-read_pile(MarkSide *side)
+read_spool(MarkSide *side)
 {
-	return load_columns(side, pile_next(&side->reader));
+	return load_columns(side, spool_next(&side->reader));
 }
 
 static void
@@ -68,9 +68,9 @@ match_in_chunks(MarkNode *join, const Round *round, int build)
 {
 	MarkSide *built = &join->sides[build];
 	MarkSide *sought = &join->sides[1 - build];
-	int64 nleft = round->piles[build]->nrows;
+	int64 nleft = round->spools[build]->nrows;
 
-	pile_rewind(&built->reader, round->piles[build]);
+	spool_rewind(&built->reader, round->spools[build]);
 	while (nleft > 0)
 	{
 		PatternTable *table =
@@ -79,13 +79,13 @@ match_in_chunks(MarkNode *join, const Round *round, int build)
 
 		do
 		{
-			count = read_pile(built);
+			count = read_spool(built);
 			nleft -= count;
 			patterns_add(table, built->columns.vectors, count, first_rows(count));
 		} while (nleft > 0 && patterns_fit(table, round->nullable[1 - build]));
 
-		pile_rewind(&sought->reader, round->piles[1 - build]);
-		while ((count = read_pile(sought)) > 0)
+		spool_rewind(&sought->reader, round->spools[1 - build]);
+		while ((count = read_spool(sought)) > 0)
 		{
 			if (build == BUILD_SIDE)
 				match_held_rows(join, table, count);
@@ -98,22 +98,22 @@ match_in_chunks(MarkNode *join, const Round *round, int build)
 }
 
 /* "column" is a Pattern of one column, or of none. */
-static SplitPile
-split_pile(MarkNode *join, const Round *round, int number, Pattern column,
-		   int npartitions)
+static SplitSpool
+split_spool(MarkNode *join, const Round *round, int number, Pattern column,
+			int npartitions)
 {
 	MarkSide *side = &join->sides[number];
 	Pattern ignored = all_columns(&join->keys) & ~column;
 	KeySet keys = keys_without(&join->keys, ignored);
 	Vector *key_columns = palloc(sizeof(Vector) * keys.nkeys);
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
-	SplitPile split = {
+	SplitSpool split = {
 		spill_create(side->type, join->node.pool, npartitions, round->depth),
-		pile_create(&join->node, side->type, 0)};
+		node_create_spool(&join->node, side->type, 0)};
 	int count;
 
-	pile_rewind(&side->reader, round->piles[number]);
-	while ((count = read_pile(side)) > 0)
+	spool_rewind(&side->reader, round->spools[number]);
+	while ((count = read_spool(side)) > 0)
 	{
 		const Vector *columns = side->columns.vectors;
 		const bool *nulls;
@@ -126,9 +126,9 @@ split_pile(MarkNode *join, const Round *round, int number, Pattern column,
 
 		nulls = column != 0 ? key_columns[keys.nkeys - 1].nulls : NULL;
 		if (nulls != NULL)
-			pile_add(&split.nulls, columns,
-					 (Rows){buffer->ids,
-							select_rows(nulls, true, first_rows(count), buffer->ids)});
+			spool_add(&split.nulls, columns,
+					  (Rows){buffer->ids,
+							 select_rows(nulls, true, first_rows(count), buffer->ids)});
 	}
 	join->node.counters[COUNT_SPILLED] += split.partitions->size;
 
@@ -144,28 +144,28 @@ split_round(MarkNode *join, Round round, int build, double size)
 	uint32 splitter = 1U << pg_rightmost_one_pos32(round.splitters);
 	Pattern column = (Pattern) (splitter & ~STRICT_KEYS);
 	int npartitions = spill_partition_count(size, table_limit(join));
-	int64 nbuilt = round.piles[build]->nrows;
-	SplitPile splits[2];
+	int64 nbuilt = round.spools[build]->nrows;
+	SplitSpool splits[2];
 
 	round.depth++;
 	for (int side = 0; side < 2; side++)
-		splits[side] = split_pile(join, &round, side, column, npartitions);
+		splits[side] = split_spool(join, &round, side, column, npartitions);
 
 	for (int i = 0; i < npartitions; i++)
 	{
 		Round part = round;
-		Pile piles[2];
+		Spool spools[2];
 
 		for (int side = 0; side < 2; side++)
 		{
-			piles[side] = pile_of_partition(round.piles[side],
-											&splits[side].partitions->partitions[i]);
-			part.piles[side] = &piles[side];
+			spools[side] = spool_of_partition(round.spools[side],
+											  &splits[side].partitions->partitions[i]);
+			part.spools[side] = &spools[side];
 			part.nullable[side] &= ~column;
 		}
 
 		/* A partition that kept nearly all rows holds one hot value. */
-		if (piles[build].nrows >= nbuilt - nbuilt / 10)
+		if (spools[build].nrows >= nbuilt - nbuilt / 10)
 			part.splitters &= ~splitter;
 		run_round(join, part);
 		for (int side = 0; side < 2; side++)
@@ -178,17 +178,17 @@ split_round(MarkNode *join, Round round, int build, double size)
 		Round of_nulls = round;
 
 		spill_free(splits[side].partitions);
-		of_nulls.piles[side] = &splits[side].nulls;
+		of_nulls.spools[side] = &splits[side].nulls;
 		run_round(join, of_nulls);
-		pile_clear(&splits[side].nulls);
+		spool_clear(&splits[side].nulls);
 	}
 }
 
 static double
 size_as_table(MarkNode *join, const Round *round, int side)
 {
-	return indexed_size(&join->keys, (double) round->piles[side]->nrows,
-						pile_size(round->piles[side]), 0, round->nullable[1 - side]);
+	return indexed_size(&join->keys, (double) round->spools[side]->nrows,
+						spool_size(round->spools[side]), 0, round->nullable[1 - side]);
 }
 
 static void
@@ -198,7 +198,7 @@ run_round(MarkNode *join, Round round)
 	double size = size_as_table(join, &round, BUILD_SIDE);
 
 	check_stack_depth();
-	if (round.piles[0]->nrows == 0 || round.piles[1]->nrows == 0)
+	if (round.spools[0]->nrows == 0 || round.spools[1]->nrows == 0)
 		return;
 
 	if (join->filter.conjuncts == NIL && size_as_table(join, &round, PROBE_SIDE) < size)
@@ -209,21 +209,21 @@ run_round(MarkNode *join, Round round)
 
 	/* Another pass over the other side costs less than a split of both. */
 	if (round.splitters == 0 || size <= 2.0 * (double) table_limit(join) ||
-		round.piles[build]->nrows <= join->node.pool->batch_size)
+		round.spools[build]->nrows <= join->node.pool->batch_size)
 		match_in_chunks(join, &round, build);
 	else
 		split_round(join, round, build, size);
 }
 
 void
-match_piles(MarkNode *join)
+match_spools(MarkNode *join)
 {
 	Round round = {.splitters = all_columns(&join->keys) |
 								(join->keys.nstrict > 0 ? STRICT_KEYS : 0)};
 
 	for (int side = 0; side < 2; side++)
 	{
-		round.piles[side] = &join->sides[side].pile;
+		round.spools[side] = &join->sides[side].spool;
 		round.nullable[side] = join->sides[side].nullable;
 	}
 	run_round(join, round);

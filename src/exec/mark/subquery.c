@@ -15,8 +15,8 @@
 
 #include "utils/memutils.h"
 
+#include "exec/core/rent.h"
 #include "exec/mark/mark.h"
-#include "exec/rent.h"
 
 static void
 ask_for_batches(Input *input, bool wanted)
@@ -42,7 +42,7 @@ subquery_init(MarkNode *join, List *exprs)
 	ask_for_batches(&side->input, false);
 	side->type = side->input.type;
 	side->columns = columns_create(join->node.pool, side->type.ncolumns);
-	side->pile = pile_create(&join->node, side->type, join->memory_limit / 8);
+	side->spool = node_create_spool(&join->node, side->type, join->memory_limit / 8);
 }
 
 static void
@@ -117,19 +117,19 @@ reach_subquery(MarkNode *join)
 }
 
 static void
-add_to_pile(void *pile, const Vector *columns, Rows rows)
+add_to_spool(void *spool, const Vector *columns, Rows rows)
 {
-	pile_add(pile, columns, rows);
+	spool_add(spool, columns, rows);
 }
 
 void
-pile_subquery(MarkNode *join)
+spool_subquery(MarkNode *join)
 {
 	note_memory(join, join->table);
-	patterns_visit_rows(join->table, add_to_pile, &subquery_side(join)->pile);
+	patterns_visit_rows(join->table, add_to_spool, &subquery_side(join)->spool);
 	patterns_free(join->table);
 	join->table = NULL;
-	join->state = SUBQUERY_PILED;
+	join->state = SUBQUERY_SPOOLED;
 }
 
 /*
@@ -164,12 +164,12 @@ read_subquery(MarkNode *join)
 		any = any || any_can_match(join, count);
 		side->nullable |= nullable_columns(&join->keys, columns);
 		if (join->table == NULL)
-			pile_add(&side->pile, columns, first_rows(count));
+			spool_add(&side->spool, columns, first_rows(count));
 		else
 		{
 			patterns_add(join->table, columns, count, first_rows(count));
 			if (!patterns_fit(join->table, outer_side(join)->nullable))
-				pile_subquery(join);
+				spool_subquery(join);
 		}
 	}
 	stop_reading(side);
@@ -179,7 +179,7 @@ read_subquery(MarkNode *join)
 		join->state = SUBQUERY_EMPTY;
 
 	/* A pass over the file for every few rows would be worse than any rent. */
-	if (join->state == SUBQUERY_PILED && !may_hold_rows(join) &&
+	if (join->state == SUBQUERY_SPOOLED && !may_hold_rows(join) &&
 		(join->node.spec.streams_first || (join->rent.call != NULL && first_reached)))
 	{
 		forget_subquery(join);
@@ -240,7 +240,7 @@ forget_subquery(MarkNode *join)
 	if (join->table != NULL)
 		patterns_free(join->table);
 	join->table = NULL;
-	pile_clear(&subquery_side(join)->pile);
+	spool_clear(&subquery_side(join)->spool);
 	join->state = SUBQUERY_UNREACHED;
 	join->nsafe = join->nmarked = join->rent.paid = 0;
 	join->rent.is_for_good = false;

@@ -20,10 +20,10 @@
 #include "partitioning/partbounds.h"
 #include "utils/lsyscache.h"
 
-#include "pg/make_expr.h"
-#include "pg/settings.h"
+#include "expr/make_expr.h"
+#include "plan/core/workers.h"
 #include "plan/partition/bucketing.h"
-#include "plan/workers.h"
+#include "settings.h"
 
 /* The datums of a hash partition's bound; the bounds are sorted by them. */
 #define HASH_MODULUS 0

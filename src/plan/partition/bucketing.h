@@ -5,7 +5,7 @@
 #ifndef PLAN_PARTITION_BUCKETING_H
 #define PLAN_PARTITION_BUCKETING_H
 
-#include "plan/path.h"
+#include "plan/core/path.h"
 
 /* An expression that is equal to one column of the partition key, or null. */
 typedef struct BucketKey

@@ -23,9 +23,9 @@
 #include "optimizer/pathnode.h"
 #include "partitioning/partbounds.h"
 
-#include "pg/settings.h"
-#include "plan/cost.h"
+#include "plan/core/cost.h"
 #include "plan/partition/distribution.h"
+#include "settings.h"
 
 typedef struct BucketedPath
 {

@@ -5,7 +5,7 @@
 #ifndef PLAN_PARTITION_DISTRIBUTION_H
 #define PLAN_PARTITION_DISTRIBUTION_H
 
-#include "plan/join_request.h"
+#include "plan/join/request.h"
 #include "plan/partition/bucketing.h"
 
 extern bool both_are_partitioned(const JoinRequest *request);

@@ -13,9 +13,9 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
-#include "pg/expr/expr.h"
-#include "pg/settings.h"
+#include "expr/expr.h"
 #include "plan/subquery/subquery.h"
+#include "settings.h"
 
 /* With fewer outer rows, or pairs of rows, PostgreSQL's hashed SubPlan does as well. */
 #define MIN_OUTER_ROWS 1000
@@ -195,6 +195,9 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 		refusal = guard_against_errors(placement, site, graft);
 	if (refusal == NULL)
 		refusal = guard_against_waste(site, &graft->spec);
+	if (refusal == NULL && files_are_limited())
+		refusal = refuse_spilling(pages_read_by(statement, site->plan) +
+								  pages_read_by(statement, graft->subquery));
 	if (refusal != NULL)
 	{
 		fate->refusal = refusal;

@@ -10,9 +10,9 @@
 
 #include "optimizer/tlist.h"
 
-#include "pg/make_expr.h"
-#include "pg/plan_parts.h"
+#include "expr/make_expr.h"
 #include "plan/subquery/subquery.h"
+#include "tree/walk.h"
 
 /* All that makes a join what it is, but for the side that it builds on. */
 static List *

@@ -12,8 +12,8 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
-#include "pg/plan_parts.h"
 #include "plan/subquery/subquery.h"
+#include "tree/walk.h"
 
 /* The planner expects a SubPlan to keep half of the rows. */
 #define SUBPLAN_SELECTIVITY 0.5

@@ -9,8 +9,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
-#include "pg/plan_parts.h"
 #include "plan/subquery/subquery.h"
+#include "tree/walk.h"
 
 static bool
 collect_all(Node *node, List **found)

@@ -15,9 +15,9 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "pg/plan_parts.h"
-#include "plan/cost.h"
+#include "plan/core/cost.h"
 #include "plan/subquery/subquery.h"
+#include "tree/walk.h"
 
 /* A join reads and stores this many rows in the time of an index's visit to a page. */
 #define ROWS_PER_PAGE_VISIT 8
@@ -86,6 +86,12 @@ static Cost
 cost_of_reading(Extent extent)
 {
 	return extent.pages * seq_page_cost + extent.rows * cpu_tuple_cost;
+}
+
+double
+pages_read_by(PlannedStmt *statement, Plan *plan)
+{
+	return extent_of(statement, plan).pages;
 }
 
 void

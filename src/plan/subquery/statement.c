@@ -22,10 +22,10 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "pg/settings.h"
-#include "plan/declined.h"
+#include "plan/core/declined.h"
 #include "plan/subquery/statement.h"
 #include "plan/subquery/subquery.h"
+#include "settings.h"
 
 #define FIRST_TAG UINT64CONST(0x4A41535542000000)
 

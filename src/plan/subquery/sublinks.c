@@ -26,9 +26,9 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "pg/expr/expr.h"
-#include "pg/make_expr.h"
-#include "plan/conjunct_order.h"
+#include "expr/expr.h"
+#include "expr/make_expr.h"
+#include "plan/core/conjunct_order.h"
 #include "plan/subquery/subquery.h"
 
 typedef struct SublinkSearch

@@ -16,8 +16,8 @@
 #ifndef PLAN_SUBQUERY_SUBQUERY_H
 #define PLAN_SUBQUERY_SUBQUERY_H
 
-#include "exec/spec.h"
-#include "plan/eligibility.h"
+#include "plan/core/eligibility.h"
+#include "tree/spec.h"
 
 /* sublinks.c */
 
@@ -68,6 +68,9 @@ typedef struct Prospect
 	bool uses_index;
 	Cost gain;
 } Prospect;
+
+/* The size of the tables that a plan scans or looks into. */
+extern double pages_read_by(PlannedStmt *statement, Plan *plan);
 
 extern void note_calls(SubplanFate *fate, Plan *caller, double expected_calls);
 extern void add_prospect(Prospect *prospect, PlannedStmt *statement,

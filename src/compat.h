@@ -1,0 +1,222 @@
+/*
+ * compat.h
+ *	  The differences between PostgreSQL 15, 16, 17 and 18.
+ */
+#ifndef JOIN_ACCEL_COMPAT_H
+#define JOIN_ACCEL_COMPAT_H
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "join_accel supports PostgreSQL 15 to 18"
+#endif
+
+#include "access/heapam.h"
+
+#include "catalog/pg_proc.h"
+#include "commands/explain.h"
+#include "executor/execPartition.h"
+#include "miscadmin.h"
+#include "nodes/pathnodes.h"
+#include "optimizer/appendinfo.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "utils/acl.h"
+#include "utils/guc_tables.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+/* Catalogs */
+
+#if PG_VERSION_NUM < 170000
+#define F_PG_COLUMN_TOAST_CHUNK_ID InvalidOid
+#endif
+
+/* The record of a built-in setting. */
+static inline struct config_generic *
+find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, false, ERROR);
+#else
+	struct config_generic **setting = get_guc_variables();
+
+	while (strcmp((*setting)->name, name) != 0)
+		setting++;
+	return *setting;
+#endif
+}
+
+#if PG_VERSION_NUM >= 160000
+#define function_aclcheck(function, role, mode)                                        \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define collation_orders_bytes(collation)                                              \
+	(pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define collation_orders_bytes(collation) lc_collate_is_c(collation)
+#endif
+
+/* Heap scans */
+
+/* Read streams, which combine and overlap reads, exist from 17. */
+#if PG_VERSION_NUM < 180000
+#define READ_STREAM_USE_BATCHING 0
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define begin_page_stream(scan, sequential, next_block, state)                         \
+	read_stream_begin_relation(                                                        \
+		((sequential) ? READ_STREAM_SEQUENTIAL : READ_STREAM_DEFAULT) |                \
+			READ_STREAM_USE_BATCHING,                                                  \
+		(scan)->rs_strategy, (scan)->rs_base.rs_rd, MAIN_FORKNUM, next_block, state,   \
+		0)
+#else
+typedef struct ReadStream ReadStream;
+#define begin_page_stream(scan, sequential, next_block, state) NULL
+#define read_stream_next_buffer(stream, data) InvalidBuffer
+#define read_stream_end(stream) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define relation_locator(relation) ((relation)->rd_locator)
+#else
+#define relation_locator(relation) ((relation)->rd_node)
+#endif
+
+static inline void
+check_snapshot_age(Snapshot snapshot, Relation relation, Page page)
+{
+#if PG_VERSION_NUM < 170000
+	TestForOldSnapshot(snapshot, relation, page);
+#endif
+}
+
+static inline void
+count_tuples_returned(Relation relation, int count)
+{
+#if PG_VERSION_NUM >= 160000
+	relation->pgstat_info->counts.tuples_returned += count;
+#else
+	relation->pgstat_info->t_counts.t_tuples_returned += count;
+#endif
+}
+
+#if PG_VERSION_NUM >= 180000
+#define begin_index_scan(table, index, snapshot, nkeys)                                \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#else
+#define begin_index_scan(table, index, snapshot, nkeys)                                \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#endif
+
+/* Executor */
+
+/* What an ExecutorRun hook takes and passes on after the count. */
+#if PG_VERSION_NUM >= 180000
+#define EXECUTE_ONCE_PARAMETER
+#define EXECUTE_ONCE_ARGUMENT
+#else
+#define EXECUTE_ONCE_PARAMETER , bool execute_once
+#define EXECUTE_ONCE_ARGUMENT , execute_once
+#endif
+
+/* The children of an Append that the present parameters leave. */
+static inline Bitmapset *
+subplans_after_pruning(PartitionPruneState *pruning)
+{
+#if PG_VERSION_NUM >= 180000
+	return ExecFindMatchingSubPlans(pruning, false, NULL);
+#else
+	return ExecFindMatchingSubPlans(pruning, false);
+#endif
+}
+
+/* Planner */
+
+static inline List *
+planned_group_clause(PlannerInfo *root)
+{
+#if PG_VERSION_NUM >= 160000
+	return root->processed_groupClause;
+#else
+	return root->parse->groupClause;
+#endif
+}
+
+static inline List *
+planned_distinct_clause(PlannerInfo *root)
+{
+#if PG_VERSION_NUM >= 160000
+	return root->processed_distinctClause;
+#else
+	return root->parse->distinctClause;
+#endif
+}
+
+/* From 18 disabled nodes are counted; before, they are part of the cost. */
+static inline void
+take_disabled_nodes(Path *path, const Path *model)
+{
+#if PG_VERSION_NUM >= 180000
+	path->disabled_nodes = model->disabled_nodes;
+#endif
+}
+
+/* Where a SetOpPath has its subpaths. */
+#if PG_VERSION_NUM >= 180000
+#define SET_OPERATION_INPUTS                                                           \
+	offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
+#else
+#define SET_OPERATION_INPUTS offsetof(SetOpPath, subpath)
+#endif
+
+/* Join types that an older planner never chooses get numbers that it never uses. */
+#if PG_VERSION_NUM < 160000
+#define JOIN_RIGHT_ANTI ((JoinType) 100)
+#endif
+#if PG_VERSION_NUM < 180000
+#define JOIN_RIGHT_SEMI ((JoinType) 101)
+#endif
+
+/* Expressions over a partitioned table, as they read in one of its partitions. */
+static inline List *
+translate_to_partition(PlannerInfo *root, List *exprs, RelOptInfo *partition,
+					   RelOptInfo *table)
+{
+#if PG_VERSION_NUM >= 160000
+	return (List *) adjust_appendrel_attrs_multilevel(root, (Node *) exprs, partition,
+													  table);
+#else
+	return (List *) adjust_appendrel_attrs_multilevel(root, (Node *) exprs,
+													  partition->relids, table->relids);
+#endif
+}
+
+/* From 17 the reader of a CTE may rely on the order in which its rows come. */
+#define CTE_SCANS_KNOW_ORDER (PG_VERSION_NUM >= 170000)
+
+/* From 17 a correlated IN at the top of WHERE becomes a semi join. */
+#define PULLS_UP_CORRELATED_IN (PG_VERSION_NUM >= 170000)
+
+/* Before 17 a custom join path cannot carry a gating condition. */
+#define CUSTOM_JOINS_CAN_BE_GATED (PG_VERSION_NUM >= 170000)
+
+static inline void
+keep_gating_clauses(CustomPath *path, List *restrictlist)
+{
+#if PG_VERSION_NUM >= 170000
+	path->custom_restrictinfo = restrictlist;
+#endif
+}
+
+#endif

@@ -1,0 +1,152 @@
+/*
+ * explain.c
+ *	  What EXPLAIN shows of our nodes.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "utils/ruleutils.h"
+
+#include "exec/core/explain.h"
+#include "tree/walk.h"
+
+char *
+explain_deparse(Node *expr, List *deparse_context, ExplainState *es)
+{
+	return deparse_expression(expr, deparse_context,
+							  list_length(es->rtable) > 1 || es->verbose, false);
+}
+
+void
+explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
+				  ExplainState *es)
+{
+	if (conjuncts != NIL)
+		ExplainPropertyText(label,
+							explain_deparse((Node *) make_ands_explicit(conjuncts),
+											deparse_context, es),
+							es);
+}
+
+void
+explain_hash_conditions(const NodeSpec *spec, List *deparse_context, ExplainState *es)
+{
+	List *conditions = NIL;
+
+	for (int i = 0; i < list_length(spec->key_operators); i++)
+		conditions = lappend(
+			conditions, make_opclause(list_nth_oid(spec->key_operators, i), BOOLOID,
+									  false, list_nth(spec->keys[PROBE_SIDE], i),
+									  list_nth(spec->keys[BUILD_SIDE], i), InvalidOid,
+									  list_nth_oid(spec->key_collations, i)));
+	explain_conjuncts("Hash Cond", conditions, deparse_context, es);
+}
+
+void
+explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
+				  ExplainState *es)
+{
+	double nloops = Max(1, node->css.ss.ps.instrument->nloops);
+
+	if (node->counters[counter] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyFloat(label, NULL, (double) node->counters[counter] / nloops, 0,
+							 es);
+}
+
+void
+explain_adaptive(AccelNode *node, const char *stock_method, const char *batch_method,
+				 ExplainState *es)
+{
+	const Instrumentation *instrument = node->css.ss.ps.instrument;
+	bool took_batches = node->counters[COUNT_BATCH_RUNS] > 0;
+
+	if (node->spec.batch_price == 0)
+		return;
+	ExplainPropertyBool("Adaptive", true, es);
+	if (!es->analyze || instrument == NULL || instrument->nloops == 0)
+		return;
+	ExplainPropertyText("Method Taken",
+						!took_batches						   ? stock_method
+						: node->counters[COUNT_STOCK_RUNS] > 0 ? "Both"
+															   : batch_method,
+						es);
+}
+
+void
+explain_distribution(AccelNode *node, ExplainState *es)
+{
+	if (node->spec.distribution != DISTRIBUTION_NONE)
+		ExplainPropertyText("Distribution",
+							node->spec.distribution == DISTRIBUTION_COLOCATED
+								? "Colocated"
+								: "Broadcast",
+							es);
+	if (node->spec.bucket_groups > 0)
+		ExplainPropertyInteger("Bucket Groups", NULL, node->spec.bucket_groups, es);
+}
+
+static void
+explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
+{
+	ExplainPropertyInteger(label, "kB", (bytes + 1023) / 1024, es);
+}
+
+static void
+explain_counters(AccelNode *node, ExplainState *es)
+{
+	if (node->spec.kind != NODE_SCAN && node->spec.kind != NODE_OUTER_ROWS)
+	{
+		explain_kilobytes("Peak Memory", node->counters[COUNT_PEAK_MEMORY], es);
+		if (node->counters[COUNT_SPILLED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+			explain_kilobytes("Spilled", node->counters[COUNT_SPILLED], es);
+	}
+	if (node->stage.runtime_filters != NIL)
+		explain_row_count(node, "Rows Removed by Runtime Filter", COUNT_RUNTIME_DROPPED,
+						  es);
+	if (node->counters[COUNT_PAGES_SKIPPED] > 0)
+		ExplainPropertyInteger("Pages Skipped by Index", NULL,
+							   node->counters[COUNT_PAGES_SKIPPED], es);
+	if (node->counters[COUNT_TOP_N_DROPPED] > 0)
+		explain_row_count(node, "Rows Withheld from Sort", COUNT_TOP_N_DROPPED, es);
+}
+
+/*
+ * EXPLAIN names a SubPlan's parameters after its arguments.  We compile copies
+ * whose Vars are renumbered, so hand their states the plan's own.
+ */
+static bool
+restore_subplans(Node *node, List *states)
+{
+	ListCell *cell;
+
+	foreach(cell, node != NULL && IsA(node, SubPlan) ? states : NIL)
+	{
+		SubPlanState *state = lfirst(cell);
+
+		if (state->subplan->plan_id == ((SubPlan *) node)->plan_id)
+			state->subplan = (SubPlan *) node;
+	}
+	return expression_tree_walker(node, restore_subplans, states);
+}
+
+void
+explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	AccelNode *node = (AccelNode *) state;
+	Plan *plan = state->ss.ps.plan;
+	List *strategies = expr_in_strategies(
+		(Node *) list_make3(node_plan(node)->custom_exprs, plan->qual,
+							get_tlist_exprs(plan->targetlist, true)));
+
+	restore_subplans((Node *) plan_expressions(plan), state->ss.ps.subPlan);
+	if (node->methods->explain != NULL)
+		node->methods->explain(
+			node, set_deparse_context_plan(es->deparse_cxt, plan, ancestors), es);
+	if (strategies != NIL)
+		ExplainPropertyList("IN Strategy", strategies, es);
+	if (es->analyze && state->ss.ps.instrument != NULL)
+		explain_counters(node, es);
+}

@@ -1,0 +1,385 @@
+/*
+ * stage.c
+ *	  A filter and a projection over batches.
+ *
+ * The source is worked through in windows, which stay small while expressions
+ * produce large values.  Each conjunct sees the rows that passed the ones
+ * before.  Outputs that are expressions are computed at once; plain columns are
+ * left in the source until someone fetches them.
+ *
+ * Unless the stage is drained, its consumer may stop at any row, and the rows
+ * after that one must not raise.  A window is then evaluated speculatively.  If
+ * a step gives up, the rows that reached it go on one at a time, each only when
+ * the consumer asks for more.  So do rows whose values turn out too large.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
+
+#include "exec/core/stage.h"
+#include "vector/memory.h"
+
+/* What the values computed for one window should take at most. */
+#define WINDOW_MEMORY ((Size) 512 * 1024)
+
+typedef struct ColumnUses
+{
+	Bitmapset *once;
+	Bitmapset *again;
+} ColumnUses;
+
+static bool
+find_column_uses(Node *node, ColumnUses *uses)
+{
+	if (node != NULL && IsA(node, Var))
+	{
+		int column = ((Var *) node)->varattno - 1;
+
+		if (bms_is_member(column, uses->once))
+			uses->again = bms_add_member(uses->again, column);
+		uses->once = bms_add_member(uses->once, column);
+		return false;
+	}
+	return expression_tree_walker(node, find_column_uses, uses);
+}
+
+Bitmapset *
+columns_read(Node *exprs)
+{
+	ColumnUses uses = {0};
+
+	find_column_uses(exprs, &uses);
+	return uses.once;
+}
+
+int
+adapt_window(int size, const VecContext *context)
+{
+	Size used = MemoryContextMemAllocated(context->values, false);
+
+	if (used > WINDOW_MEMORY)
+		return (int) Max(1, size * WINDOW_MEMORY / used);
+	return Min(used > WINDOW_MEMORY / 2 ? size : size * 2, context->pool->batch_size);
+}
+
+static Vector
+fetch_column(Stage *stage, StageColumn *column, Rows rows, VectorBuffer *out)
+{
+	BufferPool *pool = stage->context.pool;
+	VectorBuffer *list = NULL;
+	Vector vector;
+
+	if (column->window == stage->window)
+		return vector_gather(column->vector, rows, out);
+
+	if (column->reused && rows.ids == NULL && rows.count == stage->selected.count)
+	{
+		column->vector = batch_fetch(stage->source, column->source, stage->selected,
+									 buffer_hold(pool, &column->buffer));
+		column->window = stage->window;
+		return column->vector;
+	}
+
+	rows = rows_within(stage->selected, rows, buffer_hold(pool, &list)->ids);
+	vector = batch_fetch(stage->source, column->source, rows, out);
+	buffer_let_go(pool, &list);
+	return vector;
+}
+
+static Vector
+fetch_output(Batch *batch, int output, Rows rows, VectorBuffer *out)
+{
+	Stage *stage = (Stage *) batch;
+
+	return fetch_column(stage, &stage->columns[stage->outputs[output]], rows, out);
+}
+
+static Vector
+fetch_view(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	Stage *stage = (Stage *) ((char *) batch - offsetof(Stage, view));
+
+	return fetch_column(stage, &stage->columns[column - stage->first_column], rows,
+						out);
+}
+
+static void
+add_output(Stage *stage, int number, Expr *expr)
+{
+	if (IsA(expr, RelabelType) && IsA(((RelabelType *) expr)->arg, Var) &&
+		value_type(exprType((Node *) expr)).form ==
+			value_type(((Var *) ((RelabelType *) expr)->arg)->vartype).form)
+		expr = ((RelabelType *) expr)->arg;
+
+	if (IsA(expr, Var))
+		stage->outputs[number] = ((Var *) expr)->varattno - 1 - stage->first_column;
+	else
+	{
+		stage->outputs[number] = stage->ncolumns;
+		stage->columns[stage->ncolumns++].expr = vexpr_compile(expr, &stage->context);
+	}
+}
+
+/* Leading conjuncts that cannot raise need no steps of their own, and fuse as one. */
+static List *
+merge_safe_conjuncts(List *conjuncts)
+{
+	int nsafe = 0;
+
+	while (nsafe < list_length(conjuncts) &&
+		   !expr_can_raise(list_nth(conjuncts, nsafe)))
+		nsafe++;
+	if (nsafe < 2)
+		return conjuncts;
+	return lcons(make_andclause(list_truncate(list_copy(conjuncts), nsafe)),
+				 list_copy_tail(conjuncts, nsafe));
+}
+
+void
+stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
+		   List *outputs, int first_column)
+{
+	Bitmapset *read = columns_read((Node *) list_make2(conjuncts, outputs));
+	ColumnUses uses = {0};
+	ListCell *cell;
+
+	conjuncts = merge_safe_conjuncts(conjuncts);
+	*stage = (Stage){.output.fetch = fetch_output,
+					 .view.fetch = fetch_view,
+					 .context = {parent, pool, create_context("join_accel values")},
+					 .nconjuncts = list_length(conjuncts),
+					 .conjuncts = palloc(sizeof(VecExpr *) * list_length(conjuncts)),
+					 .conjuncts_can_raise = expr_can_raise((Node *) conjuncts),
+					 .first_column = first_column,
+					 .nsources = bms_is_empty(read)
+									 ? 0
+									 : bms_prev_member(read, -1) + 1 - first_column,
+					 .outputs = palloc(sizeof(int) * list_length(outputs)),
+					 .window_size = Min(FIRST_WINDOW_SIZE, pool->batch_size)};
+
+	find_column_uses((Node *) outputs, &uses);
+	stage->columns =
+		palloc0(sizeof(StageColumn) * (stage->nsources + list_length(outputs)));
+	for (; stage->ncolumns < stage->nsources; stage->ncolumns++)
+		stage->columns[stage->ncolumns] = (StageColumn){
+			.source = stage->ncolumns,
+			.reused = bms_is_member(first_column + stage->ncolumns, uses.again)};
+
+	foreach(cell, conjuncts)
+		stage->conjuncts[foreach_current_index(cell)] =
+			vexpr_compile(lfirst(cell), &stage->context);
+	foreach(cell, outputs)
+		add_output(stage, foreach_current_index(cell), lfirst(cell));
+}
+
+void
+stage_expect_copying(Stage *stage, RowType type)
+{
+	for (int i = 0; i < type.ncolumns; i++)
+	{
+		StageColumn *column = &stage->columns[stage->outputs[i]];
+
+		if (type.types[i].length == -1 && type.types[i].form != FORM_DECIMAL)
+		{
+			column->copied = type.types[i];
+			column->reused = true;
+		}
+	}
+}
+
+static void
+select_source_rows(Stage *stage, Rows rows)
+{
+	stage->selected = rows;
+	stage->view.nrows = stage->output.nrows = rows.count;
+	stage->window++;
+}
+
+/* A list of rows that is not the one in use. */
+static RowId *
+spare_selection(Stage *stage, Rows in_use)
+{
+	RowId *first = buffer_hold(stage->context.pool, &stage->selection[0])->ids;
+
+	return in_use.ids != first
+			   ? first
+			   : buffer_hold(stage->context.pool, &stage->selection[1])->ids;
+}
+
+static bool
+defer(Stage *stage, Rows rows, int step)
+{
+	RowId *ids = buffer_hold(stage->context.pool, &stage->deferral)->ids;
+
+	for (int i = 0; i < rows.count; i++)
+		ids[i] = row_at(rows, i);
+	stage->deferred = (Rows){ids, rows.count};
+	stage->deferred_step = step;
+	stage->context.gave_up = false;
+	return false;
+}
+
+/* A join may repeat one large value in every row, which costs nothing until copied. */
+static bool
+too_large_to_copy(Stage *stage)
+{
+	Rows all = first_rows(stage->selected.count);
+	Size size = 0;
+
+	for (int i = 0; i < stage->nsources; i++)
+	{
+		StageColumn *column = &stage->columns[i];
+		Vector vector;
+
+		if (column->copied.length != -1)
+			continue;
+		vector = fetch_column(stage, column, all, NULL);
+		for (int row = 0; row < all.count; row++)
+		{
+			if (!vector_is_null(vector, row) && !cell_is_inline(vector.cells[row]))
+				size += value_size(column->copied, vector.cells[row]);
+		}
+	}
+	return size > MAX_BATCH_VALUES;
+}
+
+/* False if no row is left. */
+static bool
+apply_runtime_filters(Stage *stage, Rows *rows)
+{
+	int before = rows->count;
+	ListCell *cell;
+
+	runtime_filters_reorder(stage->runtime_filters);
+	foreach(cell, stage->runtime_filters)
+	{
+		if (rows->count > 0)
+			*rows = runtime_filter_apply(lfirst(cell), stage->source, *rows,
+										 spare_selection(stage, *rows));
+	}
+	stage->ndropped += before - rows->count;
+	return rows->count > 0;
+}
+
+/* Take some rows from one step, a conjunct or the outputs, to the end. */
+static bool
+run_steps(Stage *stage, Rows rows, int step)
+{
+	bool filters_go_first = !stage->conjuncts_can_raise &&
+							runtime_filters_are_cheap(stage->runtime_filters);
+
+	select_source_rows(stage, first_rows(stage->source->nrows));
+	if (filters_go_first && !apply_runtime_filters(stage, &rows))
+		return false;
+	for (; step < stage->nconjuncts; step++)
+	{
+		RowId *kept = spare_selection(stage, rows);
+		int nkept = vexpr_select(stage->conjuncts[step], &stage->view, rows, kept);
+
+		if (stage->context.gave_up)
+			return defer(stage, rows, step);
+		stage->nfiltered += rows.count - nkept;
+		if (nkept == 0)
+			return false;
+		if (nkept < rows.count)
+			rows = (Rows){kept, nkept};
+	}
+
+	if (!filters_go_first && !apply_runtime_filters(stage, &rows))
+		return false;
+
+	select_source_rows(stage, rows);
+	for (int i = stage->nsources; i < stage->ncolumns; i++)
+	{
+		StageColumn *column = &stage->columns[i];
+
+		column->vector = vexpr_eval(column->expr, &stage->view, first_rows(rows.count),
+									buffer_hold(stage->context.pool, &column->buffer));
+		column->window = stage->window;
+		if (stage->context.gave_up)
+			return defer(stage, rows, step);
+	}
+	if (rows.count > 1 && too_large_to_copy(stage))
+		return defer(stage, rows, step);
+	return true;
+}
+
+static bool
+run_window(Stage *stage)
+{
+	bool evaluates = stage->nconjuncts > 0 || stage->ncolumns > stage->nsources;
+	int count = stage->source->nrows - stage->position;
+	bool any;
+
+	if (evaluates)
+		count = Min(count, stage->window_size);
+	stage->context.divisible = count > 1;
+	stage->context.speculative = !stage->drained && count > 1;
+	any = run_steps(stage,
+					stage->position == 0
+						? first_rows(count)
+						: consecutive_rows(stage->position, count,
+										   spare_selection(stage, first_rows(0))),
+					0);
+	stage->position += count;
+	if (evaluates)
+		stage->window_size =
+			adapt_window(Min(stage->window_size, 2 * count), &stage->context);
+	return any;
+}
+
+static bool
+run_deferred_row(Stage *stage)
+{
+	Rows row = {stage->deferred.ids++, 1};
+
+	stage->deferred.count--;
+	stage->context.speculative = stage->context.divisible = false;
+	return run_steps(stage, row, stage->deferred_step);
+}
+
+void
+stage_feed(Stage *stage, Batch *source)
+{
+	stage->source = source;
+	stage->position = 0;
+}
+
+Batch *
+stage_next(Stage *stage)
+{
+	while (!stage_needs_source(stage))
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(stage->context.values);
+		if (stage->deferred.count > 0 ? run_deferred_row(stage) : run_window(stage))
+			return &stage->output;
+	}
+	stage->source = NULL;
+	return NULL;
+}
+
+void
+stage_reset(Stage *stage)
+{
+	BufferPool *pool = stage->context.pool;
+
+	stage->source = NULL;
+	stage->deferred.count = 0;
+	stage->context.generation++;
+	MemoryContextReset(stage->context.values);
+
+	buffer_let_go(pool, &stage->selection[0]);
+	buffer_let_go(pool, &stage->selection[1]);
+	buffer_let_go(pool, &stage->deferral);
+	for (int i = 0; i < stage->ncolumns; i++)
+		buffer_let_go(pool, &stage->columns[i].buffer);
+}
+
+int
+stage_source_column(const Stage *stage, int output)
+{
+	return stage->outputs[output] < stage->nsources ? stage->outputs[output] : -1;
+}

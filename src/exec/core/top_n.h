@@ -1,0 +1,22 @@
+/*
+ * top_n.h
+ *	  Sparing a bounded Sort the rows that cannot be among its first.
+ */
+#ifndef EXEC_CORE_TOP_N_H
+#define EXEC_CORE_TOP_N_H
+
+#include "nodes/execnodes.h"
+
+#include "rows/row_store.h"
+
+typedef struct TopN TopN;
+
+/* "type" is that of the rows that the Sort reads. */
+extern TopN *top_n_create(SortState *sort, RowType type, BufferPool *pool);
+
+/* The rows that the Sort must still see.  The list lasts until the next call. */
+extern Rows top_n_contenders(TopN *top, Batch *batch);
+
+extern void top_n_reset(TopN *top);
+
+#endif

@@ -1,0 +1,312 @@
+/*
+ * node.c
+ *	  AccelScan: a sequential scan of a heap table that yields batches.
+ *
+ * A scan holds memory only while it runs, since a query may have thousands.
+ *
+ * When a join above turns out to have few keys, and an index can find them, only
+ * their pages are read.  The order stays, and every row on them is still tested.
+ * An adaptive scan, which stands for an index scan, may do the same for the rows
+ * that its own conditions select; see adaptive_scan.c.
+ */
+#include "postgres.h"
+
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "utils/memutils.h"
+
+#include "exec/core/explain.h"
+#include "exec/core/row_output.h"
+#include "exec/scan/adaptive.h"
+#include "storage/heap/deform.h"
+#include "storage/heap/reader.h"
+#include "vector/memory.h"
+
+/* A consumer that may stop early gets a page or two first. */
+#define FIRST_READ_TUPLES 32
+
+typedef struct ScanNode
+{
+	AccelNode node;
+	HeapReader reader; /* open if it has a scan */
+
+	MemoryContext memory; /* of what follows; NULL between scans */
+	Deformer *deformer;
+	HeapTupleHeader *tuples;
+	int ntuples;
+	int first; /* of the current batch */
+	int next;
+	int wanted;
+	uint64 filters_edition;		/* for which pages were chosen */
+	MemoryContext chosen_pages; /* or NULL */
+
+	ScanMethod method;		/* of an adaptive scan */
+	Bitmapset *found_pages; /* or NULL */
+} ScanNode;
+
+/* In a parallel query's segment, PostgreSQL's parallel scan follows this. */
+typedef struct SharedScan
+{
+	pg_atomic_uint32 method;
+} SharedScan;
+
+static ParallelTableScanDesc
+parallel_scan(AccelNode *node)
+{
+	if (node->shared == NULL)
+		return NULL;
+	return (ParallelTableScanDesc) ((char *) node->shared +
+									MAXALIGN(sizeof(SharedScan)));
+}
+
+static void
+start_reading(ScanNode *scan)
+{
+	AccelNode *node = &scan->node;
+	Relation relation = node->css.ss.ss_currentRelation;
+	int batch_size = node->pool->batch_size;
+	MemoryContext previous;
+
+	if (scan->reader.scan == NULL)
+		heap_reader_begin(&scan->reader, relation, node->css.ss.ps.state->es_snapshot,
+						  parallel_scan(node),
+						  (int) node->css.ss.ps.state->es_range_table_size);
+	if (scan->found_pages != NULL)
+		page_source_confine(&scan->reader.source, scan->found_pages);
+
+	scan->memory = create_context("join_accel scan");
+	previous = MemoryContextSwitchTo(scan->memory);
+	scan->deformer = deformer_create(RelationGetDescr(relation), node->stage.nsources,
+									 batch_size, &scan->reader.source.prefetch);
+	scan->tuples =
+		palloc(sizeof(HeapTupleHeader) * (batch_size + MaxHeapTuplesPerPage + 1));
+	scan->ntuples = scan->next = 0;
+	scan->wanted =
+		node->stage.drained ? batch_size : Min(batch_size, FIRST_READ_TUPLES);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+stop_reading(ScanNode *scan)
+{
+	if (scan->memory != NULL)
+		MemoryContextDelete(scan->memory);
+	scan->memory = scan->chosen_pages = NULL;
+	scan->reader.source.chosen = NULL;
+	scan->filters_edition = 0;
+}
+
+static Bitmapset *
+pages_for_filter(AccelNode *node, const RuntimeFilterUse *use)
+{
+	const NodeSpec *spec = &node->spec;
+
+	if (use->filter->values.store == NULL)
+		return NULL;
+	return pages_with_keys(
+		node->css.ss.ss_currentRelation, node->css.ss.ps.state->es_snapshot,
+		spec->indexes, (AttrNumber) (use->column + 1), use->filter->values,
+		(SearchLimits){spec->max_search_cost, spec->max_pages_found}, node->pool);
+}
+
+/*
+ * A serializable search would add its own locks and conflicts to the scan's.  And a
+ * scan that may stop early first spends on pages what a search may cost.
+ */
+static bool
+may_search(const ScanNode *scan)
+{
+	const AccelNode *node = &scan->node;
+
+	return node->spec.indexes != NIL && !node->stage.conjuncts_can_raise &&
+		   !IsolationIsSerializable() &&
+		   (node->stage.drained || scan->reader.source.nblocks_taken >=
+									   (BlockNumber) node->spec.max_search_cost);
+}
+
+static void
+choose_pages(ScanNode *scan)
+{
+	const Stage *stage = &scan->node.stage;
+	uint64 edition = runtime_filters_edition(stage->runtime_filters);
+	Bitmapset *pages = NULL;
+	MemoryContext previous;
+
+	if (edition == scan->filters_edition)
+		return;
+	scan->filters_edition = edition;
+	if (scan->chosen_pages != NULL)
+		MemoryContextDelete(scan->chosen_pages);
+	previous = MemoryContextSwitchTo(scan->memory);
+	scan->chosen_pages = create_context("join_accel chosen pages");
+	MemoryContextSwitchTo(scan->chosen_pages);
+	for (int i = 0; pages == NULL && i < list_length(stage->runtime_filters); i++)
+		pages = pages_for_filter(&scan->node, list_nth(stage->runtime_filters, i));
+	MemoryContextSwitchTo(previous);
+	if (pages != NULL || scan->found_pages == NULL)
+		page_source_choose(&scan->reader.source, pages);
+	else
+		page_source_confine(&scan->reader.source, scan->found_pages);
+}
+
+static void
+read_pages(ScanNode *scan)
+{
+	AccelNode *node = &scan->node;
+
+	if (may_search(scan))
+		choose_pages(scan);
+	scan->ntuples = heap_reader_next(&scan->reader, scan->wanted, scan->tuples);
+	scan->wanted = Min(scan->wanted * 4, node->pool->batch_size);
+	scan->next = 0;
+	node->counters[COUNT_PAGES_SKIPPED] += scan->reader.source.nskipped;
+	scan->reader.source.nskipped = 0;
+}
+
+static Batch *
+next_scan_batch(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	int batch_size = node->pool->batch_size;
+
+	if (scan->memory == NULL)
+		start_reading(scan);
+	if (scan->next == scan->ntuples)
+	{
+		read_pages(scan);
+		if (scan->ntuples == 0)
+		{
+			stop_reading(scan);
+			return NULL;
+		}
+	}
+	scan->first = scan->next;
+	scan->next = Min(scan->ntuples, scan->first + batch_size);
+	return deformer_load(scan->deformer, scan->tuples + scan->first,
+						 scan->next - scan->first);
+}
+
+static TupleTableSlot *
+next_row_by_index(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	TupleTableSlot *row;
+
+	if (scan->method == SCAN_UNDECIDED)
+	{
+		MemoryContext previous =
+			MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
+		SharedScan *shared = node->shared;
+
+		scan->method = choose_scan_method(node, shared ? &shared->method : NULL,
+										  &scan->found_pages);
+		node->counters[scan->method == SCAN_BY_INDEX ? COUNT_STOCK_RUNS
+													 : COUNT_BATCH_RUNS]++;
+		MemoryContextSwitchTo(previous);
+	}
+	if (scan->method != SCAN_BY_INDEX)
+		return NULL;
+	row = ExecProcNode(node_child(node, 0));
+	node->exhausted = TupIsNull(row);
+	return node->exhausted ? NULL : node_project_stock_row(node, row);
+}
+
+static void
+rescan_scan(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+
+	stop_reading(scan);
+	if (scan->reader.scan != NULL)
+		heap_reader_rewind(&scan->reader);
+	bms_free(scan->found_pages);
+	scan->found_pages = NULL;
+	scan->method = SCAN_UNDECIDED;
+	if (node->spec.batch_price > 0 && node_child(node, 0)->chgParam == NULL)
+		ExecReScan(node_child(node, 0));
+}
+
+static void
+end_scan(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+
+	stop_reading(scan);
+	if (scan->reader.scan != NULL)
+		heap_reader_end(&scan->reader);
+}
+
+static bool
+take_filter(AccelNode *node, int column, const RuntimeFilter *filter)
+{
+	node->stage.runtime_filters =
+		lappend(node->stage.runtime_filters, runtime_filter_use(filter, column));
+	return true;
+}
+
+/* WHERE CURRENT OF looks for the current row's address in the scan slot. */
+static void
+publish_current_row(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+	RowId row = row_output_current(node->rows);
+	ItemPointerData tid;
+
+	if (node->runs_stock_way && scan->method == SCAN_BY_INDEX)
+		tid = ((ScanState *) node_child(node, 0))->ss_ScanTupleSlot->tts_tid;
+	else if (row != NO_ROW && scan->memory != NULL)
+		tid = heap_reader_locate(&scan->reader, scan->tuples[scan->first + row]);
+	else
+		return;
+	ExecStoreAllNullTuple(slot);
+	slot->tts_tid = tid;
+	slot->tts_tableOid = RelationGetRelid(node->css.ss.ss_currentRelation);
+}
+
+static Size
+shared_scan_size(AccelNode *node, ParallelContext *pcxt)
+{
+	return MAXALIGN(sizeof(SharedScan)) +
+		   table_parallelscan_estimate(node->css.ss.ss_currentRelation,
+									   node->css.ss.ps.state->es_snapshot);
+}
+
+static void
+start_shared_scan(AccelNode *node, ParallelContext *pcxt)
+{
+	end_scan(node);
+	pg_atomic_init_u32(&((SharedScan *) node->shared)->method, SCAN_UNDECIDED);
+	table_parallelscan_initialize(node->css.ss.ss_currentRelation, parallel_scan(node),
+								  node->css.ss.ps.state->es_snapshot);
+}
+
+static void
+restart_shared_scan(AccelNode *node)
+{
+	pg_atomic_write_u32(&((SharedScan *) node->shared)->method, SCAN_UNDECIDED);
+	table_parallelscan_reinitialize(node->css.ss.ss_currentRelation,
+									parallel_scan(node));
+}
+
+static void
+explain_scan(AccelNode *node, List *deparse_context, ExplainState *es)
+{
+	explain_adaptive(node, "Index Scan", "Batch Scan", es);
+}
+
+const NodeMethods scan_methods = {
+	.name = "AccelScan",
+	.size = sizeof(ScanNode),
+	.next = next_scan_batch,
+	.rescan = rescan_scan,
+	.next_stock_row = next_row_by_index,
+	.end = end_scan,
+	.explain = explain_scan,
+	.push_filter = take_filter,
+	.pause = publish_current_row,
+	.shared_size = shared_scan_size,
+	.shared_start = start_shared_scan,
+	.shared_restart = restart_shared_scan,
+	.shared_leave = end_scan,
+};

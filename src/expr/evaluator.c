@@ -1,0 +1,205 @@
+/*
+ * evaluator.c
+ *	  Subexpressions that are left to PostgreSQL's evaluator, a row at a time.
+ *
+ * The columns that one reads are renumbered as those of a virtual inner tuple.
+ * Our nodes have no inner plan, so ExecInitExpr assumes nothing about its slot.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "jit/jit.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
+#include "expr/step.h"
+
+typedef struct Input
+{
+	Var *var; /* as the expression had it */
+	ValueType type;
+	VectorBuffer *buffer;
+	Vector values;
+	DatumSpace space;
+} Input;
+
+typedef struct EvaluatorStep
+{
+	VecExpr base;
+	ExprState *state;
+	bool can_raise;
+	List *inputs;
+	TupleTableSlot *slot;
+} EvaluatorStep;
+
+/* Without JIT: an expression that runs once, or for few rows, never repays it. */
+ExprState *
+evaluator_prepare(Expr *expr, VecContext *context)
+{
+	EState *estate = context->parent->state;
+	int jit_flags = estate->es_jit_flags;
+	ExprState *state;
+
+	estate->es_jit_flags = PGJIT_NONE;
+	state = ExecInitExpr(expr, context->parent);
+	estate->es_jit_flags = jit_flags;
+	return state;
+}
+
+/* Counted from 1.  The input is added if it is new. */
+static AttrNumber
+input_number(EvaluatorStep *step, Var *var)
+{
+	Input *input;
+	ListCell *lc;
+
+	foreach(lc, step->inputs)
+	{
+		input = lfirst(lc);
+		if (input->var->varattno == var->varattno &&
+			input->var->vartype == var->vartype)
+			return foreach_current_index(lc) + 1;
+	}
+	input = palloc0(sizeof(Input));
+	input->var = var;
+	input->type = value_type(var->vartype);
+	step->inputs = lappend(step->inputs, input);
+	return list_length(step->inputs);
+}
+
+static Node *
+renumber_columns(Node *node, EvaluatorStep *step)
+{
+	if (node != NULL && IsA(node, Var))
+	{
+		Var *var = (Var *) node;
+
+		return (Node *) makeVar(INNER_VAR, input_number(step, var), var->vartype,
+								var->vartypmod, var->varcollid, 0);
+	}
+	return expression_tree_mutator(node, renumber_columns, step);
+}
+
+static void
+store_row(EvaluatorStep *step, int i)
+{
+	TupleTableSlot *slot = step->slot;
+	ListCell *lc;
+
+	ExecClearTuple(slot);
+	foreach(lc, step->inputs)
+	{
+		Input *input = lfirst(lc);
+		int column = foreach_current_index(lc);
+		bool is_null = vector_is_null(input->values, i);
+
+		slot->tts_isnull[column] = is_null;
+		slot->tts_values[column] =
+			is_null ? (Datum) 0
+					: argument_from_cell(input->type, input->values.cells[i],
+										 &input->space);
+	}
+	ExecStoreVirtualTuple(slot);
+}
+
+static Vector
+eval_rows(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
+{
+	EvaluatorStep *step = (EvaluatorStep *) base;
+	VecContext *context = base->context;
+	ExprContext *econtext = context->econtext;
+	Vector result = {out->cells, NULL};
+	ListCell *lc;
+
+	if (step->can_raise && !may_raise_now(context))
+		return result;
+
+	foreach(lc, step->inputs)
+	{
+		Input *input = lfirst(lc);
+
+		input->buffer = buffer_borrow(context->pool);
+		input->values =
+			batch_fetch(batch, input->var->varattno - 1, rows, input->buffer);
+	}
+
+	econtext->ecxt_innertuple = step->slot;
+	for (int i = 0; i < rows.count && !context->gave_up; i++)
+	{
+		Datum datum;
+
+		CHECK_FOR_INTERRUPTS();
+		store_row(step, i);
+		datum = ExecEvalExprSwitchContext(step->state, econtext, &out->nulls[i]);
+		if (out->nulls[i])
+			result.nulls = out->nulls;
+		else
+			out->cells[i] = step_keep_datum(base, datum);
+		ResetExprContext(econtext);
+	}
+
+	foreach(lc, step->inputs)
+		buffer_return(context->pool, ((Input *) lfirst(lc))->buffer);
+	return result;
+}
+
+/* The expression behind a Var, if that is a lazy column that can raise; else NULL. */
+static Node *
+risky_column(Node *node, const VecContext *context)
+{
+	int lazy;
+
+	if (node == NULL || !IsA(node, Var))
+		return NULL;
+
+	/* The subject of a CASE is numbered beyond them. */
+	lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
+	if (lazy < 0 || lazy >= list_length(context->lazy_columns))
+		return NULL;
+	node = list_nth(context->lazy_columns, lazy);
+	return expr_can_raise(node) ? node : NULL;
+}
+
+bool
+reads_risky_column(Node *node, VecContext *context)
+{
+	return context->lazy_columns != NIL &&
+		   (risky_column(node, context) != NULL ||
+			expression_tree_walker(node, reads_risky_column, context));
+}
+
+/* Inputs are fetched for all rows, past any CASE that should have guarded them. */
+static Node *
+inline_risky_columns(Node *node, VecContext *context)
+{
+	Node *expr = risky_column(node, context);
+
+	return expr ? expr : expression_tree_mutator(node, inline_risky_columns, context);
+}
+
+VecExpr *
+compile_for_evaluator(Expr *expr, VecContext *context)
+{
+	EvaluatorStep *step = step_create(sizeof(EvaluatorStep), expr, context);
+	TupleDesc columns;
+	ListCell *lc;
+
+	if (context->lazy_columns != NIL)
+		expr = (Expr *) inline_risky_columns((Node *) expr, context);
+	step->base.eval = eval_rows;
+	step->can_raise = expr_can_raise((Node *) expr);
+	step->state =
+		evaluator_prepare((Expr *) renumber_columns((Node *) expr, step), context);
+
+	columns = CreateTemplateTupleDesc(list_length(step->inputs));
+	foreach(lc, step->inputs)
+	{
+		Var *var = ((Input *) lfirst(lc))->var;
+
+		TupleDescInitEntry(columns, foreach_current_index(lc) + 1, NULL, var->vartype,
+						   var->vartypmod, 0);
+	}
+	step->slot = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
+	return &step->base;
+}

@@ -1,0 +1,211 @@
+/*
+ * expr.c
+ *	  Compiling an expression into steps, and the ways to ask a step.
+ *
+ * A step can be asked for cells, for flags, or for the rows that pass.  It
+ * implements the form that is natural to it, and the others are derived here.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/expandeddatum.h"
+#include "utils/memutils.h"
+
+#include "expr/step.h"
+#include "kernel/gather.h"
+#include "kernel/select.h"
+
+typedef struct ColumnStep
+{
+	VecExpr base;
+	int column;
+} ColumnStep;
+
+static Vector
+eval_column(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
+{
+	return batch_fetch(batch, ((ColumnStep *) step)->column, rows, out);
+}
+
+static VecExpr *
+compile_column(Expr *expr, VecContext *context)
+{
+	ColumnStep *step = step_create(sizeof(ColumnStep), expr, context);
+
+	step->base.eval = eval_column;
+	step->column = castNode(Var, expr)->varattno - 1;
+	return &step->base;
+}
+
+/* Types with the same datums may differ in their cells, as citext and text do. */
+static bool
+accepts_relabel(Expr *expr)
+{
+	RelabelType *relabel = castNode(RelabelType, expr);
+
+	return value_type(exprType((Node *) relabel->arg)).form ==
+		   value_type(relabel->resulttype).form;
+}
+
+static VecExpr *
+compile_relabel(Expr *expr, VecContext *context)
+{
+	return vexpr_compile(castNode(RelabelType, expr)->arg, context);
+}
+
+/* The cost of a call depends on its function: see functions.h. */
+static const StepKind step_kinds[] = {
+	{T_Var, NULL, compile_column, 0},
+	{T_OpExpr, accepts_call, compile_call, 0},
+	{T_FuncExpr, accepts_call, compile_call, 0},
+	{T_DistinctExpr, accepts_call, compile_call, 0},
+	{T_NullIfExpr, accepts_call, compile_call, 0},
+	{T_RelabelType, accepts_relabel, compile_relabel, 0},
+	{T_ScalarArrayOpExpr, accepts_in_list, compile_in_list, 0.2},
+	{T_ScalarArrayOpExpr, accepts_opclass_in_list, compile_in_list, 2},
+	{T_BoolExpr, expr_is_row_list, compile_row_list, 1},
+	{T_BoolExpr, NULL, compile_bool_expr, 0},
+	{T_NullTest, accepts_null_test, compile_null_test, 0},
+	{T_BooleanTest, NULL, compile_boolean_test, 0},
+	{T_CaseExpr, accepts_case, compile_case, 0.1},
+	{T_CoalesceExpr, NULL, compile_coalesce, 0.1},
+	{T_SubscriptingRef, accepts_subscript, compile_subscript, 0.2},
+};
+
+const StepKind *
+step_kind(Expr *expr)
+{
+	for (size_t i = 0; i < lengthof(step_kinds); i++)
+	{
+		const StepKind *kind = &step_kinds[i];
+
+		if (kind->tag == nodeTag(expr) &&
+			(kind->accepts == NULL || kind->accepts(expr)))
+			return kind;
+	}
+	return NULL;
+}
+
+VecExpr *
+vexpr_compile(Expr *expr, VecContext *context)
+{
+	const StepKind *kind;
+	VecExpr *step;
+
+	check_stack_depth();
+	if (context->econtext == NULL)
+		context->econtext = CreateExprContext(context->parent->state);
+
+	if (expr_is_scalar((Node *) expr))
+		return compile_scalar(expr, context);
+	kind = step_kind(expr);
+	if (kind == NULL || (context->depth >= MAX_STEP_DEPTH && !IsA(expr, Var)))
+		return compile_for_evaluator(expr, context);
+
+	context->depth++;
+	step = kind->compile(expr, context);
+	context->depth--;
+	return step;
+}
+
+Vector
+vexpr_eval(VecExpr *expr, Batch *batch, Rows rows, VectorBuffer *out)
+{
+	return expr->eval(expr, batch, rows, out);
+}
+
+int
+vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept)
+{
+	return expr->select(expr, batch, rows, kept);
+}
+
+static Vector
+eval_by_test(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
+{
+	VectorBuffer *buffer = buffer_borrow(step->context->pool);
+	Truth truth = vexpr_test(step, batch, rows, buffer);
+	Vector result = {out->cells, NULL};
+
+	if (!step->context->gave_up)
+	{
+		gather_cells(truth.flags, sizeof(bool), first_rows(rows.count), out->cells);
+		if (truth.nulls != NULL)
+			result.nulls = memcpy(out->nulls, truth.nulls, rows.count);
+	}
+	buffer_return(step->context->pool, buffer);
+	return result;
+}
+
+static Truth
+test_by_eval(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
+{
+	VectorBuffer *buffer = buffer_borrow(step->context->pool);
+	Vector vector = vexpr_eval(step, batch, rows, buffer);
+	Truth result = {buffer_flags(out), NULL};
+
+	if (!step->context->gave_up)
+	{
+		for (int i = 0; i < rows.count; i++)
+			result.flags[i] = (vector.cells[i] != 0) & !vector_is_null(vector, i);
+		if (vector.nulls != NULL)
+			result.nulls = memcpy(out->nulls, vector.nulls, rows.count);
+	}
+	buffer_return(step->context->pool, buffer);
+	return result;
+}
+
+static int
+select_by_test(VecExpr *step, Batch *batch, Rows rows, RowId *kept)
+{
+	VectorBuffer *buffer = buffer_borrow(step->context->pool);
+	Truth truth = vexpr_test(step, batch, rows, buffer);
+	int nkept = step->context->gave_up ? 0 : select_rows(truth.flags, true, rows, kept);
+
+	buffer_return(step->context->pool, buffer);
+	return nkept;
+}
+
+void *
+step_create(Size size, Expr *expr, VecContext *context)
+{
+	VecExpr *step = palloc0(size);
+
+	step->eval = eval_by_test;
+	step->test = test_by_eval;
+	step->select = select_by_test;
+	step->context = context;
+	step->type = value_type(exprType((Node *) expr));
+	return step;
+}
+
+Cell
+step_keep_datum(VecExpr *step, Datum datum)
+{
+	Cell cell = cell_from_datum(step->type, datum);
+
+	if (cell_is_reference(step->type, cell))
+	{
+		VecContext *context = step->context;
+		MemoryContext caller = MemoryContextSwitchTo(context->values);
+
+		cell = cell_copy(step->type, cell);
+		if (context->divisible &&
+			MemoryContextMemAllocated(context->values, false) > MAX_BATCH_VALUES)
+			context->gave_up = true;
+		MemoryContextSwitchTo(caller);
+	}
+	return cell;
+}
+
+Datum
+argument_from_cell(ValueType type, Cell cell, DatumSpace *space)
+{
+	Datum datum = datum_from_cell(type, cell, space);
+
+	return type.form == FORM_POINTER
+			   ? MakeExpandedObjectReadOnly(datum, false, type.length)
+			   : datum;
+}

@@ -1,0 +1,89 @@
+/*
+ * expr.h
+ *	  Expressions over batches.
+ *
+ * Any scalar expression can be compiled.  A part without a kernel goes to
+ * PostgreSQL's function or evaluator, for the rows that reach it.  A Var,
+ * whatever its varno, reads column varattno - 1 of the batch.
+ *
+ * A part is evaluated for exactly the rows for which PostgreSQL would evaluate
+ * it, unless it cannot raise an error.  Kernels never raise: they leave a
+ * value that overflows to PostgreSQL's function.
+ */
+#ifndef EXPR_EXPR_H
+#define EXPR_EXPR_H
+
+#include "nodes/execnodes.h"
+#include "nodes/pathnodes.h"
+
+#include "vector/batch.h"
+
+/* What a group of expressions shares.  Its owner zeroes it and sets three fields. */
+typedef struct VecContext
+{
+	PlanState *parent;
+	BufferPool *pool;
+	MemoryContext values; /* holds by-reference results; the owner resets it */
+
+	/*
+	 * While "speculative", the rows may be ones that PostgreSQL would never
+	 * reach.  In place of a step that might raise, evaluation sets "gave_up"
+	 * and unwinds; its results then mean nothing.  The owner clears the flag.
+	 */
+	bool speculative;
+	bool gave_up;
+
+	/* If the owner can retry with fewer rows, it also gives up at MAX_BATCH_VALUES. */
+	bool divisible;
+
+	/* The owner advances this at each rescan, when parameters may have changed. */
+	uint64 generation;
+
+	/* The expressions of columns, if any, that are computed only when fetched. */
+	List *lazy_columns;
+	int first_lazy_column;
+
+	/* The rest is the engine's own. */
+	ExprContext *econtext; /* its per-tuple memory lasts for one value */
+	int depth;			   /* of the node being compiled */
+} VecContext;
+
+typedef struct VecExpr VecExpr;
+
+extern VecExpr *vexpr_compile(Expr *expr, VecContext *context);
+
+/* The value for each of one or more rows; in "out" or elsewhere, as for a fetch. */
+extern Vector vexpr_eval(VecExpr *expr, Batch *batch, Rows rows, VectorBuffer *out);
+
+/*
+ * Keep those of one or more rows for which the expression is true, and return
+ * their number.  "kept" may be rows.ids.
+ */
+extern int vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept);
+
+/* For the planner as well: these take an expression or a list of them. */
+
+/* False only if no input makes it raise an error. */
+extern bool expr_can_raise(Node *expr);
+
+/*
+ * Whether it may be compiled more than once, by us or by PostgreSQL, and each copy
+ * run.  Of the copies of a hashed SubPlan only the first to run learns that its
+ * parameters have changed; the others would keep their old tables.
+ */
+extern bool expr_can_be_repeated(Node *expr);
+
+/* The cost of evaluating it in batches, in the planner's units. */
+extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
+
+/*
+ * The planner flattens (a, b) NOT IN (...) into one conjunct for each row, and IN
+ * likewise into an OR.  Make each such run of operands a single one again.
+ */
+extern List *group_row_lists(List *args, BoolExprType boolop);
+extern bool expr_is_row_list(Expr *expr);
+
+/* For EXPLAIN: the name of the strategy of each IN list in it, as C strings. */
+extern List *expr_in_strategies(Node *expr);
+
+#endif

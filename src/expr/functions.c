@@ -1,0 +1,260 @@
+/*
+ * functions.c
+ *	  The table of kernels, keyed by the OID of the function they stand in for.
+ *
+ * Every function here is strict.  A row says whether it can raise an error, and
+ * may name a check that looks at the call's collation and constant arguments:
+ * the check refuses the kernel, or corrects the variant or the verdict.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "expr/function_checks.h"
+#include "kernel/arithmetic.h"
+#include "kernel/calendar.h"
+#include "kernel/cast.h"
+#include "kernel/compare.h"
+#include "kernel/like.h"
+#include "kernel/substring.h"
+
+/* Costs of a kernel, relative to cpu_operator_cost. */
+#define WORD_COST 0.1
+#define VARLENA_COST 0.2
+
+#define SAFE false
+#define RAISES true
+
+typedef struct FunctionRow
+{
+	Oid function;
+	Kernel kernel;
+	int variant;
+	bool can_raise;
+	KernelCheck check;
+} FunctionRow;
+
+/* clang-format off */
+#define ORDERINGS(prefix, suffix, kernel, check) \
+	{prefix##LT##suffix, kernel, CMP_LT, SAFE, check}, \
+	{prefix##LE##suffix, kernel, CMP_LE, SAFE, check}, \
+	{prefix##GT##suffix, kernel, CMP_GT, SAFE, check}, \
+	{prefix##GE##suffix, kernel, CMP_GE, SAFE, check}
+
+#define EQUALITIES(prefix, suffix, kernel, check) \
+	{prefix##EQ##suffix, kernel, CMP_EQ, SAFE, check}, \
+	{prefix##NE##suffix, kernel, CMP_NE, SAFE, check}
+
+#define COMPARISONS(prefix, suffix, kernel) \
+	{prefix##EQ##suffix, kernel, CMP_EQ, SAFE}, \
+	{prefix##NE##suffix, kernel, CMP_NE, SAFE}, \
+	{prefix##LT##suffix, kernel, CMP_LT, SAFE}, \
+	{prefix##LE##suffix, kernel, CMP_LE, SAFE}, \
+	{prefix##GT##suffix, kernel, CMP_GT, SAFE}, \
+	{prefix##GE##suffix, kernel, CMP_GE, SAFE}
+
+#define ARITHMETIC(prefix, kernel, division_check) \
+	{prefix##PL, kernel, ARITH_ADD, RAISES}, \
+	{prefix##MI, kernel, ARITH_SUBTRACT, RAISES}, \
+	{prefix##MUL, kernel, ARITH_MULTIPLY, RAISES}, \
+	{prefix##DIV, kernel, ARITH_DIVIDE, RAISES, division_check}
+
+/* Sorted on first use. */
+static FunctionRow functions[] = {
+	COMPARISONS(F_BOOL, , compare_integers),
+	COMPARISONS(F_INT2, , compare_integers),
+	COMPARISONS(F_INT4, , compare_integers),
+	COMPARISONS(F_INT8, , compare_integers),
+	COMPARISONS(F_INT24, , compare_integers),
+	COMPARISONS(F_INT28, , compare_integers),
+	COMPARISONS(F_INT42, , compare_integers),
+	COMPARISONS(F_INT48, , compare_integers),
+	COMPARISONS(F_INT82, , compare_integers),
+	COMPARISONS(F_INT84, , compare_integers),
+	COMPARISONS(F_OID, , compare_unsigned),
+	COMPARISONS(F_CHAR, , compare_unsigned),
+	EQUALITIES(F_ENUM_, , compare_integers, NULL),
+	COMPARISONS(F_FLOAT4, , compare_float4),
+	COMPARISONS(F_FLOAT8, , compare_float8),
+	COMPARISONS(F_FLOAT48, , compare_float48),
+	COMPARISONS(F_FLOAT84, , compare_float84),
+	COMPARISONS(F_NUMERIC_, , compare_decimals),
+	COMPARISONS(F_DATE_, , compare_integers),
+	COMPARISONS(F_TIME_, , compare_integers),
+	COMPARISONS(F_TIMESTAMP_, , compare_integers),
+	COMPARISONS(F_TIMESTAMPTZ_, , compare_integers),
+	COMPARISONS(F_DATE_, _TIMESTAMP, compare_date_timestamp),
+	COMPARISONS(F_TIMESTAMP_, _DATE, compare_timestamp_date),
+	COMPARISONS(F_UUID_, , compare_uuids),
+	EQUALITIES(F_TEXT, , compare_texts, check_bytewise_equality),
+	ORDERINGS(F_TEXT_, , compare_texts, check_bytewise_order),
+	EQUALITIES(F_BPCHAR, , compare_padded_texts, check_bytewise_equality),
+	ORDERINGS(F_BPCHAR, , compare_padded_texts, check_bytewise_order),
+
+	ARITHMETIC(F_INT2, compute_int2, check_divisor),
+	ARITHMETIC(F_INT4, compute_int4, check_divisor),
+	ARITHMETIC(F_INT8, compute_int8, check_divisor),
+	ARITHMETIC(F_INT24, compute_int4, check_divisor),
+	ARITHMETIC(F_INT42, compute_int4, check_divisor),
+	ARITHMETIC(F_INT28, compute_int8, check_divisor),
+	ARITHMETIC(F_INT48, compute_int8, check_divisor),
+	ARITHMETIC(F_INT82, compute_int8, check_divisor),
+	ARITHMETIC(F_INT84, compute_int8, check_divisor),
+	ARITHMETIC(F_FLOAT4, compute_float4, NULL),
+	ARITHMETIC(F_FLOAT8, compute_float8, NULL),
+	ARITHMETIC(F_FLOAT48, compute_float48, NULL),
+	ARITHMETIC(F_FLOAT84, compute_float84, NULL),
+	{F_INT2MOD, compute_int2, ARITH_MODULO, RAISES, check_divisor},
+	{F_INT4MOD, compute_int4, ARITH_MODULO, RAISES, check_divisor},
+	{F_INT8MOD, compute_int8, ARITH_MODULO, RAISES, check_divisor},
+	{F_MOD_INT2_INT2, compute_int2, ARITH_MODULO, RAISES, check_divisor},
+	{F_MOD_INT4_INT4, compute_int4, ARITH_MODULO, RAISES, check_divisor},
+	{F_MOD_INT8_INT8, compute_int8, ARITH_MODULO, RAISES, check_divisor},
+	{F_INT2UM, compute_int2, ARITH_NEGATE, RAISES},
+	{F_INT4UM, compute_int4, ARITH_NEGATE, RAISES},
+	{F_INT8UM, compute_int8, ARITH_NEGATE, RAISES},
+	{F_NUMERIC_ADD, compute_decimals, ARITH_ADD, RAISES},
+	{F_NUMERIC_SUB, compute_decimals, ARITH_SUBTRACT, RAISES},
+	{F_NUMERIC_MUL, compute_decimals, ARITH_MULTIPLY, RAISES},
+	{F_NUMERIC_UMINUS, compute_decimals, ARITH_NEGATE, SAFE},
+
+	/* A cast is named for its result first. */
+	{F_INT2_INT4, integer_to_integer, 16, RAISES},
+	{F_INT2_INT8, integer_to_integer, 16, RAISES},
+	{F_INT4_INT8, integer_to_integer, 32, RAISES},
+	{F_INT4_BOOL, integer_to_integer, 64, SAFE},
+	{F_INT4_INT2, integer_to_integer, 64, SAFE},
+	{F_INT8_INT2, integer_to_integer, 64, SAFE},
+	{F_INT8_INT4, integer_to_integer, 64, SAFE},
+	{F_FLOAT4_INT2, integer_to_float, 32, SAFE},
+	{F_FLOAT4_INT4, integer_to_float, 32, SAFE},
+	{F_FLOAT4_INT8, integer_to_float, 32, SAFE},
+	{F_FLOAT8_INT2, integer_to_float, 64, SAFE},
+	{F_FLOAT8_INT4, integer_to_float, 64, SAFE},
+	{F_FLOAT8_INT8, integer_to_float, 64, SAFE},
+	{F_NUMERIC_INT2, integer_to_decimal, 0, SAFE},
+	{F_NUMERIC_INT4, integer_to_decimal, 0, SAFE},
+	{F_NUMERIC_INT8, integer_to_decimal, 0, SAFE},
+	{F_INT2_FLOAT4, float4_to_integer, 16, RAISES},
+	{F_INT4_FLOAT4, float4_to_integer, 32, RAISES},
+	{F_INT8_FLOAT4, float4_to_integer, 64, RAISES},
+	{F_INT2_FLOAT8, float8_to_integer, 16, RAISES},
+	{F_INT4_FLOAT8, float8_to_integer, 32, RAISES},
+	{F_INT8_FLOAT8, float8_to_integer, 64, RAISES},
+	{F_FLOAT8_FLOAT4, float4_to_float8, 64, SAFE},
+	{F_FLOAT4_FLOAT8, float8_to_float4, 32, RAISES},
+	{F_INT2_NUMERIC, decimal_to_integer, 16, RAISES},
+	{F_INT4_NUMERIC, decimal_to_integer, 32, RAISES},
+	{F_INT8_NUMERIC, decimal_to_integer, 64, RAISES},
+	{F_FLOAT4_NUMERIC, decimal_to_float, 32, RAISES},
+	{F_FLOAT8_NUMERIC, decimal_to_float, 64, RAISES},
+	{F_NUMERIC_NUMERIC_INT4, decimal_to_typmod, 0, RAISES},
+	{F_ROUND_NUMERIC_INT4, decimal_to_scale, 0, RAISES},
+
+	{F_DATE_PLI, add_days, DATE_PLUS_DAYS, RAISES},
+	{F_INTEGER_PL_DATE, add_days, DAYS_PLUS_DATE, RAISES},
+	{F_DATE_MII, add_days, DATE_MINUS_DAYS, RAISES},
+	{F_DATE_MI, subtract_dates, 0, RAISES},
+	{F_TIMESTAMP_DATE, date_to_timestamp, 0, RAISES},
+	{F_DATE_TIMESTAMP, timestamp_to_date, 0, SAFE},
+	{F_EXTRACT_TEXT_DATE, date_field_as_decimal, 0, SAFE, check_date_field},
+	{F_EXTRACT_TEXT_TIMESTAMP, timestamp_field_as_decimal, 0, SAFE, check_timestamp_field},
+	{F_DATE_PART_TEXT_TIMESTAMP, timestamp_field_as_float, 0, SAFE, check_timestamp_field},
+
+	{F_TEXTLIKE, match_like, LIKE_MATCHES, RAISES, check_pattern},
+	{F_TEXTNLIKE, match_like, LIKE_DIFFERS, RAISES, check_pattern},
+	{F_BPCHARLIKE, match_like, LIKE_MATCHES, RAISES, check_pattern},
+	{F_BPCHARNLIKE, match_like, LIKE_DIFFERS, RAISES, check_pattern},
+	{F_TEXT_BPCHAR, strip_padding, 0, SAFE},
+	{F_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
+	{F_CHAR_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
+	{F_CHARACTER_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
+	{F_LENGTH_BPCHAR, count_unpadded_characters, 0, SAFE, check_encoding},
+	{F_CHAR_LENGTH_BPCHAR, count_unpadded_characters, 0, SAFE, check_encoding},
+	{F_CHARACTER_LENGTH_BPCHAR, count_unpadded_characters, 0, SAFE, check_encoding},
+	{F_SUBSTRING_TEXT_INT4_INT4, take_middle, 0, RAISES, check_substring},
+	{F_SUBSTR_TEXT_INT4_INT4, take_middle, 0, RAISES, check_substring},
+	{F_SUBSTRING_TEXT_INT4, take_rest, 0, SAFE, check_encoding},
+	{F_SUBSTR_TEXT_INT4, take_rest, 0, SAFE, check_encoding},
+	{F_LEFT, take_left, 0, SAFE, check_encoding},
+};
+/* clang-format on */
+
+static int
+order_by_function(const void *a, const void *b)
+{
+	Oid x = ((const FunctionRow *) a)->function;
+	Oid y = ((const FunctionRow *) b)->function;
+
+	return (x > y) - (x < y);
+}
+
+static const FunctionRow *
+find_function(Oid function)
+{
+	static bool sorted = false;
+	FunctionRow key = {.function = function};
+
+	if (!sorted)
+		qsort(functions, lengthof(functions), sizeof(key), order_by_function);
+	sorted = true;
+	return bsearch(&key, functions, lengthof(functions), sizeof(key),
+				   order_by_function);
+}
+
+bool
+call_site_of(Node *node, CallSite *site)
+{
+	FuncExpr *call = (FuncExpr *) node;
+	OpExpr *op = (OpExpr *) node;
+	ScalarArrayOpExpr *array_op = (ScalarArrayOpExpr *) node;
+
+	switch (nodeTag(node))
+	{
+		case T_FuncExpr:
+			*site = (CallSite){call->funcid, call->inputcollid, call->args};
+			return true;
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_NullIfExpr:
+			set_opfuncid(op);
+			*site = (CallSite){op->opfuncid, op->inputcollid, op->args};
+			return true;
+		case T_ScalarArrayOpExpr:
+			set_sa_opfuncid(array_op);
+			*site = (CallSite){array_op->opfuncid, array_op->inputcollid,
+							   list_make1(linitial(array_op->args))};
+			return true;
+		default:
+			return false;
+	}
+}
+
+static Oid
+first_argument_type(const CallSite *site)
+{
+	return site->args != NIL ? exprType(linitial(site->args)) : InvalidOid;
+}
+
+KernelChoice
+choose_kernel(const CallSite *site)
+{
+	const FunctionRow *row = find_function(site->function);
+	Oid type = first_argument_type(site);
+	KernelChoice choice = {0};
+
+	if (row != NULL)
+	{
+		choice = (KernelChoice){row->kernel, row->variant, row->can_raise,
+								get_typbyval(type) ? WORD_COST : VARLENA_COST};
+		if (row->check == NULL || row->check(site, &choice))
+			return choice;
+	}
+
+	/* Even a leakproof function complains of a collation that is ambiguous. */
+	return (KernelChoice){
+		.can_raise = !get_func_leakproof(site->function) ||
+					 (!OidIsValid(site->collation) && type_is_collatable(type))};
+}

@@ -1,0 +1,33 @@
+/*
+ * functions.h
+ *	  Which kernel stands in for which of PostgreSQL's functions.
+ */
+#ifndef EXPR_FUNCTIONS_H
+#define EXPR_FUNCTIONS_H
+
+#include "nodes/primnodes.h"
+
+#include "kernel/call.h"
+
+/* What FuncExpr, OpExpr and their relatives have in common. */
+typedef struct CallSite
+{
+	Oid function;
+	Oid collation;
+	List *args; /* of ANY and ALL, only the first */
+} CallSite;
+
+typedef struct KernelChoice
+{
+	Kernel kernel; /* NULL if there is none */
+	int variant;
+	bool can_raise; /* PostgreSQL's function, at this site */
+	double cost;	/* of the kernel, in units of cpu_operator_cost */
+} KernelChoice;
+
+/* Returns false if the node calls no function of its own. */
+extern bool call_site_of(Node *node, CallSite *site);
+
+extern KernelChoice choose_kernel(const CallSite *site);
+
+#endif

@@ -1,0 +1,168 @@
+/*
+ * step.h
+ *	  What the parts of the expression engine share.
+ *
+ * A compiled expression is a tree of steps, each a struct that begins with a
+ * VecExpr.  A step is given one or more rows, asks its children about those that
+ * reach them, and answers densely.  After each such question it must look at
+ * context->gave_up and, if that is set, return its buffers and any answer.
+ *
+ * A new kind of step is a row of step_kinds[] in expr.c.
+ */
+#ifndef EXPR_STEP_H
+#define EXPR_STEP_H
+
+#include "expr/expr.h"
+#include "expr/permission.h"
+
+/* A subtree nested deeper than this is left to PostgreSQL's evaluator. */
+#define MAX_STEP_DEPTH 40
+
+/* Booleans, a byte each, always in the buffer given.  A null's flag is false. */
+typedef struct Truth
+{
+	bool *flags; /* buffer_flags(out) */
+	bool *nulls; /* out->nulls, or NULL if none is null */
+} Truth;
+
+static inline bool *
+buffer_flags(VectorBuffer *buffer)
+{
+	return (bool *) buffer->cells;
+}
+
+/* A step sets "eval" or, if it is boolean, "test"; the others have defaults. */
+struct VecExpr
+{
+	Vector (*eval)(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out);
+	Truth (*test)(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out);
+	int (*select)(VecExpr *step, Batch *batch, Rows rows, RowId *kept);
+	VecContext *context;
+	ValueType type;
+	bool is_scalar; /* the same for all rows: see scalar_value() */
+};
+
+static inline Truth
+vexpr_test(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
+{
+	return step->test(step, batch, rows, out);
+}
+
+typedef struct StepKind
+{
+	NodeTag tag;
+	bool (*accepts)(Expr *expr); /* NULL for every node with that tag */
+	VecExpr *(*compile)(Expr *expr, VecContext *context);
+	double cost; /* for a row, without children, in units of cpu_operator_cost */
+} StepKind;
+
+/* expr.c */
+
+/* NULL if PostgreSQL's evaluator must do it. */
+extern const StepKind *step_kind(Expr *expr);
+
+/* Allocate a zeroed step of "size" bytes that computes "expr". */
+extern void *step_create(Size size, Expr *expr, VecContext *context);
+
+/* Call before what might raise.  If this returns false, evaluation has given up. */
+static inline bool
+may_raise_now(VecContext *context)
+{
+	context->gave_up |= context->speculative;
+	return !context->speculative;
+}
+
+/* The cell of a datum, with what it points to copied into context->values. */
+extern Cell step_keep_datum(VecExpr *step, Datum datum);
+
+/* A datum that a function may be given, though others will read it too. */
+extern Datum argument_from_cell(ValueType type, Cell cell, DatumSpace *space);
+
+/* subset.c */
+
+/* Those of a step's rows that are still undecided. */
+typedef struct Subset
+{
+	Rows rows;
+	Rows positions; /* of each, among the step's rows */
+	VectorBuffer *buffer;
+} Subset;
+
+/* All the rows.  The caller returns the subset's buffer. */
+extern Subset subset_begin(BufferPool *pool, Rows rows);
+
+/* Make "to", which may be "from", those rows of "from" whose flag is as wanted. */
+extern void subset_select(const Subset *from, const bool *flags, bool wanted,
+						  Subset *to);
+
+/* Some rows of a batch, numbered from 0, with one column given. */
+typedef struct BoundBatch
+{
+	Batch batch;
+	Batch *source;
+	Rows rows;
+	int column;
+	Vector values;
+	BufferPool *pool;
+} BoundBatch;
+
+extern BoundBatch bind_column(BufferPool *pool, Batch *source, Rows rows, int column,
+							  Vector values);
+
+/* scalar.c */
+
+typedef struct Scalar
+{
+	Cell cell; /* never toasted */
+	bool is_null;
+} Scalar;
+
+extern bool expr_is_scalar(Node *expr);
+extern VecExpr *compile_scalar(Expr *expr, VecContext *context);
+
+/* Computed on first use in each generation, which may give up. */
+extern const Scalar *scalar_value(VecExpr *base);
+
+/* evaluator.c */
+extern ExprState *evaluator_prepare(Expr *expr, VecContext *context);
+extern VecExpr *compile_for_evaluator(Expr *expr, VecContext *context);
+
+/*
+ * A lazy column is a Var, which expr_can_raise takes to be safe.  A step that
+ * evaluates a part for more rows than PostgreSQL does must ask this too.
+ */
+extern bool reads_risky_column(Node *node, VecContext *context);
+
+/* call.c */
+extern bool accepts_call(Expr *expr);
+extern VecExpr *compile_call(Expr *expr, VecContext *context);
+
+/* logic.c */
+extern VecExpr *compile_bool_expr(Expr *expr, VecContext *context);
+extern bool accepts_null_test(Expr *expr);
+extern VecExpr *compile_null_test(Expr *expr, VecContext *context);
+extern VecExpr *compile_boolean_test(Expr *expr, VecContext *context);
+
+/* in_list.c */
+extern bool accepts_in_list(Expr *expr);
+extern bool accepts_opclass_in_list(Expr *expr);
+extern VecExpr *compile_in_list(Expr *expr, VecContext *context);
+
+/* in_list_rows.c */
+extern VecExpr *compile_row_list(Expr *expr, VecContext *context);
+
+/* in_list_match.c */
+
+/* A node with the children that its step would have. */
+extern Node *step_children(Node *node);
+
+/* subscript.c */
+extern bool accepts_subscript(Expr *expr);
+extern VecExpr *compile_subscript(Expr *expr, VecContext *context);
+
+/* conditional.c */
+extern bool accepts_case(Expr *expr);
+extern VecExpr *compile_case(Expr *expr, VecContext *context);
+extern VecExpr *compile_coalesce(Expr *expr, VecContext *context);
+
+#endif

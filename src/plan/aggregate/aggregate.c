@@ -1,0 +1,505 @@
+/*
+ * aggregate.c
+ *	  AccelAggregate in place of stock's grouping, DISTINCT or unique semi-join side.
+ *
+ * Stock may spread one grouping over several nodes: partial aggregates, Sorts and
+ * a Gather.  We describe it as a single step over the input below all of those,
+ * and agg_steps.c divides that anew.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "expr/expr.h"
+#include "plan/aggregate/aggregate.h"
+#include "plan/aggregate/call.h"
+#include "plan/aggregate/grouping.h"
+#include "plan/core/cost.h"
+#include "plan/core/path.h"
+#include "plan/core/path_tree.h"
+#include "plan/core/rel_risk.h"
+#include "plan/core/workers.h"
+#include "expr/equality.h"
+#include "settings.h"
+
+/* Hashing and spilling more keys than this takes longer than sorting by them. */
+#define MAX_SPILLED_KEYS 24
+
+/* Sorting a group, or sending it to the leader, takes what we save on so many rows. */
+#define ROWS_PER_SORTED_WORD 4
+#define ROWS_PER_SORTED_VALUE 25
+#define ROWS_PER_GATHERED 4
+
+#define UNHASHABLE_REFUSAL "a grouping key cannot be hashed"
+
+/* The rows that stock groups. */
+typedef struct GroupedInput
+{
+	Path *path;		 /* partial, if we aggregate in the workers */
+	bool streams;	 /* it comes in the order of the groups, without a Sort */
+	bool is_sorted;	 /* stock finishes each group only when it is asked for */
+	bool sorts_runs; /* it streams through an Incremental Sort */
+} GroupedInput;
+
+static Refusal
+add_key(Step *step, Expr *key, Oid equality)
+{
+	if (!OidIsValid(equality) || !key_can_be_hashed(equality, exprType((Node *) key),
+													exprCollation((Node *) key)))
+		return UNHASHABLE_REFUSAL;
+	step->keys = lappend(step->keys, key);
+	step->operators = lappend_oid(step->operators, equality);
+	return NULL;
+}
+
+static Refusal
+add_clauses(Step *step, List *clauses, Path *stock)
+{
+	List *tlist = make_tlist_from_pathtarget(first_subpath(stock)->pathtarget);
+	Refusal refusal = NULL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		SortGroupClause *clause = lfirst(cell);
+
+		if (refusal == NULL)
+			refusal = add_key(step, (Expr *) get_sortgroupclause_expr(clause, tlist),
+							  clause->hashable ? clause->eqop : InvalidOid);
+	}
+	return refusal;
+}
+
+/* The operators compare the side of a semi join with the other; we need its own. */
+static Refusal
+add_unique_keys(Step *step, const UniquePath *stock)
+{
+	Refusal refusal = NULL;
+	ListCell *key;
+	ListCell *operator;
+
+	forboth(key, stock->uniq_exprs, operator, stock->in_operators)
+	{
+		Oid equality = InvalidOid;
+
+		get_compatible_hash_operators(lfirst_oid(operator), NULL, &equality);
+		if (refusal == NULL)
+			refusal = add_key(step, lfirst(key), equality);
+	}
+	return refusal;
+}
+
+static Refusal
+add_call(Step *step, Aggref *aggref)
+{
+	AggCall *call = palloc(sizeof(AggCall));
+	const AggCall *distinct = distinct_call(step->calls);
+	Refusal refusal = describe_agg_call(aggref, call);
+
+	if (refusal != NULL)
+		return refusal;
+	if (call->distinct != NULL && distinct != NULL &&
+		!equal(call->value, distinct->value))
+		return "its DISTINCT aggregates have different arguments";
+	if (call->distinct != NULL && !enable_hashagg)
+		return "enable_hashagg is off";
+	step->calls = lappend(step->calls, call);
+	return refuse_volatile(step->root, (Node *) aggref);
+}
+
+typedef struct OutputSearch
+{
+	List *inputs;
+	List *found;
+	Bitmapset *aggregates; /* their numbers, which equal calls share */
+} OutputSearch;
+
+/* Find the aggregates, and the input columns that are read outside them. */
+static bool
+find_outputs(Node *node, OutputSearch *search)
+{
+	if (node == NULL || IsA(node, Const) ||
+		(IsA(node, Aggref) ? bms_is_member(((Aggref *) node)->aggno, search->aggregates)
+						   : list_member(search->found, node)))
+		return false;
+	if (IsA(node, Aggref))
+		search->aggregates =
+			bms_add_member(search->aggregates, ((Aggref *) node)->aggno);
+	if (IsA(node, Aggref) || IsA(node, GroupingFunc) || IsA(node, Var) ||
+		IsA(node, PlaceHolderVar) || list_member(search->inputs, node))
+	{
+		search->found = lappend(search->found, node);
+		return false;
+	}
+	return expression_tree_walker(node, find_outputs, search);
+}
+
+/* Grouping by a DISTINCT argument first would change how they are rounded. */
+static bool
+adds_floats(List *calls)
+{
+	ListCell *cell;
+
+	foreach(cell, calls)
+	{
+		const AggCall *call = lfirst(cell);
+
+		if ((call->kind == AGG_SUM || call->kind == AGG_AVG) &&
+			(call->label->aggtype == FLOAT4OID || call->label->aggtype == FLOAT8OID))
+			return true;
+	}
+	return false;
+}
+
+static Refusal
+add_outputs(Step *step, const Path *input)
+{
+	OutputSearch search = {input->pathtarget->exprs, list_copy(step->keys)};
+	Refusal refusal;
+	ListCell *cell;
+
+	find_outputs((Node *) list_make2(step->target->exprs, step->having), &search);
+	for_each_from(cell, search.found, list_length(step->keys))
+	{
+		if (IsA(lfirst(cell), GroupingFunc))
+			return "it calls GROUPING";
+		if (!IsA(lfirst(cell), Aggref))
+			step->dependents = lappend(step->dependents, lfirst(cell));
+		else if ((refusal = add_call(step, lfirst(cell))) != NULL)
+			return refusal;
+	}
+	if (distinct_call(step->calls) != NULL && adds_floats(step->calls))
+		return "it adds floats beside a DISTINCT aggregate";
+	return refuse_volatile(step->root, (Node *) list_make2(step->keys, step->having));
+}
+
+static bool
+is_of_stage(PlannerInfo *root, const Path *path, UpperRelationKind stage)
+{
+	return list_member_ptr(root->upper_rels[stage], path->parent);
+}
+
+/* Whether the path is the last node of a grouping that we can describe. */
+static bool
+ends_grouping(PlannerInfo *root, const Path *path)
+{
+	const Query *query = root->parse;
+
+	if (IsA(path, UniquePath))
+		return ((const UniquePath *) path)->umethod != UNIQUE_PATH_NOOP &&
+			   path->param_info == NULL;
+	if (is_of_stage(root, path, UPPERREL_GROUP_AGG))
+		return !IsA(path, AggPath) ||
+			   !DO_AGGSPLIT_SKIPFINAL(((const AggPath *) path)->aggsplit);
+
+	/* Above aggregates and windows, setrefs could not tell inputs from labels. */
+	return is_of_stage(root, path, UPPERREL_DISTINCT) && !query->hasDistinctOn &&
+		   !query->hasAggs && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+		   query->groupingSets == NIL;
+}
+
+static Refusal
+describe_keys(Step *step, Path *stock)
+{
+	List *clauses;
+
+	if (IsA(stock, UniquePath))
+		return add_unique_keys(step, (UniquePath *) stock);
+	if (IsA(stock, GroupingSetsPath) || step->root->parse->groupingSets != NIL)
+		return "it has grouping sets";
+	if (IsA(stock, UpperUniquePath))
+		return add_clauses(step, planned_distinct_clause(step->root), stock);
+	clauses = IsA(stock, AggPath) ? ((AggPath *) stock)->groupClause
+								  : ((GroupPath *) stock)->groupClause;
+	step->having =
+		IsA(stock, AggPath) ? ((AggPath *) stock)->qual : ((GroupPath *) stock)->qual;
+	if (clauses == NIL && step->root->parse->groupClause != NIL)
+		return "all of its grouping keys are constant";
+	return add_clauses(step, clauses, stock);
+}
+
+/* Whether a node below the last one still does the work of the same grouping. */
+static bool
+is_earlier_step(PlannerInfo *root, const Path *path, const Path *last)
+{
+	if (IsA(path, SortPath) || IsA(path, IncrementalSortPath))
+		return true;
+	if (IsA(path, GatherPath) || IsA(path, GatherMergePath))
+		return last->parent->consider_parallel && !IsA(last, UniquePath) &&
+			   ((const GatherPath *) path)->subpath->parallel_workers > 0 &&
+			   is_parallel_safe(root, (Node *) last->pathtarget->exprs);
+	return (IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, UpperUniquePath)) &&
+		   is_of_stage(root, path,
+					   is_of_stage(root, last, UPPERREL_DISTINCT)
+						   ? UPPERREL_PARTIAL_DISTINCT
+						   : UPPERREL_PARTIAL_GROUP_AGG);
+}
+
+static bool
+groups_in_order(const Path *path)
+{
+	return IsA(path, GroupPath) || IsA(path, UpperUniquePath) ||
+		   (IsA(path, AggPath) && ((const AggPath *) path)->aggstrategy == AGG_SORTED);
+}
+
+static GroupedInput
+grouped_input(PlannerInfo *root, Path *stock)
+{
+	GroupedInput input = {stock};
+
+	do
+	{
+		if (groups_in_order(input.path))
+			input.streams = input.is_sorted = true;
+		else if (IsA(input.path, AggPath))
+			input.streams = input.is_sorted = false;
+		else if (IsA(input.path, SortPath))
+			input.streams = false;
+		input.sorts_runs |= IsA(input.path, IncrementalSortPath);
+		input.path = first_subpath(input.path);
+	} while (is_earlier_step(root, input.path, stock));
+	return input;
+}
+
+/* The partial result of an average takes two columns. */
+static bool
+can_split(const Step *step)
+{
+	int ncolumns = list_length(step->keys) + list_length(step->dependents);
+	ListCell *cell;
+
+	foreach(cell, step->calls)
+		ncolumns += ((AggCall *) lfirst(cell))->kind == AGG_AVG ? 2 : 1;
+	return ncolumns < MaxTupleAttributeNumber;
+}
+
+static Refusal
+refuse_grouping(Step *step, Path *stock, const GroupedInput *input)
+{
+	PlannerInfo *root = step->root;
+	Refusal refusal;
+
+	if (!accel_settings.enable_aggregate)
+		return "join_accel.enable_aggregate is off";
+	if ((refusal = refuse_query_level(root)) != NULL ||
+		(refusal = describe_keys(step, stock)) != NULL)
+		return refusal;
+	if (step->keys != NIL && !enable_hashagg)
+		return "enable_hashagg is off";
+	if ((refusal = refuse_anonymous_records(list_make2(
+			 step->target->exprs, input->path->pathtarget->exprs))) != NULL ||
+		(refusal = add_outputs(step, input->path)) != NULL)
+		return refusal;
+	if (is_of_stage(root, input->path, UPPERREL_PARTIAL_GROUP_AGG) ||
+		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT))
+		return "it combines groups that other nodes have begun";
+	if (stock->parallel_workers > 0 && !can_share_groups(step))
+		return "its groups cannot be shared among workers";
+
+	if ((input->path->parallel_workers > 0 || distinct_call(step->calls) != NULL) &&
+		!can_split(step))
+		return "its partial results would have more columns than a row may have";
+	return NULL;
+}
+
+static bool
+arguments_can_raise(const Step *step)
+{
+	ListCell *cell;
+
+	foreach(cell, step->calls)
+	{
+		if (expr_can_raise((Node *) ((AggCall *) lfirst(cell))->value))
+			return true;
+	}
+	return false;
+}
+
+/* The entries of the largest table: a DISTINCT aggregate has one for each value. */
+static double
+count_entries(const Step *step, double nrows)
+{
+	const AggCall *distinct = distinct_call(step->calls);
+	List *keys =
+		distinct ? lappend(list_copy(step->keys), distinct->value) : step->keys;
+
+	return keys ? estimate_num_groups(step->root, keys, nrows, NULL, NULL) : 1;
+}
+
+/* Stock needs no memory for rows that come in order, and no sort to keep them so. */
+static Refusal
+refuse_hashing_stream(const Step *step, const GroupedInput *stream, Demand demand)
+{
+	const Path *input = stream->path;
+	double nrows = input->rows * parallel_divisor(input->parallel_workers);
+	double nentries = count_entries(step, nrows);
+	double rows_per_sorted = ROWS_PER_SORTED_WORD;
+	ListCell *cell;
+
+	foreach(cell, step->keys)
+	{
+		if (!get_typbyval(exprType(lfirst(cell))))
+			rows_per_sorted = ROWS_PER_SORTED_VALUE;
+	}
+	if (demand.order != NIL && nentries * rows_per_sorted > nrows)
+		return "its many groups would have to be sorted again";
+	if (join_table_size(input, nentries) > (double) get_hash_memory_limit() &&
+		is_too_wide_to_spill(input->pathtarget->width) && !stream->sorts_runs)
+		return "it would spill wide rows that PostgreSQL streams";
+	return refuse_new_files(step->root);
+}
+
+/* From 16, the planner may have found the values of a DISTINCT aggregate in order. */
+static bool
+streams_distinct_values(const Step *step, Path *stock, const GroupedInput *input)
+{
+	return step->keys == NIL && distinct_call(step->calls) != NULL &&
+		   input->path->pathkeys != NIL && first_subpath(stock) == input->path;
+}
+
+static Refusal
+refuse_hashing(const Level *level, const Step *step, Path *stock,
+			   const GroupedInput *input, Demand demand)
+{
+	if (!is_worth_a_node(level, stock, (Demand){.is_repeated = demand.is_repeated}))
+		return COST_REFUSAL;
+	if (!can_restore_order(stock, demand))
+		return "the query needs the order in which it returns its rows";
+	if (input->is_sorted && !accel_settings.force &&
+		list_length(step->keys) > MAX_SPILLED_KEYS &&
+		join_table_size(stock, stock->rows) > (double) get_hash_memory_limit())
+		return "its many keys exceed work_mem, and a sort compares only the first few";
+	if (demand.could_stop && input->is_sorted &&
+		(arguments_can_raise(step) || expr_can_raise((Node *) step->having) ||
+		 (input->streams &&
+		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
+		return "the query may stop before it has read all groups";
+	return (input->streams || streams_distinct_values(step, stock, input)) &&
+				   !accel_settings.force
+			   ? refuse_hashing_stream(step, input, demand)
+			   : NULL;
+}
+
+/* Over rows that come in order anyway, stock's grouping is as fast as hashing them. */
+static bool
+input_gains_by_batches(Path *input)
+{
+	AccelPath *ours = as_accel_path(input);
+
+	return yields_batches(input) && (ours == NULL || ours->spec.trial_rent == 0);
+}
+
+static Path *
+by_buckets_in_workers(const Level *level, const Step *step, Path *partial,
+					  Demand demand)
+{
+	Path *serial;
+
+	demand.in_workers = true;
+	if (partial->parallel_workers == 0 || demand.is_repeated ||
+		step->stock->parallel_workers > 0 || step->keys == NIL ||
+		!has_partitioned_table(level->root, partial->parent) ||
+		(serial = serial_version(partial)) == NULL)
+		return NULL;
+	return claim_buckets(*step,
+						 rewrite_path(level, serial, demand_for_all_batches(demand)),
+						 partial->parallel_workers, demand.order);
+}
+
+static bool
+gathers_few_rows(const Step *step, const Path *input)
+{
+	double ngathered = distinct_call(step->calls) ? count_entries(step, input->rows)
+												  : step->stock->rows;
+
+	return accel_settings.force || ngathered <= Max(1, input->rows / ROWS_PER_GATHERED);
+}
+
+static Path *
+rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
+{
+	Demand on_input = demand_for_all_batches(demand);
+	Path *partial = NULL;
+	int workers;
+
+	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
+		(workers = workers_for(input)) > 0 && gathers_few_rows(step, input) &&
+		node_can_run_in_workers(level->root, step->stock) &&
+		!IsA(step->stock, UniquePath) && can_split(step))
+		partial = rewrite_for_workers(level, input, workers);
+	on_input.in_workers |= input->parallel_workers > 0;
+	return partial ? partial : rewrite_path(level, input, on_input);
+}
+
+/*
+ * Stock computes the target list of sorted groups in their order, and as they are read.
+ */
+static bool
+must_project_after_sort(const Step *step, Demand demand)
+{
+	Node *outputs = (Node *) list_difference(step->target->exprs, step->keys);
+
+	return demand.order != NIL && (refuse_volatile(step->root, outputs) != NULL ||
+								   (demand.could_stop && expr_can_raise(outputs)));
+}
+
+static Path *
+hashed_grouping(const Level *level, Step step, const GroupedInput *input, Demand demand)
+{
+	PathTarget *target = step.target;
+	Path *path;
+
+	step.is_repeated = demand.is_repeated;
+	if (must_project_after_sort(&step, demand))
+		step.target = step_results(&step);
+	path = by_buckets_in_workers(level, &step, input->path, demand);
+	if (path == NULL)
+	{
+		path = rewrite_input(level, &step, input->path, demand);
+		if (input->streams && !accel_settings.force &&
+			!(demand.order == NIL ? yields_batches(path)
+								  : input_gains_by_batches(path)))
+			return NULL;
+		path = aggregate_path(step, path, demand.order);
+	}
+	return step.target == target ? path
+								 : (Path *) create_projection_path(
+									   level->root, path->parent, path, target);
+}
+
+Path *
+rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refusal)
+{
+	Step step = {level->root, stock, .target = stock->pathtarget};
+	GroupedInput input;
+	Refusal reason;
+	Path *path = NULL;
+
+	if (!ends_grouping(level->root, stock))
+		return NULL;
+	input = grouped_input(level->root, stock);
+	if ((reason = refuse_grouping(&step, stock, &input)) == NULL &&
+		(reason = refuse_hashing(level, &step, stock, &input, demand)) == NULL &&
+		(path = hashed_grouping(level, step, &input, demand)) == NULL)
+		reason = COST_REFUSAL;
+	if (path != NULL)
+	{
+		bool is_parallel_safe = path->parallel_safe;
+
+		take_estimates(path, stock);
+		path->parallel_safe &= is_parallel_safe;
+	}
+	if (is_of_stage(level->root, stock, UPPERREL_GROUP_AGG))
+		*refusal = reason;
+	return path;
+}

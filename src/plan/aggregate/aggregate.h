@@ -1,0 +1,16 @@
+/*
+ * aggregate.h
+ *	  Paths for AccelAggregate.
+ */
+#ifndef PLAN_AGGREGATE_AGGREGATE_H
+#define PLAN_AGGREGATE_AGGREGATE_H
+
+#include "plan/rewrite.h"
+
+/*
+ * Our path for a stock Agg, Group or Unique; or NULL, and the reason if one is logged.
+ */
+extern Path *rewrite_aggregate(const Level *level, Path *stock, Demand demand,
+							   Refusal *refusal);
+
+#endif

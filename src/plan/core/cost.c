@@ -1,0 +1,185 @@
+/*
+ * cost.c
+ *	  What it takes to read a table in batches, where stock would use an index.
+ *
+ * Our paths do not compete with stock's by cost.  But an adaptive node must know
+ * the price of the batch method, to compare it at run time with what stock's
+ * method has cost so far.  That price rests on the size of a table, which the
+ * planner knows well, and on measured times.  They need be right only in their
+ * ratio to the times in exec/core/rent.h.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/detoast.h"
+#include "access/htup_details.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "expr/expr.h"
+#include "plan/core/cost.h"
+#include "plan/core/path_tree.h"
+
+/* The rates at which stock nodes spend cpu_operator_cost and cpu_tuple_cost. */
+#define NS_PER_OPERATOR 16.0
+#define NS_PER_TUPLE 30.0
+
+#define SCAN_STARTUP_NS 10000.0
+#define CACHED_PAGE_NS 600.0
+#define UNCACHED_PAGE_NS 2000.0
+#define SCAN_ROW_NS 6.0
+#define FETCH_COLUMN_NS 3.0
+#define BUILD_ROW_NS 35.0
+#define PROBE_ROW_NS 1.0
+#define SPILL_ROW_NS 40.0
+#define SPILL_BYTE_NS 2.0
+
+/* Stock reads a row in the order of an index, and groups or merges it. */
+#define STREAMED_ROW_NS 110.0
+
+/* Twice the rent of a cold page, since the rows of a key are an estimate. */
+#define LOOKUP_PAGE_NS 1500.0
+#define PAGES_PER_DESCENT 4
+
+#define USUAL_ROWS_PER_PAGE 64
+
+/* Longer values may be compressed ones, of any length. */
+#define MAX_PLAIN_WIDTH 40
+
+/* A key that has no kernel, such as lower(email). */
+#define COMPUTED_KEY_NS 200.0
+
+/* Beside the row, see TABLE_BYTES_PER_ROW. */
+#define JOIN_ROW_OVERHEAD 24
+
+Cost
+cost_of_conjuncts(PlannerInfo *root, List *conjuncts, int ncolumns)
+{
+	Cost total = ncolumns * FETCH_COLUMN_NS * cpu_operator_cost / NS_PER_OPERATOR;
+	ListCell *cell;
+
+	foreach(cell, group_row_lists(conjuncts, AND_EXPR))
+		total += expr_batch_cost(root, lfirst(cell)).per_tuple;
+	return total;
+}
+
+/* With fewer rows than pages, a table was analyzed before it was filled. */
+double
+likely_rows(double estimated_rows, double npages)
+{
+	return estimated_rows < npages ? npages * USUAL_ROWS_PER_PAGE
+								   : Min(estimated_rows, npages * MaxHeapTuplesPerPage);
+}
+
+double
+rows_in_tables(Path *scan)
+{
+	const RelOptInfo *rel = scan->parent;
+	double nrows = 0;
+	ListCell *cell;
+
+	if (!IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
+		return HUGE_VAL;
+	foreach(cell, subpaths_of(scan))
+		nrows += rows_in_tables(lfirst(cell));
+	return Max(nrows, Max(rel->rows, likely_rows(rel->tuples, rel->pages)));
+}
+
+double
+scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions)
+{
+	double page_ns = table->pages > NBuffers ? UNCACHED_PAGE_NS : CACHED_PAGE_NS;
+	double noperators = cost_of_conjuncts(root, conditions, list_length(conditions)) /
+						Max(cpu_operator_cost, DEFAULT_CPU_OPERATOR_COST);
+
+	return SCAN_STARTUP_NS + table->pages * page_ns +
+		   likely_rows(table->tuples, table->pages) *
+			   (SCAN_ROW_NS + noperators * NS_PER_OPERATOR);
+}
+
+/* A value that is stored out of line counts with the size of its pointer. */
+bool
+is_bulky_condition(PlannerInfo *root, const RelOptInfo *table, Expr *condition)
+{
+	Oid relation = root->simple_rte_array[table->relid]->relid;
+	ListCell *cell;
+
+	foreach(cell, IsA(condition, NullTest)
+					  ? NIL
+					  : pull_var_clause((Node *) condition, PVC_RECURSE_PLACEHOLDERS))
+	{
+		Var *column = lfirst(cell);
+		int width;
+
+		if (get_typlen(column->vartype) != -1)
+			continue;
+		width = get_attavgwidth(relation, column->varattno);
+		if (width > MAX_PLAIN_WIDTH || width == TOAST_POINTER_SIZE)
+			return true;
+	}
+	return false;
+}
+
+bool
+has_bulky_condition(PlannerInfo *root, const RelOptInfo *table)
+{
+	ListCell *cell;
+
+	foreach(cell, table->baserestrictinfo)
+	{
+		if (is_bulky_condition(root, table, lfirst_node(RestrictInfo, cell)->clause))
+			return true;
+	}
+	return false;
+}
+
+double
+join_time(double nrows, List *keys, bool is_built)
+{
+	double row_ns = is_built ? BUILD_ROW_NS : PROBE_ROW_NS;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		row_ns += expr_can_raise(lfirst(cell)) ? COMPUTED_KEY_NS : FETCH_COLUMN_NS;
+	return nrows * row_ns;
+}
+
+double
+lookup_time(int nindexes, double nrows)
+{
+	return (nindexes * PAGES_PER_DESCENT + Max(nrows, 1)) * LOOKUP_PAGE_NS;
+}
+
+double
+spill_time(int width)
+{
+	return SPILL_ROW_NS + SPILL_BYTE_NS * width;
+}
+
+bool
+is_too_wide_to_spill(int width)
+{
+	return spill_time(width) > STREAMED_ROW_NS;
+}
+
+double
+time_of_cost(Cost cost)
+{
+	return cost * NS_PER_TUPLE / Max(cpu_tuple_cost, DEFAULT_CPU_TUPLE_COST);
+}
+
+int
+microseconds(double nanoseconds)
+{
+	return (int) Min(ceil(nanoseconds / 1000), PG_INT32_MAX);
+}
+
+double
+join_table_size(const Path *build, double nrows)
+{
+	return nrows * (build->pathtarget->width + JOIN_ROW_OVERHEAD);
+}

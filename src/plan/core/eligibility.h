@@ -1,0 +1,40 @@
+/*
+ * eligibility.h
+ *	  Reasons, common to all nodes, to leave work to PostgreSQL.
+ */
+#ifndef PLAN_CORE_ELIGIBILITY_H
+#define PLAN_CORE_ELIGIBILITY_H
+
+#include "nodes/pathnodes.h"
+
+/* Why something is left to PostgreSQL, in the user's words; NULL if it need not be. */
+typedef const char *Refusal;
+
+#define COST_REFUSAL "PostgreSQL's plan is estimated to be cheaper"
+#define VOLATILE_REFUSAL "it calls a volatile function"
+
+extern Refusal refuse_query_level(PlannerInfo *root);
+
+/* Takes an expression, or a list of expressions or RestrictInfos. */
+extern Refusal refuse_volatile(PlannerInfo *root, Node *expr);
+
+/* For a relation whose rows we would read more often, or less, than stock. */
+extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
+
+/* Whether rows come out before all are joined, so that the consumer may stop early. */
+extern bool streams_rows(PlannerInfo *root);
+
+/* For hashing rows that stock streams, should they not fit in memory. */
+extern Refusal refuse_new_files(PlannerInfo *root);
+
+/* The same in two steps, for a caller that counts the pages of the tables itself. */
+extern bool files_are_limited(void);
+extern Refusal refuse_spilling(double npages);
+
+/* For reading a table whole where stock looks into it through an index. */
+extern Refusal refuse_leaving_index(void);
+
+/* For expressions that a join or an aggregate takes from its input. */
+extern Refusal refuse_anonymous_records(List *exprs);
+
+#endif

@@ -1,0 +1,179 @@
+/*
+ * plan.c
+ *	  From a join path to its plan.
+ *
+ * From PostgreSQL 16 a Var is marked with the outer joins that may have nulled
+ * it, so one column is spelled differently below and above a join.  A custom
+ * scan has a single list of input columns, which setrefs matches exactly.  We
+ * spell each as the join's output does, and respell the clauses to agree.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
+
+#include "expr/expr.h"
+#include "plan/join/request.h"
+#include "plan/partition/bucketing.h"
+
+static bool
+is_column(const Node *node)
+{
+	return IsA(node, Var) || IsA(node, PlaceHolderVar);
+}
+
+static bool
+same_column(const Node *a, const Node *b)
+{
+	if (IsA(a, Var) && IsA(b, Var))
+		return ((const Var *) a)->varno == ((const Var *) b)->varno &&
+			   ((const Var *) a)->varattno == ((const Var *) b)->varattno;
+	return IsA(a, PlaceHolderVar) && IsA(b, PlaceHolderVar) &&
+		   ((const PlaceHolderVar *) a)->phid == ((const PlaceHolderVar *) b)->phid;
+}
+
+static ListCell *
+find_column(List *columns, const Node *column)
+{
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		if (same_column(lfirst(cell), column))
+			return cell;
+	}
+	return NULL;
+}
+
+/* Spell the input columns as the expression does. */
+static bool
+adopt_spelling(Node *node, List *columns)
+{
+	ListCell *cell =
+		node != NULL && is_column(node) ? find_column(columns, node) : NULL;
+
+	if (cell == NULL)
+		return expression_tree_walker(node, adopt_spelling, columns);
+	lfirst(cell) = node;
+	return false;
+}
+
+/* Spell the expression as the input columns are. */
+static Node *
+respell(Node *node, List *columns)
+{
+	ListCell *cell =
+		node != NULL && is_column(node) ? find_column(columns, node) : NULL;
+
+	return cell ? copyObject(lfirst(cell))
+				: expression_tree_mutator(node, respell, columns);
+}
+
+static bool
+spells_otherwise(Node *node, List *columns)
+{
+	ListCell *cell =
+		node != NULL && is_column(node) ? find_column(columns, node) : NULL;
+
+	return cell ? !equal(lfirst(cell), node)
+				: expression_tree_walker(node, spells_otherwise, columns);
+}
+
+bool
+target_can_be_planned(const JoinRequest *request)
+{
+	Path *stock = &request->stock->path;
+	Node *target = (Node *) stock->pathtarget->exprs;
+	List *columns;
+	ListCell *cell;
+
+	if (request->root->placeholder_list == NIL && !IS_OTHER_REL(stock->parent))
+		return true;
+
+	/* Partitions may give converted rows, and a placeholder may be computed here. */
+	columns = list_concat_copy(request->sides[OUTER_SIDE]->pathtarget->exprs,
+							   request->sides[INNER_SIDE]->pathtarget->exprs);
+	foreach(cell, columns)
+	{
+		if (!is_column(lfirst(cell)))
+			return false;
+	}
+	adopt_spelling(target, columns);
+	return !spells_otherwise(target, columns) &&
+		   refuse_volatile(request->root, target) == NULL;
+}
+
+bool
+returns_input_columns(const JoinRequest *request, List *outputs)
+{
+	ListCell *cell;
+
+	foreach(cell, outputs)
+	{
+		if (find_column(request->sides[OUTER_SIDE]->pathtarget->exprs, lfirst(cell)) ==
+				NULL &&
+			find_column(request->sides[INNER_SIDE]->pathtarget->exprs, lfirst(cell)) ==
+				NULL)
+			return false;
+	}
+	return true;
+}
+
+/* For each column of an adaptive join's nested loop, its place in the scan tuple. */
+static List *
+places_of_outputs(Plan *loop, List *columns)
+{
+	List *places = NIL;
+	ListCell *cell;
+
+	foreach(cell, get_tlist_exprs(loop->targetlist, true))
+		places = lappend_int(
+			places, list_cell_number(columns, find_column(columns, lfirst(cell))));
+	return places;
+}
+
+static void
+add_key(NodeSpec *spec, const RestrictInfo *info, Relids probe, List *columns)
+{
+	OpExpr *clause = castNode(OpExpr, info->clause);
+	int left = bms_is_subset(info->left_relids, probe) ? PROBE_SIDE : BUILD_SIDE;
+
+	spec->keys[left] =
+		lappend(spec->keys[left], respell(linitial(clause->args), columns));
+	spec->keys[1 - left] =
+		lappend(spec->keys[1 - left], respell(lsecond(clause->args), columns));
+	spec->key_operators =
+		lappend_oid(spec->key_operators,
+					left == PROBE_SIDE ? clause->opno : get_commutator(clause->opno));
+	spec->key_collations = lappend_oid(spec->key_collations, clause->inputcollid);
+}
+
+Plan *
+plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
+		  List *clauses, List *children)
+{
+	HashJoinPath *path = (HashJoinPath *) custom;
+	Relids probe = ((Path *) linitial(custom->custom_paths))->parent->relids;
+	NodeSpec spec = path->accel.spec;
+	List *columns = NIL;
+	ListCell *cell;
+
+	for (int side = 0; side < 2; side++)
+		columns = list_concat(
+			columns,
+			get_tlist_exprs(((Plan *) list_nth(children, side))->targetlist, true));
+	if (list_length(children) > 2)
+		spec.stock_columns = places_of_outputs(lthird(children), columns);
+	adopt_spelling((Node *) custom->path.pathtarget->exprs, columns);
+
+	foreach(cell, path->hash_clauses)
+		add_key(&spec, lfirst(cell), probe, columns);
+	spec.join_filter =
+		group_row_lists((List *) respell((Node *) path->filter, columns), AND_EXPR);
+	plan_buckets(root, &path->accel, children, &spec);
+	return (Plan *) make_plan(&spec, tlist,
+							  (List *) respell((Node *) path->qual, columns), columns,
+							  children);
+}

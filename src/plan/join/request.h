@@ -1,0 +1,84 @@
+/*
+ * request.h
+ *	  A stock join, described for the files that make a hash join of it.
+ *
+ *	join_request.c	what it computes, and whether we can compute that
+ *	join.c			a hash join over the same inputs
+ *	lookup_join.c	an adaptive join in place of a loop over an index
+ *	join_plan.c		from the path to the plan
+ */
+#ifndef PLAN_JOIN_REQUEST_H
+#define PLAN_JOIN_REQUEST_H
+
+#include "plan/core/path.h"
+#include "plan/rewrite.h"
+
+/* The sides as stock has them.  Either may become our PROBE_SIDE or BUILD_SIDE. */
+#define OUTER_SIDE 0
+#define INNER_SIDE 1
+
+typedef struct JoinRequest
+{
+	const Level *level;
+	PlannerInfo *root;
+	JoinPath *stock;
+	Demand demand;
+
+	Path *sides[2];	   /* without the nodes that only the join's method needs */
+	bool is_sorted[2]; /* one of those was a Sort */
+	SideRows side_rows[2];
+	bool returns_pairs;
+
+	/* Its conditions by their part; refuse_join sorts them. */
+	List *hash_clauses; /* RestrictInfos */
+	List *filter;		/* bare clauses, in their order */
+	List *qual;			/* likewise; applies after null extension */
+} JoinRequest;
+
+typedef struct HashJoinPath
+{
+	AccelPath accel; /* the keys and the filter of its spec are filled in last */
+	List *hash_clauses;
+	List *filter;
+	List *qual;
+} HashJoinPath;
+
+/* join_request.c */
+
+extern JoinRequest describe_join(const Level *level, JoinPath *stock, Demand demand);
+
+/*
+ * Add some of the join's own conditions, which stock evaluates after those that were
+ * added before.  It computes both operands of the "computed" ones for every row.
+ */
+extern void add_join_conditions(JoinRequest *request, List *restrictions,
+								List *computed);
+
+/* Adds the conditions that stock's join node has, too. */
+extern Refusal refuse_join(JoinRequest *request);
+
+extern List *keys_of_side(const JoinRequest *request, int side);
+extern bool side_can_raise(const JoinRequest *request, int side);
+
+/* Whether the join's filter allows the table to be made of this side. */
+extern bool filter_allows_building(const JoinRequest *request, int side);
+
+/* The estimated size of a table of all of a side's rows. */
+extern double size_as_table(const Path *side);
+
+/* "inputs" are our paths for the two sides. */
+extern HashJoinPath *hash_join_path(const JoinRequest *request, Path *const *inputs,
+									int built);
+
+/* lookup_join.c */
+
+extern Path *rewrite_lookup_join(JoinRequest *request, Refusal *refusal);
+
+/* join_plan.c */
+
+extern bool target_can_be_planned(const JoinRequest *request);
+extern bool returns_input_columns(const JoinRequest *request, List *outputs);
+extern Plan *plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom,
+					   List *tlist, List *clauses, List *children);
+
+#endif

@@ -1,0 +1,291 @@
+/*
+ * scan.c
+ *	  Paths for AccelScan.
+ *
+ * A sequential scan becomes ours as it is.  A scan through an index becomes an
+ * adaptive one, which has stock's scan as its child; see exec/scan/adaptive.c.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/pg_am.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
+
+#include "expr/expr.h"
+#include "plan/core/conjunct_order.h"
+#include "plan/core/cost.h"
+#include "plan/core/path.h"
+#include "plan/core/path_tree.h"
+#include "plan/core/workers.h"
+#include "plan/scan/index_scan.h"
+#include "plan/scan/scan.h"
+#include "settings.h"
+
+/*
+ * A search of an index for a join's keys may be in vain, so it gets a small share of
+ * the scan's time.  And scattered pages are slower to read than all in order.
+ */
+#define MAX_SEARCH_SHARE 0.125
+#define MAX_FOUND_SHARE 0.4
+
+/* Forced, a small table is searched as if it had so many pages. */
+#define LEAST_FORCED_PAGES 8192
+
+/* Handing over so many columns takes no longer than a batch filter saves. */
+#define NARROW_COLUMNS 4
+
+typedef struct ScanPath
+{
+	AccelPath accel;
+	List *first; /* the RestrictInfos that an index would have applied */
+	bool is_safe_part;
+	List *omitted; /* if so, clauses to leave out beside those that can raise */
+} ScanPath;
+
+static bool
+is_plain_heap(RangeTblEntry *entry)
+{
+	Relation relation;
+	bool is_heap;
+
+	if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL)
+		return false;
+	relation = table_open(entry->relid, NoLock);
+	is_heap = relation->rd_tableam == GetHeapamTableAmRoutine();
+	table_close(relation, NoLock);
+	return is_heap;
+}
+
+/* A system column, or the whole row. */
+static bool
+reads_special_column(Node *exprs, Index relid)
+{
+	Bitmapset *columns = NULL;
+
+	pull_varattnos(exprs, relid, &columns);
+	return !bms_is_empty(columns) &&
+		   bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber <= 0;
+}
+
+bool
+can_scan(PlannerInfo *root, const Path *scan)
+{
+	RelOptInfo *rel = scan->parent;
+	Node *exprs;
+
+	if (!accel_settings.enable_scan || !enable_seqscan ||
+		!bms_is_empty(rel->lateral_relids) || refuse_query_level(root) != NULL ||
+		!is_plain_heap(root->simple_rte_array[rel->relid]))
+		return false;
+	exprs = (Node *) list_make2(scan->pathtarget->exprs,
+								extract_actual_clauses(rel->baserestrictinfo, false));
+	return !reads_special_column(exprs, rel->relid) &&
+		   refuse_volatile(root, exprs) == NULL;
+}
+
+List *
+conditions_by_risk(List *restrictions, bool can_raise)
+{
+	List *chosen = NIL;
+	ListCell *cell;
+
+	foreach(cell, restrictions)
+	{
+		if (expr_can_raise(lfirst(cell)) == can_raise)
+			chosen = lappend(chosen, lfirst(cell));
+	}
+	return chosen;
+}
+
+/* Every parallel worker searches for itself. */
+static void
+allow_searches(NodeSpec *spec, const Path *path)
+{
+	double npages =
+		Max(path->parent->pages, accel_settings.force ? LEAST_FORCED_PAGES : 0);
+	ListCell *cell;
+
+	if (!enable_indexscan || !enable_bitmapscan)
+		return;
+	foreach(cell, path->parent->indexlist)
+	{
+		const IndexOptInfo *index = lfirst(cell);
+
+		if (index->relam == BTREE_AM_OID && index->indpred == NIL &&
+			!index->hypothetical)
+			spec->indexes = lappend_oid(spec->indexes, index->indexoid);
+	}
+	spec->max_search_cost =
+		(int) (MAX_SEARCH_SHARE * npages / parallel_divisor(path->parallel_workers));
+	spec->max_pages_found = (int) (MAX_FOUND_SHARE * npages);
+}
+
+static Plan *
+plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
+		  List *clauses, List *children)
+{
+	ScanPath *path = (ScanPath *) custom;
+	NodeSpec spec = path->accel.spec;
+	CustomScan *plan;
+	ListCell *cell;
+
+	allow_searches(&spec, &custom->path);
+	clauses = list_difference_ptr(clauses, path->first);
+	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)
+		spec.stock_columns = lappend_int(
+			spec.stock_columns,
+			castNode(Var, lfirst_node(TargetEntry, cell)->expr)->varattno - 1);
+	foreach(cell, path->is_safe_part ? clauses : NIL)
+	{
+		if (expr_can_raise(lfirst(cell)) ||
+			list_member(path->omitted, lfirst_node(RestrictInfo, cell)->clause))
+			clauses = foreach_delete_current(clauses, cell);
+	}
+	plan = make_plan(&spec, tlist,
+					 list_concat(order_scan_conjuncts(root, rel, path->first),
+								 order_scan_conjuncts(root, rel, clauses)),
+					 NIL, children);
+	plan->scan.scanrelid = rel->relid;
+	return &plan->scan.plan;
+}
+
+static ScanPath *
+scan_path(const Path *model, List *first)
+{
+	ScanPath *path = make_path(sizeof(ScanPath), plan_scan, model, NIL);
+
+	path->accel.spec.kind = NODE_SCAN;
+	path->accel.spec.replaces_index = model->pathtype != T_SeqScan;
+	path->first = first;
+	return path;
+}
+
+Path *
+scan_with_safe_conditions(const Path *model, List *omitted)
+{
+	ScanPath *path = scan_path(model, NIL);
+
+	path->is_safe_part = true;
+	path->omitted = omitted;
+	return (Path *) path;
+}
+
+static bool
+feeds_top_n(const PlannerInfo *root)
+{
+	return root->sort_pathkeys != NIL && root->limit_tuples > 0 &&
+		   root->limit_tuples <= MAX_TOP_N;
+}
+
+/*
+ * A scan that only hands all its rows to a stock node gains nothing.  But a mark
+ * join may yet be put above it; if none is, finish.c takes the scan back.
+ */
+static bool
+gains_by_batches(const Level *level, const Path *stock, Demand demand)
+{
+	PlannerInfo *root = level->root;
+	int ncolumns = list_length(stock->pathtarget->exprs);
+	List *conditions = stock->parent->baserestrictinfo;
+
+	if (accel_settings.force)
+		return true;
+
+	/* Rows that may raise an error and may not be wanted go one at a time. */
+	if (demand.may_stop && expr_can_raise((Node *) conditions) &&
+		!contain_subplans((Node *) extract_actual_clauses(conditions, false)))
+		return false;
+	if (demand.takes_batches || (stock->pathtype == T_SeqScan &&
+								 (root->parse->hasSubLinks || feeds_top_n(root))))
+		return true;
+
+	/*
+	 * Stock hands on a whole tuple at no cost, and we take each of its columns apart.
+	 */
+	return conditions != NIL &&
+		   (ncolumns <= NARROW_COLUMNS ||
+			(!expr_can_raise((Node *) conditions) &&
+			 stock->parent->rows * ncolumns <= stock->parent->tuples));
+}
+
+static bool
+batches_beat_whole_index(PlannerInfo *root, const Path *stock)
+{
+	RelOptInfo *table = stock->parent;
+	double row_ns =
+		stock->pathtype == T_IndexScan
+			? INDEX_ROW_NS
+			: INDEX_ROW_NS - table->allvisfrac * (INDEX_ROW_NS - INDEX_ONLY_ROW_NS);
+
+	return reads_whole_index(stock) &&
+		   scan_time(root, table, NIL) < table->tuples * row_ns;
+}
+
+/* The scan projects the rows of either method, so its child returns just columns. */
+static Path *
+adaptive_scan(PlannerInfo *root, Path *stock, List *first)
+{
+	List *conditions = stock->parent->baserestrictinfo;
+	ScanPath *path = scan_path(stock, first);
+	Path *child = copy_path_node(stock);
+
+	child->pathtarget = create_empty_pathtarget();
+	child->pathtarget->width = stock->pathtarget->width;
+	add_new_columns_to_pathtarget(
+		child->pathtarget,
+		pull_var_clause((Node *) stock->pathtarget->exprs, PVC_RECURSE_PLACEHOLDERS));
+	path->accel.custom.custom_paths = list_make1(child);
+	path->accel.spec.batch_price =
+		microseconds(scan_time(root, stock->parent, conditions));
+	return (Path *) path;
+}
+
+static bool
+can_adapt(Path *stock, Demand demand)
+{
+	List *conditions = stock->parent->baserestrictinfo;
+
+	/* A gating condition would put a Result between the scan and its child. */
+	return accel_settings.enable_adaptive_scan && !demand.is_repeated &&
+		   (demand.takes_batches ||
+			list_length(conditions) >
+				list_length(
+					linitial_node(IndexPath, index_paths_of(stock))->indexclauses)) &&
+		   extract_actual_clauses(conditions, true) == NIL &&
+		   !contain_subplans((Node *) extract_actual_clauses(conditions, false)) &&
+		   entries_are_cheap_to_count(stock);
+}
+
+static Path *
+rewrite_index_scan(const Level *level, Path *stock, Demand demand)
+{
+	List *first;
+
+	if (refuse_leaving_index() != NULL || !can_bypass_index(level->root, stock, &first))
+		return NULL;
+	if (accel_settings.force)
+		return can_leave_order(level, stock, demand)
+				   ? restore_order(level, (Path *) scan_path(stock, first), demand)
+				   : NULL;
+	if (demand.order != NIL || demand.may_stop)
+		return NULL;
+	if (demand.takes_batches && batches_beat_whole_index(level->root, stock))
+		return (Path *) scan_path(stock, first);
+	return can_adapt(stock, demand) ? adaptive_scan(level->root, stock, first) : NULL;
+}
+
+Path *
+rewrite_scan(const Level *level, Path *stock, Demand demand)
+{
+	if (stock->param_info != NULL || !is_worth_a_node(level, stock, demand) ||
+		!gains_by_batches(level, stock, demand) || !can_scan(level->root, stock))
+		return NULL;
+	return stock->pathtype == T_SeqScan ? (Path *) scan_path(stock, NIL)
+										: rewrite_index_scan(level, stock, demand);
+}

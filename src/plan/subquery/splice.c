@@ -1,0 +1,281 @@
+/*
+ * splice.c
+ *	  Putting a mark or null-aware anti join into a finished plan.
+ *
+ * Usually the join goes above the node that held the SubPlan.  That node keeps
+ * the conjuncts before the SubPlan's, and now returns just the columns and
+ * aggregates that the rest reads.  The join takes over the other conjuncts and
+ * the target list, with its mark in place of the SubPlan.  So everything is
+ * evaluated in the order that it was, which security levels rely on.
+ *
+ * References are already resolved here: the join's expressions read its scan
+ * tuple as INDEX_VAR, and custom_scan_tlist only gives types and names.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+
+#include "expr/make_expr.h"
+#include "plan/core/path.h"
+#include "plan/subquery/subquery.h"
+
+#define OUTER_BUILD_RATIO 4
+
+/* Makes the expressions of the node that held the SubPlan read a scan tuple. */
+typedef struct Rewrite
+{
+	SubPlan *subplan;
+	Expr *mark;
+	List *leaves; /* what it called the outer columns */
+} Rewrite;
+
+/* A column of which EXPLAIN prints just a name.  It is never executed. */
+static Expr *
+label(char *name, Node *like)
+{
+	SubPlan *result = makeNode(SubPlan);
+
+	result->subLinkType = EXPR_SUBLINK;
+	result->plan_name = name;
+	result->firstColType = exprType(like);
+	result->firstColTypmod = exprTypmod(like);
+	result->firstColCollation = exprCollation(like);
+	return (Expr *) result;
+}
+
+static Expr *
+mark_label(SubPlan *subplan)
+{
+	return label(psprintf("mark %d", subplan->plan_id), (Node *) subplan);
+}
+
+static List *
+scan_columns(Plan *outer, const Graft *graft)
+{
+	List *columns = vars_like(OUTER_VAR, output_of(outer));
+	ListCell *cell;
+
+	foreach(cell, graft->subquery->targetlist)
+	{
+		TargetEntry *entry = lfirst(cell);
+		Expr *origin = (Expr *) column_origin(graft->subquery, entry->resno);
+
+		columns = lappend(columns,
+						  origin ? origin
+								 : label(psprintf("subquery column %d", entry->resno),
+										 (Node *) entry->expr));
+	}
+	return lappend(columns, mark_label(graft->subplan));
+}
+
+/* The SubPlan's value, given the column that holds the mark. */
+static Expr *
+result_of(SubPlan *subplan, int varno, int column)
+{
+	Expr *mark = var_like(varno, column, (Node *) subplan);
+
+	return subplan->subLinkType == ALL_SUBLINK ? make_notclause(mark) : mark;
+}
+
+static bool
+is_leaf(Node *node)
+{
+	return (IsA(node, Var) && ((Var *) node)->varno != SUBQUERY_VAR) ||
+		   IsA(node, Aggref) || IsA(node, GroupingFunc);
+}
+
+static int
+leaf_number(List *leaves, Node *node)
+{
+	ListCell *cell;
+
+	foreach(cell, leaves)
+	{
+		Var *leaf = lfirst(cell);
+
+		if (IsA(node, Var) && IsA(leaf, Var)
+				? leaf->varno == ((Var *) node)->varno &&
+					  leaf->varattno == ((Var *) node)->varattno &&
+					  (leaf->varattno != 0 || leaf->vartype == ((Var *) node)->vartype)
+				: equal(leaf, node))
+			return foreach_current_index(cell);
+	}
+	return -1;
+}
+
+static bool
+collect_leaves(Node *node, List **leaves)
+{
+	if (node == NULL || !is_leaf(node))
+		return expression_tree_walker(node, collect_leaves, leaves);
+	if (leaf_number(*leaves, node) < 0)
+		*leaves = lappend(*leaves, node);
+	return false;
+}
+
+static Node *
+read_scan_tuple(Node *node, Rewrite *rewrite)
+{
+	if (node == (Node *) rewrite->subplan)
+		return (Node *) rewrite->mark;
+	if (node != NULL && IsA(node, Var) && ((Var *) node)->varno == SUBQUERY_VAR)
+		return (Node *) var_like(
+			INDEX_VAR, list_length(rewrite->leaves) + ((Var *) node)->varattno - 1,
+			node);
+	if (node == NULL || !is_leaf(node))
+		return expression_tree_mutator(node, read_scan_tuple, rewrite);
+	return (Node *) var_like(INDEX_VAR, leaf_number(rewrite->leaves, node), node);
+}
+
+static List *
+rewritten(List *exprs, Rewrite *rewrite)
+{
+	return (List *) read_scan_tuple((Node *) exprs, rewrite);
+}
+
+bool
+outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery)
+{
+	return spec->join_filter == NIL &&
+		   outer_rows * OUTER_BUILD_RATIO < subquery->plan_rows;
+}
+
+void
+take_place_of(Plan *join, const Plan *model)
+{
+	join->startup_cost = model->startup_cost;
+	join->total_cost = model->total_cost;
+	join->plan_rows = model->plan_rows;
+	join->plan_width = model->plan_width;
+	join->parallel_safe = model->parallel_safe;
+	join->extParam = bms_copy(model->extParam);
+	join->allParam = bms_copy(model->allParam);
+}
+
+static Plan *
+make_join(Plan *outer, Graft *graft, Rewrite *rewrite, List *tlist, List *qual)
+{
+	NodeSpec spec = graft->spec;
+	Plan *join;
+
+	for (int side = 0; side < 2; side++)
+		spec.keys[side] = rewritten(spec.keys[side], rewrite);
+	spec.join_filter = rewritten(spec.join_filter, rewrite);
+	spec.reached_if = rewritten(spec.reached_if, rewrite);
+	spec.stock_call = rewritten(spec.stock_call, rewrite);
+
+	join = (Plan *) make_plan(&spec, tlist, qual, scan_columns(outer, graft), NIL);
+	take_place_of(join, outer);
+	join->lefttree = outer;
+	join->plan_node_id = graft->plan_node_id;
+
+	/* Only to have the workers' figures reported. */
+	join->parallel_aware = graft->in_parallel;
+	return join;
+}
+
+static Cost
+cost_of_calls(const Graft *graft)
+{
+	return graft->subplan->startup_cost +
+		   graft->subplan->per_call_cost * graft->outer_rows;
+}
+
+static bool
+is_anti_join(Node *conjunct, SubPlan *subplan)
+{
+	if (subplan->subLinkType == ALL_SUBLINK)
+		return conjunct == (Node *) subplan;
+	return is_notclause(conjunct) && get_notclausearg(conjunct) == (Expr *) subplan;
+}
+
+Plan *
+graft_above(Plan *plan, int conjunct, Graft *graft)
+{
+	NodeSpec *spec = &graft->spec;
+	List *qual = list_copy_tail(plan->qual, conjunct);
+	List *tlist = plan->targetlist;
+	Rewrite rewrite = {graft->subplan};
+	Plan *join;
+
+	spec->kind = NODE_MARK_JOIN;
+	if (qual != NIL && is_anti_join(linitial(qual), graft->subplan))
+	{
+		spec->kind = NODE_NULL_AWARE_ANTI;
+		qual = list_delete_first(qual);
+	}
+
+	collect_leaves((Node *) list_make5(spec->keys[PROBE_SIDE], spec->join_filter,
+									   spec->stock_call, qual, tlist),
+				   &rewrite.leaves);
+	rewrite.mark = result_of(graft->subplan, INDEX_VAR,
+							 list_length(rewrite.leaves) +
+								 list_length(graft->subquery->targetlist));
+	plan->qual = list_truncate(plan->qual, conjunct);
+	plan->targetlist = tlist_of(rewrite.leaves);
+
+	join = make_join(plan, graft, &rewrite, rewritten(tlist, &rewrite),
+					 rewritten(qual, &rewrite));
+	join->initPlan = plan->initPlan;
+	plan->initPlan = NIL;
+	plan->plan_rows = graft->outer_rows;
+	plan->startup_cost = Max(0, plan->startup_cost - graft->subplan->startup_cost);
+	plan->total_cost = Max(plan->startup_cost, plan->total_cost - cost_of_calls(graft));
+	return join;
+}
+
+static Node *
+replace_subplan(Node *node, Rewrite *rewrite)
+{
+	if (node == (Node *) rewrite->subplan)
+		return (Node *) rewrite->mark;
+	return expression_tree_mutator(node, replace_subplan, rewrite);
+}
+
+static bool
+make_room_for_column(Node *node, int *ninputs)
+{
+	if (node != NULL && IsA(node, Var) && ((Var *) node)->varattno > *ninputs)
+		((Var *) node)->varattno++;
+	return expression_tree_walker(node, make_room_for_column, ninputs);
+}
+
+/* The child's columns pass through the join, and the mark follows them. */
+void
+graft_below(Plan *aggregate, Graft *graft)
+{
+	CustomScan *ours = IsA(aggregate, CustomScan) ? (CustomScan *) aggregate : NULL;
+	Plan **place =
+		ours ? (Plan **) &linitial(ours->custom_plans) : &aggregate->lefttree;
+	int varno = ours ? INDEX_VAR : OUTER_VAR;
+	List *outputs = vars_like(INDEX_VAR, output_of(*place));
+	int ninputs = list_length(outputs);
+	Rewrite rewrite = {graft->subplan, result_of(graft->subplan, varno, ninputs),
+					   vars_like(varno, outputs)};
+
+	graft->spec.kind = NODE_MARK_JOIN;
+	outputs = lappend(
+		outputs, var_like(INDEX_VAR, ninputs + list_length(graft->subquery->targetlist),
+						  (Node *) graft->subplan));
+	*place = make_join(*place, graft, &rewrite, tlist_of(outputs), NIL);
+	(*place)->allParam = bms_copy(aggregate->allParam);
+	(*place)->startup_cost += graft->subplan->startup_cost;
+	(*place)->total_cost += cost_of_calls(graft);
+
+	aggregate->targetlist =
+		(List *) replace_subplan((Node *) aggregate->targetlist, &rewrite);
+	aggregate->qual = (List *) replace_subplan((Node *) aggregate->qual, &rewrite);
+	if (ours == NULL)
+		return;
+
+	ours->custom_exprs =
+		(List *) replace_subplan((Node *) ours->custom_exprs, &rewrite);
+	make_room_for_column((Node *) list_make2(aggregate->targetlist, aggregate->qual),
+						 &ninputs);
+	ours->custom_scan_tlist =
+		tlist_of(list_insert_nth(get_tlist_exprs(ours->custom_scan_tlist, true),
+								 ninputs, mark_label(graft->subplan)));
+}

@@ -1,0 +1,354 @@
+/*
+ * accumulator.c
+ *	  The state of count, sum, avg, min or max for every group.
+ *
+ * The kernel folds what fits one word.  A group's "extra" takes the rest: the
+ * multiples of 2^64 in an integer sum, the part of a numeric sum that is not
+ * inline, or the sum of squares by which PostgreSQL's avg of floats overflows.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "utils/float.h"
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
+#include "utils/numeric.h"
+#include "utils/syscache.h"
+
+#include "kernel/gather.h"
+#include "kernel/select.h"
+#include "rows/accumulator.h"
+#include "vector/memory.h"
+
+/* The part of a numeric sum that is not inline. */
+typedef struct Excess
+{
+	WideDecimal wide;
+	Cell rest; /* what does not fit that either, or 0 */
+} Excess;
+
+static const ValueType numeric_type = {FORM_DECIMAL, -1};
+
+static Fold
+sum_fold(Oid type)
+{
+	switch (type)
+	{
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+			return FOLD_SUM_INTEGER;
+		case NUMERICOID:
+			return FOLD_SUM_DECIMAL;
+		case FLOAT4OID:
+			return FOLD_SUM_FLOAT4;
+		case FLOAT8OID:
+			return FOLD_SUM_FLOAT8;
+		default:
+			return FOLD_OTHER;
+	}
+}
+
+static Fold
+extreme_fold(Oid type, bool is_min)
+{
+	if (type_orders_as_integer(type))
+		return is_min ? FOLD_MIN_INTEGER : FOLD_MAX_INTEGER;
+	if (type == NUMERICOID)
+		return is_min ? FOLD_MIN_DECIMAL : FOLD_MAX_DECIMAL;
+	return FOLD_OTHER;
+}
+
+bool
+type_is_summable(Oid type)
+{
+	return sum_fold(type) != FOLD_OTHER;
+}
+
+void
+accumulator_init(Accumulator *accumulator, AggKind kind, Oid input_type,
+				 const Aggref *aggref)
+{
+	*accumulator = (Accumulator){.fold = FOLD_COUNT, .input_type = input_type};
+	if (kind == AGG_COUNT)
+		return;
+
+	accumulator->type = value_type(input_type);
+	if (kind == AGG_MIN || kind == AGG_MAX)
+	{
+		HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
+
+		if (!HeapTupleIsValid(tuple))
+			elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
+		fmgr_info(((Form_pg_aggregate) GETSTRUCT(tuple))->aggtransfn,
+				  &accumulator->choose);
+		ReleaseSysCache(tuple);
+		accumulator->fold = extreme_fold(input_type, kind == AGG_MIN);
+		accumulator->collation = aggref->inputcollid;
+	}
+	else
+	{
+		accumulator->fold = sum_fold(input_type);
+		accumulator->checks_variance = kind == AGG_AVG && input_type == FLOAT8OID;
+	}
+}
+
+void
+accumulator_reserve(Accumulator *accumulator, MemoryContext memory, uint32 capacity,
+					bool fresh)
+{
+	accumulator->memory = memory;
+	accumulator->totals = array_resize(memory, fresh ? NULL : accumulator->totals,
+									   sizeof(Total) * capacity);
+	if (accumulator->input_type == INT8OID || accumulator->fold == FOLD_SUM_DECIMAL ||
+		accumulator->checks_variance)
+		accumulator->extras = array_resize(memory, fresh ? NULL : accumulator->extras,
+										   sizeof(Cell) * capacity);
+}
+
+void
+accumulator_start_groups(Accumulator *accumulator, RowId first, uint32 count)
+{
+	memset(accumulator->totals + first, 0, sizeof(Total) * count);
+	if (accumulator->extras != NULL)
+		memset(accumulator->extras + first, 0, sizeof(Cell) * count);
+}
+
+static Cell
+numeric_call(PGFunction function, Cell a, Cell b)
+{
+	DatumSpace spaces[2];
+
+	return cell_from_datum(
+		numeric_type,
+		DirectFunctionCall2(function, datum_from_cell(numeric_type, a, &spaces[0]),
+							datum_from_cell(numeric_type, b, &spaces[1])));
+}
+
+/* Replace a kept cell, which may be 0 for none. */
+static void
+keep_cell(const Accumulator *accumulator, Cell *kept, Cell cell)
+{
+	MemoryContext previous = MemoryContextSwitchTo(accumulator->memory);
+	Cell old = *kept;
+
+	*kept = cell_copy(accumulator->type, cell);
+	if (old != 0 && cell_is_reference(accumulator->type, old))
+		pfree(unconstify(char *, cell_pointer(old)));
+	MemoryContextSwitchTo(previous);
+}
+
+static Cell
+choose_extreme(Accumulator *accumulator, Cell best, Cell cell)
+{
+	DatumSpace spaces[2];
+	Datum old = datum_from_cell(accumulator->type, best, &spaces[0]);
+	Datum chosen =
+		FunctionCall2Coll(&accumulator->choose, accumulator->collation, old,
+						  datum_from_cell(accumulator->type, cell, &spaces[1]));
+
+	return chosen == old ? best : cell_from_datum(accumulator->type, chosen);
+}
+
+static Excess *
+excess_of(const Accumulator *accumulator, RowId group)
+{
+	return (Excess *) cell_pointer(accumulator->extras[group]);
+}
+
+static void
+add_excess(Accumulator *accumulator, RowId group, Cell cell)
+{
+	Excess *excess = excess_of(accumulator, group);
+
+	if (excess == NULL)
+	{
+		excess = MemoryContextAllocZero(accumulator->memory, sizeof(Excess));
+		accumulator->extras[group] = cell_from_pointer(excess);
+	}
+	if (!wide_decimal_add(&excess->wide, cell))
+		keep_cell(accumulator, &excess->rest,
+				  excess->rest ? numeric_call(numeric_add, excess->rest, cell) : cell);
+}
+
+static Cell
+excess_as_numeric(const Excess *excess)
+{
+	int128 digits = excess->wide.digits;
+	int128 rest = digits < 0 ? -digits : digits;
+	char text[48] = {0};
+	char *first = text + sizeof(text) - 1;
+	Datum value;
+	Cell cell;
+
+	do
+		*--first = (char) ('0' + rest % 10);
+	while ((rest /= 10) != 0);
+	value =
+		DirectFunctionCall3(numeric_in,
+							CStringGetDatum(psprintf("%s%se%d", digits < 0 ? "-" : "",
+													 first, excess->wide.exponent)),
+							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	cell = cell_from_datum(
+		numeric_type,
+		DirectFunctionCall2(numeric_round, value, Int32GetDatum(excess->wide.scale)));
+	return excess->rest ? numeric_call(numeric_add, cell, excess->rest) : cell;
+}
+
+/* Fold a value at which the kernel stopped. */
+static void
+add_slowly(Accumulator *accumulator, RowId group, Cell cell)
+{
+	Total *total = &accumulator->totals[group];
+
+	switch (accumulator->fold)
+	{
+		case FOLD_SUM_INTEGER:
+			total->value = (Cell) ((uint64) total->value + (uint64) cell);
+			if (accumulator->extras != NULL)
+				accumulator->extras[group] += cell > 0 ? 1 : -1;
+			break;
+		case FOLD_SUM_DECIMAL:
+			if (!cell_is_inline(cell) || total->value != 0)
+				add_excess(accumulator, group,
+						   cell_is_inline(cell) ? total->value : cell);
+			if (cell_is_inline(cell))
+				total->value = cell;
+			break;
+		case FOLD_SUM_FLOAT4:
+		case FOLD_SUM_FLOAT8:
+			float_overflow_error();
+		default:
+			if (total->count > 0)
+				cell = choose_extreme(accumulator, total->value, cell);
+			if (cell != total->value)
+				keep_cell(accumulator, &total->value, cell);
+			break;
+	}
+	total->count++;
+}
+
+/* One step of the Youngs-Cramer method, by which float8_accum overflows. */
+static void
+add_with_variance(Total *total, Cell *squares, float8 value)
+{
+	float8 before = cell_float8(total->value);
+	float8 sum = before + value;
+	float8 count = (float8) ++total->count;
+
+	total->value = cell_from_float8(sum);
+	if (count > 1 && isfinite(before) && isfinite(value))
+	{
+		float8 deviation = value * count - sum;
+		float8 variance =
+			cell_float8(*squares) + deviation * deviation / (count * (count - 1));
+
+		if (isinf(sum) || isinf(variance))
+			float_overflow_error();
+		*squares = cell_from_float8(variance);
+	}
+}
+
+void
+accumulator_add(Accumulator *accumulator, Vector values, const RowId *groups, int count,
+				BufferPool *pool)
+{
+	VectorBuffer *present = NULL;
+
+	if (values.nulls != NULL)
+	{
+		RowId *ids = buffer_hold(pool, &present)->ids;
+		Rows rows = {ids, select_rows(values.nulls, false, first_rows(count), ids)};
+
+		gather_cells(values.cells, sizeof(Cell), rows, present->cells);
+		values.cells = present->cells;
+		count = rows.count;
+		if (groups != NULL)
+		{
+			gather_ids(groups, rows, ids);
+			groups = ids;
+		}
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		RowId group;
+
+		if (!accumulator->checks_variance)
+			i = accumulate(accumulator->fold, accumulator->totals, groups, values.cells,
+						   i, count);
+		if (i == count)
+			break;
+		group = groups ? groups[i] : 0;
+		if (accumulator->checks_variance)
+			add_with_variance(&accumulator->totals[group], &accumulator->extras[group],
+							  cell_float8(values.cells[i]));
+		else
+			add_slowly(accumulator, group, values.cells[i]);
+		MemoryContextReset(CurrentMemoryContext);
+	}
+	buffer_let_go(pool, &present);
+}
+
+static Cell
+decimal_of_integer(int64 value)
+{
+	return decimal_fits(value, 0) ? decimal_make(value, 0)
+								  : cell_from_pointer(int64_to_numeric(value));
+}
+
+static Cell
+sum_as_numeric(const Accumulator *accumulator, RowId group)
+{
+	Cell sum = accumulator->totals[group].value;
+	Cell extra = accumulator->extras ? accumulator->extras[group] : 0;
+
+	if (accumulator->fold == FOLD_SUM_INTEGER)
+	{
+		Cell half = decimal_of_integer(INT64CONST(1) << 32);
+
+		sum = decimal_of_integer(sum);
+		if (extra != 0)
+			extra = numeric_call(numeric_mul, decimal_of_integer(extra),
+								 numeric_call(numeric_mul, half, half));
+	}
+	else if (extra != 0)
+		extra = excess_as_numeric(excess_of(accumulator, group));
+	if (sum == 0 || extra == 0)
+		return sum | extra;
+	return numeric_call(numeric_add, sum, extra);
+}
+
+Vector
+accumulator_results(const Accumulator *accumulator, AggKind kind, Oid result_type,
+					const Accumulator *counts, RowId first, int count,
+					VectorBuffer *out)
+{
+	bool any_null = false;
+
+	for (int i = 0; i < count; i++)
+	{
+		Total total = accumulator->totals[first + i];
+		int64 divisor = counts ? counts->totals[first + i].value : total.count;
+		Cell cell = total.value;
+
+		out->nulls[i] =
+			total.count == 0 && kind != AGG_COUNT && kind != AGG_SUM_OF_COUNTS;
+		any_null |= out->nulls[i];
+		if (out->nulls[i])
+			continue;
+
+		if (kind == AGG_COUNT)
+			cell = total.count;
+		else if (kind == AGG_SUM && result_type == NUMERICOID)
+			cell = sum_as_numeric(accumulator, first + i);
+		else if (kind == AGG_AVG && result_type == NUMERICOID)
+			cell = numeric_call(numeric_div, sum_as_numeric(accumulator, first + i),
+								decimal_of_integer(divisor));
+		else if (kind == AGG_AVG)
+			cell = cell_from_float8((cell_float8(cell) + 0.0) / (float8) divisor);
+		out->cells[i] = cell;
+	}
+	return (Vector){out->cells, any_null ? out->nulls : NULL};
+}

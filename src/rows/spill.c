@@ -1,0 +1,124 @@
+/*
+ * spill.c
+ *	  Rows in temporary files, partitioned by the hash of their keys.
+ *
+ * A partition is a sequence of blocks, see spill_block.h.  spill_writer.c makes them
+ * of batches, and spill_reader.c batches of them.
+ */
+#include "postgres.h"
+
+#include "rows/spill_frame.h"
+
+#define MIN_PARTITIONS 8
+
+void
+partition_close(Partition *partition)
+{
+	ListCell *cell;
+
+	foreach(cell, partition->files)
+		BufFileClose(lfirst(cell));
+	list_free(partition->files);
+	list_free(partition->chunks);
+	*partition = (Partition){0};
+}
+
+int
+spill_partition_count(double expected_size, Size limit)
+{
+	double affordable = Max(2.0 * MIN_PARTITIONS, (double) limit / (8.0 * BLCKSZ));
+	double wanted = Max(MIN_PARTITIONS, 2 * expected_size / (double) limit);
+
+	return (int) Min(Min(wanted, affordable), SPILL_MAX_PARTITIONS);
+}
+
+SpillWriter *
+spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
+{
+	SpillWriter *writer = palloc(sizeof(SpillWriter));
+
+	*writer = (SpillWriter){.type = type,
+							.pool = pool,
+							.memory = CurrentMemoryContext,
+							.depth = depth,
+							.max_block_rows = pool->batch_size,
+							.npartitions = npartitions,
+							.partitions = palloc0(sizeof(Partition) * npartitions),
+							.formats = palloc0(type.ncolumns),
+							.fields = palloc(sizeof(Field) * type.ncolumns)};
+	for (int i = 0; i < type.ncolumns; i++)
+		writer->stored_row_size += stored_width(type.types[i]);
+	return writer;
+}
+
+void
+spill_free(SpillWriter *writer)
+{
+	for (int i = 0; i < writer->npartitions; i++)
+		partition_close(&writer->partitions[i]);
+	if (writer->blocks != NULL)
+		pfree(writer->blocks);
+	pfree(writer->formats);
+	pfree(writer->fields);
+	pfree(writer->partitions);
+	pfree(writer);
+}
+
+void
+spill_file_name(int file_group, int partition, char *name)
+{
+	snprintf(name, MAXPGPATH, "rows%d.%d", file_group, partition);
+}
+
+static BufFile *
+file_of(SpillWriter *writer, int number)
+{
+	Partition *partition = &writer->partitions[number];
+
+	if (partition->files == NIL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
+		char name[MAXPGPATH];
+
+		spill_file_name(writer->file_group, number, name);
+		partition->files =
+			list_make1(writer->fileset ? BufFileCreateFileSet(writer->fileset, name)
+									   : BufFileCreateTemp(false));
+		MemoryContextSwitchTo(previous);
+	}
+	return linitial(partition->files);
+}
+
+/* NULL if the block must go to the file. */
+static char *
+reserve_in_chunk(SpillWriter *writer, int number, Size size)
+{
+	List **chunks = &writer->partitions[number].chunks;
+	BlockChunk *chunk = *chunks ? llast(*chunks) : NULL;
+
+	if (chunk == NULL || chunk->used + size > chunk->room)
+	{
+		ChunkSource *source = writer->chunk_source;
+
+		if (source == NULL || (chunk = source->add(source, number, size)) == NULL)
+			return NULL;
+		*chunks = lappend(*chunks, chunk);
+	}
+	chunk->used += size;
+	return (char *) (chunk + 1) + chunk->used - size;
+}
+
+void
+spill_put_block(SpillWriter *writer, int partition, char *block)
+{
+	Size size = block_size(*(const BlockHeader *) block);
+	char *kept = reserve_in_chunk(writer, partition, size);
+
+	if (kept != NULL)
+		memcpy(kept, block, size);
+	else
+	{
+		BufFileWrite(file_of(writer, partition), block, size);
+		writer->size += (int64) size;
+	}
+}

@@ -1,0 +1,83 @@
+/*
+ * spill.h
+ *	  Rows in temporary files, partitioned by the hash of their keys.
+ */
+#ifndef ROWS_SPILL_H
+#define ROWS_SPILL_H
+
+#include "storage/buffile.h"
+
+#include "kernel/record.h"
+#include "rows/row_store.h"
+
+#define SPILL_MAX_PARTITIONS 128
+
+/* The rows of one partition: one file, or one from each parallel worker. */
+typedef struct Partition
+{
+	List *files;
+	List *chunks; /* of BlockChunk: further rows, in memory */
+	int64 nrows;
+	int64 size; /* in bytes, once in a RowStore */
+} Partition;
+
+extern void partition_close(Partition *partition);
+
+/* Memory that holds rows in place of a file.  Its bytes follow this header. */
+typedef struct BlockChunk
+{
+	Size used;
+	Size room;
+} BlockChunk;
+
+typedef struct ChunkSource
+{
+	/* An empty chunk with at least that room, or NULL if memory has run out. */
+	BlockChunk *(*add)(struct ChunkSource *source, int partition, Size room);
+} ChunkSource;
+
+typedef struct SpillWriter
+{
+	RowType type;
+	BufferPool *pool;
+	MemoryContext memory;
+	int depth;			/* 1 for rows that were not partitioned before */
+	int max_block_rows; /* no more than any reader's batch size */
+	int npartitions;
+	Partition *partitions;
+	int64 size;				   /* of all files */
+	ChunkSource *chunk_source; /* or NULL */
+
+	/* If set, files are shared, and named by spill_file_name. */
+	FileSet *fileset;
+	int file_group;
+
+	Size stored_row_size; /* in a RowStore, without values */
+	uint8 *formats;		  /* of each column, so far */
+	Field *fields;
+	char *blocks; /* being filled */
+	Size blocks_size;
+} SpillWriter;
+
+/* Enough partitions for each to fit "limit", as far as their buffers do. */
+extern int spill_partition_count(double expected_size, Size limit);
+
+extern SpillWriter *spill_create(RowType type, BufferPool *pool, int npartitions,
+								 int depth);
+extern void spill_file_name(int file_group, int partition, char *name);
+
+/* Write some rows of one vector for each column; "hashes" is indexed like those. */
+extern void spill_write(SpillWriter *writer, const Vector *columns,
+						const uint64 *hashes, Rows rows);
+
+/* Closes the files that its partitions still hold. */
+extern void spill_free(SpillWriter *writer);
+
+/* Reads a partition from its start; the partition stays open. */
+typedef struct SpillReader SpillReader;
+
+extern SpillReader *spill_reader_create(RowType type, BufferPool *pool);
+extern void spill_reader_start(SpillReader *reader, const Partition *partition);
+extern Batch *spill_reader_next(SpillReader *reader);
+
+#endif

@@ -1,0 +1,197 @@
+/*
+ * spill_reader.c
+ *	  A spilled partition as batches, each joined from several blocks.
+ *
+ * A batch is a list of records, whose fields are read when they are fetched.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "rows/spill_frame.h"
+#include "vector/memory.h"
+
+struct SpillReader
+{
+	Batch batch;
+	int ncolumns;
+	int batch_size;
+	const char **records;
+	uint8 *formats; /* of all those records */
+	Field *fields;
+	Size record_size;
+
+	MemoryContext blocks; /* those of the batch that came from files */
+
+	/* The start of the next block is read ahead.  It has no rows at the end. */
+	BlockHeader *next;
+	const char *next_in_chunk; /* or NULL if the rest is still in a file */
+
+	List *chunks; /* are read before the files */
+	int chunk_number;
+	Size chunk_offset;
+	List *files;
+	int file_number;
+};
+
+/* False at the end of the file, which is an error unless it "may_end". */
+static bool
+read_exactly(BufFile *file, void *to, Size size, bool may_end)
+{
+	Size got = BufFileRead(file, to, size);
+
+	if (got != size && (got > 0 || !may_end))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATA_CORRUPTED),
+			 errmsg("could not read from temporary file: read only %zu of %zu bytes",
+					got, size)));
+	return got == size;
+}
+
+/* NULL once the chunks are read. */
+static const char *
+next_in_chunks(SpillReader *reader)
+{
+	for (; reader->chunk_number < list_length(reader->chunks); reader->chunk_number++)
+	{
+		const BlockChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
+		const char *block = (const char *) (chunk + 1) + reader->chunk_offset;
+
+		if (reader->chunk_offset < chunk->used)
+		{
+			reader->chunk_offset += block_size(*(const BlockHeader *) block);
+			return block;
+		}
+		reader->chunk_offset = 0;
+	}
+	return NULL;
+}
+
+static void
+read_ahead(SpillReader *reader)
+{
+	Size size = records_offset(reader->ncolumns);
+
+	reader->next_in_chunk = next_in_chunks(reader);
+	if (reader->next_in_chunk != NULL)
+	{
+		memcpy(reader->next, reader->next_in_chunk, size);
+		return;
+	}
+	for (; reader->file_number < list_length(reader->files); reader->file_number++)
+	{
+		if (read_exactly(list_nth(reader->files, reader->file_number), reader->next,
+						 size, true))
+			return;
+	}
+	reader->next->nrows = 0;
+}
+
+/* Add the next block's records to the batch. */
+static void
+read_block(SpillReader *reader)
+{
+	Size offset = records_offset(reader->ncolumns);
+	const char *block = reader->next_in_chunk;
+
+	if (block == NULL)
+	{
+		Size size = block_size(*reader->next);
+		char *copy = MemoryContextAllocHuge(reader->blocks, size);
+
+		read_exactly(list_nth(reader->files, reader->file_number), copy + offset,
+					 size - offset, false);
+		block = copy;
+	}
+	for (uint32 i = 0; i < reader->next->nrows; i++)
+		reader->records[reader->batch.nrows++] =
+			block + offset + i * reader->record_size;
+}
+
+static Vector
+fetch_field(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	SpillReader *reader = (SpillReader *) batch;
+	bool any_null = field_read(reader->fields[column], reader->records, rows,
+							   out->cells, out->nulls);
+
+	if (reader->formats[column] & FORMAT_REFERENCES)
+	{
+		for (int i = 0; i < rows.count; i++)
+		{
+			if (!cell_is_inline(out->cells[i]))
+				out->cells[i] += cell_from_pointer(reader->records[row_at(rows, i)]);
+		}
+	}
+	return (Vector){out->cells, any_null ? out->nulls : NULL};
+}
+
+SpillReader *
+spill_reader_create(RowType type, BufferPool *pool)
+{
+	SpillReader *reader = palloc(sizeof(SpillReader));
+
+	*reader = (SpillReader){.batch.fetch = fetch_field,
+							.ncolumns = type.ncolumns,
+							.batch_size = pool->batch_size,
+							.records = palloc(sizeof(char *) * pool->batch_size),
+							.formats = palloc(type.ncolumns),
+							.fields = palloc(sizeof(Field) * type.ncolumns),
+							.blocks = create_context("join_accel spilled rows"),
+							.next = palloc(records_offset(type.ncolumns))};
+	return reader;
+}
+
+void
+spill_reader_start(SpillReader *reader, const Partition *partition)
+{
+	ListCell *cell;
+
+	foreach(cell, partition->files)
+	{
+		if (BufFileSeek(lfirst(cell), 0, 0, SEEK_SET) != 0)
+			ereport(ERROR, (errcode_for_file_access(),
+							errmsg("could not rewind temporary file")));
+	}
+	reader->files = partition->files;
+	reader->chunks = partition->chunks;
+	reader->file_number = reader->chunk_number = 0;
+	reader->chunk_offset = 0;
+	read_ahead(reader);
+}
+
+static bool
+next_block_fits(const SpillReader *reader)
+{
+	return reader->next->nrows > 0 &&
+		   reader->batch.nrows + (int) reader->next->nrows <= reader->batch_size &&
+		   memcmp(reader->formats, reader->next + 1, reader->ncolumns) == 0;
+}
+
+Batch *
+spill_reader_next(SpillReader *reader)
+{
+	Size values_size = 0;
+
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(reader->blocks);
+	reader->batch.nrows = 0;
+	if (reader->next->nrows == 0)
+		return NULL;
+	if (reader->next->nrows > (uint32) reader->batch_size)
+		elog(ERROR, "spilled block is larger than a batch");
+
+	memcpy(reader->formats, reader->next + 1, reader->ncolumns);
+	reader->record_size =
+		lay_out_fields(reader->formats, reader->ncolumns, reader->fields);
+	do
+	{
+		values_size +=
+			block_size(*reader->next) - reader->next->nrows * reader->record_size;
+		read_block(reader);
+		read_ahead(reader);
+	} while (values_size < VALUES_LIMIT && next_block_fits(reader));
+	return &reader->batch;
+}

@@ -1,0 +1,175 @@
+/*
+ * deform_walk.c
+ *	  Finding the values that lie at no fixed offset in their tuples.
+ *
+ * We step over the columns before them, one or a few of many tuples at a time:
+ * those steps are independent and overlap, where the steps within a tuple must
+ * wait for each other.  Every position passed is remembered for later fetches.
+ */
+#include "postgres.h"
+
+#include "storage/heap/deform_walk.h"
+
+/* So many tuples stay in the first-level cache from one column to the next. */
+#define TILE_ROWS 128
+
+/* Some rows of a list, from "first" up to "end". */
+typedef struct Tile
+{
+	const RowId *ids;
+	Size first;
+	Size end;
+} Tile;
+
+pg_noinline pg_attribute_cold uint32
+value_end(const Column *column, const char *data, uint32 position)
+{
+	position = value_start(column, data, position);
+	return att_addlength_pointer(position, column->type.length, data + position);
+}
+
+/* Step over one column of any kind. */
+static pg_attribute_always_inline void
+step_over(const Deformer *deformer, int number, Tile tile)
+{
+	const Column column = deformer->columns[number];
+	const uint16 *from = positions_of(deformer, number);
+	uint16 *to = positions_of(deformer, number + 1);
+
+	if (number < deformer->npresent && column.type.length > 0)
+	{
+		for (Size i = tile.first; i < tile.end; i++)
+		{
+			Size row = tile.ids ? tile.ids[i] : i;
+
+			to[row] = aligned(&column, from[row]) + column.type.length;
+		}
+		return;
+	}
+	for (Size i = tile.first; i < tile.end; i++)
+	{
+		Size row = tile.ids ? tile.ids[i] : i;
+
+		if (!is_stored(deformer->tuples[row], number))
+			to[row] = from[row];
+		else if (column.type.length > 0)
+			to[row] = aligned(&column, from[row]) + column.type.length;
+		else
+			to[row] = column.type.length == -1
+						  ? varlena_end(&deformer->columns[number], deformer->data[row],
+										from[row])
+						  : value_end(&deformer->columns[number], deformer->data[row],
+									  from[row]);
+	}
+}
+
+/* Step over "count" adjacent varlena columns that every tuple has. */
+static pg_attribute_always_inline void
+step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
+{
+	const char *const *tuple_data = deformer->data;
+	uint16 *positions = positions_of(deformer, number);
+	Size stride = deformer->capacity;
+
+	for (Size i = tile.first; i < tile.end; i++)
+	{
+		Size row = tile.ids ? tile.ids[i] : i;
+		const char *data = tuple_data[row];
+		Size position = positions[row];
+
+#pragma GCC unroll 3
+		for (int step = 0; step < count; step++)
+		{
+			position = varlena_end(&deformer->columns[number + step], data, position);
+			positions[(step + 1) * stride + row] = position;
+		}
+	}
+}
+
+/* Step over one or more columns before "target", and return how many. */
+static pg_attribute_always_inline int
+step_toward(const Deformer *deformer, int number, int target, Tile tile)
+{
+	int count = Min(deformer->columns[number].nvarlenas,
+					Min(target, deformer->npresent) - number);
+
+	count = Min(count, 3);
+	if (count == 3)
+		step_over_varlenas(deformer, number, 3, tile);
+	else if (count == 2)
+		step_over_varlenas(deformer, number, 2, tile);
+	else if (count == 1)
+		step_over_varlenas(deformer, number, 1, tile);
+	else
+		step_over(deformer, number, tile);
+	return Max(count, 1);
+}
+
+/* Set the positions of the first column that lies at no fixed offset. */
+static void
+start_walking(Deformer *deformer)
+{
+	uint16 *positions = positions_of(deformer, deformer->ndirect);
+	uint16 position = 0;
+
+	if (deformer->ndirect > 0)
+		position = deformer->columns[deformer->ndirect - 1].fixed_offset +
+				   deformer->columns[deformer->ndirect - 1].type.length;
+	for (int i = 0; i < deformer->batch.nrows; i += 8)
+	{
+		for (int j = 0; j < 8; j++)
+			positions[i + j] = position;
+	}
+	deformer->known_for_all = deformer->ndirect;
+}
+
+int
+deformer_note_walked(Deformer *deformer, int target, Rows rows)
+{
+	int start = deformer->known_for_all;
+	int least = target;
+
+	if (start >= target || (rows.ids == NULL && rows.count == deformer->batch.nrows))
+	{
+		deformer->known_for_all = Max(start, target);
+		return start;
+	}
+
+	if (!deformer->some_ahead)
+		memset(deformer->known, 0, sizeof(uint16) * deformer->batch.nrows);
+	deformer->some_ahead = true;
+	for (int i = 0; i < rows.count; i++)
+	{
+		uint16 *known = &deformer->known[row_at(rows, i)];
+
+		least = Min(least, *known);
+		*known = Max(*known, target);
+	}
+	return Max(start, least);
+}
+
+void
+deformer_walk_to(Deformer *deformer, int target, Rows rows)
+{
+	int start;
+
+	if (deformer->known_for_all < 0)
+		start_walking(deformer);
+	start = deformer_note_walked(deformer, target, rows);
+
+	for (int first = 0; start < target && first < rows.count; first += TILE_ROWS)
+	{
+		int end = Min(rows.count, first + TILE_ROWS);
+
+		for (int number = start; number < target;)
+		{
+			prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
+			if (rows.ids == NULL)
+				number +=
+					step_toward(deformer, number, target, (Tile){NULL, first, end});
+			else
+				number +=
+					step_toward(deformer, number, target, (Tile){rows.ids, first, end});
+		}
+	}
+}

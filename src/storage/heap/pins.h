@@ -1,0 +1,23 @@
+/*
+ * pins.h
+ *	  How many buffers a scan may keep pinned.
+ */
+#ifndef JOIN_ACCEL_STORAGE_HEAP_PINS_H
+#define JOIN_ACCEL_STORAGE_HEAP_PINS_H
+
+#include "utils/rel.h"
+
+typedef struct PinAccount PinAccount;
+
+/*
+ * For one scan of a query with "nrelations".  It lasts as long as the current context.
+ */
+extern PinAccount *pin_account_open(Relation relation, int nrelations);
+
+/* All that the scan may hold now; at least one. */
+extern int pins_allowed(const PinAccount *account);
+
+/* Record all that it does hold. */
+extern void pins_held(PinAccount *account, int count);
+
+#endif

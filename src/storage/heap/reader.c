@@ -1,0 +1,231 @@
+/*
+ * reader.c
+ *	  The visible tuples of a heap table, some pages at a time.
+ *
+ * PostgreSQL's scan descriptor takes the predicate lock, counts the scan, and
+ * chooses the buffer strategy and the order of blocks.  For each page we do
+ * what heap_prepare_pagescan does, with its visibility and serializability
+ * checks, except that we keep several pages pinned and spare the calls whose
+ * answer is known.
+ */
+#include "postgres.h"
+
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+
+#include "kernel/cell.h"
+#include "storage/heap/reader.h"
+
+/* A batch may pin this share of the buffers, if the backend has pins to spare. */
+#define BUFFERS_PER_PIN 2048
+#define LOOKAHEAD_BATCHES 2
+
+/* The fields of a line pointer, read as one word. */
+#define ITEM_OFFSET_BITS 15
+#define ITEM_OFFSET_MASK ((1U << ITEM_OFFSET_BITS) - 1)
+#define ITEM_FLAGS_MASK (3U << ITEM_OFFSET_BITS)
+#define ITEM_IS_NORMAL ((uint32) LP_NORMAL << ITEM_OFFSET_BITS)
+
+void
+heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
+				  ParallelTableScanDesc parallel, int nrelations)
+{
+	int nbuffers = RelationUsesLocalBuffers(relation) ? num_temp_buffers * 4 : NBuffers;
+
+	*reader = (HeapReader){
+		.scan =
+			(HeapScanDesc) (parallel ? table_beginscan_parallel(relation, parallel)
+									 : table_beginscan(relation, snapshot, 0, NULL)),
+		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN)),
+		.pins = pin_account_open(relation, nrelations)};
+	reader->source = page_source_of(reader->scan);
+}
+
+static int
+collect_all(Page page, HeapTupleHeader *tuples)
+{
+	int nlines = PageGetMaxOffsetNumber(page);
+	const ItemIdData *items = PageGetItemId(page, FirstOffsetNumber);
+	uint32 abnormal = 0;
+	int count = 0;
+
+	/* Without gaps to close, the compiler vectorizes this. */
+	for (int i = 0; i < nlines; i++)
+	{
+		uint32 item = (uint32) cell_load(&items[i], sizeof(ItemIdData));
+
+		tuples[i] = (HeapTupleHeader) (page + (item & ITEM_OFFSET_MASK));
+		abnormal |= (item & ITEM_FLAGS_MASK) ^ ITEM_IS_NORMAL;
+	}
+	if (abnormal == 0)
+		return nlines;
+
+	for (int i = 0; i < nlines; i++)
+	{
+		tuples[count] = tuples[i];
+		count += ItemIdIsNormal(&items[i]);
+	}
+	return count;
+}
+
+/* Such a tuple's visibility depends on its xmin alone. */
+static inline bool
+is_settled(HeapTupleHeader tuple)
+{
+	return (tuple->t_infomask & (HEAP_XMIN_FROZEN | HEAP_XMAX_INVALID)) ==
+		   (HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID);
+}
+
+static int
+collect_visible(TableScanDesc scan, Buffer buffer, bool all_visible, bool serializable,
+				HeapTupleHeader *tuples)
+{
+	Page page = BufferGetPage(buffer);
+	int nlines = PageGetMaxOffsetNumber(page);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(scan->rs_rd)};
+	TransactionId visible_xmin = InvalidTransactionId;
+	int count = 0;
+
+	ItemPointerSetBlockNumber(&tuple.t_self, BufferGetBlockNumber(buffer));
+	for (int line = FirstOffsetNumber; line <= nlines; line++)
+	{
+		ItemId item = PageGetItemId(page, line);
+		bool visible = all_visible;
+
+		if (!ItemIdIsNormal(item))
+			continue;
+		tuple.t_data = (HeapTupleHeader) PageGetItem(page, item);
+		tuple.t_len = ItemIdGetLength(item);
+		ItemPointerSetOffsetNumber(&tuple.t_self, line);
+
+		if (is_settled(tuple.t_data) &&
+			HeapTupleHeaderGetRawXmin(tuple.t_data) == visible_xmin)
+			visible = true;
+		else if (!visible)
+		{
+			visible = HeapTupleSatisfiesVisibility(&tuple, scan->rs_snapshot, buffer);
+			if (visible && is_settled(tuple.t_data))
+				visible_xmin = HeapTupleHeaderGetRawXmin(tuple.t_data);
+		}
+		if (serializable)
+			HeapCheckForSerializableConflictOut(visible, scan->rs_rd, &tuple, buffer,
+												scan->rs_snapshot);
+		tuples[count] = tuple.t_data;
+		count += visible;
+	}
+	return count;
+}
+
+static int
+collect_page(TableScanDesc scan, Buffer buffer, HeapTupleHeader *tuples)
+{
+	Page page = BufferGetPage(buffer);
+	bool all_visible;
+	bool serializable;
+	int count;
+
+	heap_page_prune_opt(scan->rs_rd, buffer);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	check_snapshot_age(scan->rs_snapshot, scan->rs_rd, page);
+
+	/* A standby's snapshot may be older than the page's flag. */
+	all_visible = PageIsAllVisible(page) && !scan->rs_snapshot->takenDuringRecovery;
+	serializable =
+		CheckForSerializableConflictOutNeeded(scan->rs_rd, scan->rs_snapshot);
+	count = all_visible && !serializable
+				? collect_all(page, tuples)
+				: collect_visible(scan, buffer, all_visible, serializable, tuples);
+
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	return count;
+}
+
+static void
+release_pages(HeapReader *reader)
+{
+	while (reader->npages > 0)
+		ReleaseBuffer(reader->pages[--reader->npages]);
+}
+
+int
+heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
+{
+	Relation relation = reader->scan->rs_base.rs_rd;
+	int count = 0;
+	int on_page = 0;
+	int allowed = pins_allowed(reader->pins);
+	int max_pages = Max(1, Min(reader->max_pages, allowed / (1 + LOOKAHEAD_BATCHES)));
+	int lookahead = Min(LOOKAHEAD_BATCHES * max_pages, allowed - max_pages + 1);
+
+	release_pages(reader);
+	while (reader->npages < max_pages && count + on_page <= wanted)
+	{
+		Buffer buffer;
+
+		CHECK_FOR_INTERRUPTS();
+		buffer = page_source_next(&reader->source, lookahead);
+		if (!BufferIsValid(buffer))
+			break;
+		on_page = collect_page(&reader->scan->rs_base, buffer, tuples + count);
+		count += on_page;
+		if (on_page > 0)
+			reader->pages[reader->npages++] = buffer;
+		else
+			ReleaseBuffer(buffer);
+	}
+	pins_held(reader->pins, reader->npages + page_source_pins(&reader->source));
+
+	if (pgstat_should_count_relation(relation))
+		count_tuples_returned(relation, count);
+	return count;
+}
+
+ItemPointerData
+heap_reader_locate(HeapReader *reader, HeapTupleHeader tuple)
+{
+	ItemPointerData tid;
+
+	ItemPointerSetInvalid(&tid);
+	for (int i = 0; i < reader->npages; i++)
+	{
+		Page page = BufferGetPage(reader->pages[i]);
+
+		LockBuffer(reader->pages[i], BUFFER_LOCK_SHARE);
+		for (int line = FirstOffsetNumber; line <= PageGetMaxOffsetNumber(page); line++)
+		{
+			ItemId item = PageGetItemId(page, line);
+
+			if (ItemIdIsNormal(item) &&
+				(HeapTupleHeader) PageGetItem(page, item) == tuple)
+				ItemPointerSet(&tid, BufferGetBlockNumber(reader->pages[i]), line);
+		}
+		LockBuffer(reader->pages[i], BUFFER_LOCK_UNLOCK);
+	}
+	return tid;
+}
+
+static void
+release_all(HeapReader *reader)
+{
+	release_pages(reader);
+	page_source_stop(&reader->source);
+	pins_held(reader->pins, 0);
+}
+
+void
+heap_reader_rewind(HeapReader *reader)
+{
+	release_all(reader);
+	table_rescan(&reader->scan->rs_base, NULL);
+}
+
+void
+heap_reader_end(HeapReader *reader)
+{
+	release_all(reader);
+	table_endscan(&reader->scan->rs_base);
+	reader->scan = NULL;
+}

@@ -1,0 +1,182 @@
+/*
+ * risk.c
+ *	  Whether running a plan sooner, or further, than PostgreSQL would can raise.
+ *
+ * A kind of node that is not named here is taken to raise.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "expr/expr.h"
+#include "rows/accumulator.h"
+#include "tree/spec.h"
+#include "tree/walk.h"
+
+static bool
+exprs_can_raise(List *exprs)
+{
+	return expr_can_raise((Node *) exprs) || contain_volatile_functions((Node *) exprs);
+}
+
+static bool
+outputs_can_raise(Plan *plan)
+{
+	return exprs_can_raise(plan->qual) || exprs_can_raise(plan->targetlist);
+}
+
+/* Any parameter but those of nested loops may run an initplan. */
+static bool
+index_key_can_raise(Node *node, Bitmapset *loop_params)
+{
+	if (node == NULL || IsA(node, List) || IsA(node, RelabelType))
+		return expression_tree_walker(node, index_key_can_raise, loop_params);
+	if (IsA(node, Param) && bms_is_member(((Param *) node)->paramid, loop_params))
+		return false;
+	return expr_can_raise(node);
+}
+
+/* The operands of index conditions are computed anew for each scan. */
+static bool
+index_keys_can_raise(List *conditions, Bitmapset *loop_params)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, conditions)
+	{
+		Node *condition = lfirst(cell);
+
+		if (IsA(condition, BoolExpr)
+				? index_keys_can_raise(((BoolExpr *) condition)->args, loop_params)
+				: expression_tree_walker(condition, index_key_can_raise, loop_params))
+			return true;
+	}
+	return false;
+}
+
+/* Of the built-in final functions, those for intervals fail on mixed infinities. */
+static bool
+final_function_can_raise(Node *node, void *unused)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, final_function_can_raise, unused);
+	return ((Aggref *) node)->aggfnoid >= FirstGenbkiObjectId ||
+		   ((Aggref *) node)->aggtype == INTERVALOID;
+}
+
+/* Whether one of our sums or averages, given by its label, can overflow. */
+static bool
+total_can_overflow(const Aggref *label)
+{
+	Node *value = (Node *) linitial_node(TargetEntry, label->args)->expr;
+	int32 typmod = exprTypmod(value);
+	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
+
+	return type == FLOAT4OID || type == FLOAT8OID || (type == NUMERICOID && typmod < 0);
+}
+
+static bool
+our_node_can_raise(CustomScan *plan, bool running)
+{
+	NodeSpec spec = plan_spec(&plan->scan.plan);
+	List *columns = plan->custom_scan_tlist;
+	int first_result = list_length(columns) - list_length(spec.agg_kinds);
+	ListCell *cell;
+
+	foreach(cell, running ? NIL : spec.agg_kinds)
+	{
+		TargetEntry *result =
+			list_nth(columns, first_result + foreach_current_index(cell));
+
+		if ((lfirst_int(cell) == AGG_SUM || lfirst_int(cell) == AGG_AVG) &&
+			total_can_overflow(castNode(Aggref, result->expr)))
+			return true;
+	}
+	return spec.subquery_can_raise;
+}
+
+static Bitmapset *
+with_params_of(NestLoop *loop, const Bitmapset *others)
+{
+	Bitmapset *params = bms_copy(others);
+	ListCell *cell;
+
+	foreach(cell, loop->nestParams)
+		params = bms_add_member(params, lfirst_node(NestLoopParam, cell)->paramno);
+	return params;
+}
+
+/*
+ * "running" leaves out what has all happened by the time of the first row.
+ * "loop_params" are those that the nested loops above have set.
+ */
+static bool
+can_raise(Plan *plan, bool running, Bitmapset *loop_params)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	switch (nodeTag(plan))
+	{
+		case T_BitmapHeapScan:
+		case T_IndexOnlyScan:
+		case T_IndexScan:
+			return outputs_can_raise(plan) ||
+				   (!running &&
+					index_keys_can_raise(expressions_of_kind(plan), loop_params));
+		case T_Agg:
+			return !running || ((Agg *) plan)->aggstrategy != AGG_HASHED ||
+				   outputs_can_raise(plan) ||
+				   final_function_can_raise((Node *) plan_expressions(plan), NULL);
+		case T_Sort:
+			if (running)
+				return false;
+			break;
+		case T_CustomScan:
+			if (!plan_is_accelerated(plan) ||
+				our_node_can_raise((CustomScan *) plan, running))
+				return true;
+			break;
+		case T_NestLoop:
+			loop_params = with_params_of((NestLoop *) plan, loop_params);
+			break;
+		case T_Append:
+		case T_Gather:
+		case T_Hash:
+		case T_HashJoin:
+		case T_Material:
+		case T_Memoize:
+		case T_MergeJoin:
+		case T_SeqScan:
+		case T_SubqueryScan:
+		case T_Unique:
+			break;
+		default:
+			return true;
+	}
+
+	foreach(cell, child_places(plan))
+	{
+		if (can_raise(*(Plan **) lfirst(cell), false, loop_params))
+			return true;
+	}
+	return exprs_can_raise(plan_expressions(plan));
+}
+
+bool
+plan_can_raise(Plan *plan)
+{
+	return can_raise(plan, false, NULL);
+}
+
+bool
+plan_allows_read_ahead(Plan *plan)
+{
+	return !can_raise(plan, true, NULL);
+}

@@ -1,0 +1,29 @@
+/*
+ * walk.h
+ *	  The children and the expressions of each kind of plan node.
+ */
+#ifndef TREE_WALK_H
+#define TREE_WALK_H
+
+#include "nodes/plannodes.h"
+
+/* The places, each a Plan **, that hold a plan's children. */
+extern List *child_places(Plan *plan);
+
+static inline Plan *
+first_child(Plan *plan)
+{
+	return *(Plan **) linitial(child_places(plan));
+}
+
+/*
+ * What a node evaluates beside its qual and target list.  Copies of what another
+ * node has, such as the keys of a Hash or a Memoize, are left out.  For a scan
+ * through an index it is a flat list of conditions.
+ */
+extern List *expressions_of_kind(Plan *plan);
+
+/* Those, the qual and the target list. */
+extern List *plan_expressions(Plan *plan);
+
+#endif

@@ -1,0 +1,124 @@
+/*
+ * batch.h
+ *	  What nodes hand to each other: some rows, and a way to read their columns.
+ *
+ * Columns are read on demand, for the rows that the reader still cares about.
+ * So a scan deforms, and a join gathers, only what survives every filter and
+ * join above it.
+ */
+#ifndef VECTOR_BATCH_H
+#define VECTOR_BATCH_H
+
+#include "vector/value.h"
+
+/* The values of one column for some rows, densely, in the order asked for. */
+typedef struct Vector
+{
+	const Cell *cells;
+	const bool *nulls; /* NULL if no value is null */
+} Vector;
+
+static inline bool
+vector_is_null(Vector vector, int i)
+{
+	return vector.nulls != NULL && vector.nulls[i];
+}
+
+/* Room for one vector and one list of rows, each as long as a batch. */
+typedef struct VectorBuffer
+{
+	Cell *cells;
+	bool *nulls;
+	RowId *ids;
+	struct VectorBuffer *next_free;
+} VectorBuffer;
+
+/* A query's spare buffers.  The last one returned, still in cache, goes out first. */
+typedef struct BufferPool
+{
+	MemoryContext memory;
+	int batch_size;
+	VectorBuffer *free;
+} BufferPool;
+
+extern VectorBuffer *buffer_borrow(BufferPool *pool);
+
+static inline void
+buffer_return(BufferPool *pool, VectorBuffer *buffer)
+{
+	buffer->next_free = pool->free;
+	pool->free = buffer;
+}
+
+/* For a buffer that is borrowed at first use and kept until it is let go. */
+static inline VectorBuffer *
+buffer_hold(BufferPool *pool, VectorBuffer **held)
+{
+	if (*held == NULL)
+		*held = buffer_borrow(pool);
+	return *held;
+}
+
+static inline void
+buffer_let_go(BufferPool *pool, VectorBuffer **held)
+{
+	if (*held != NULL)
+		buffer_return(pool, *held);
+	*held = NULL;
+}
+
+/* Rows whose values take more than this are not computed, or copied, together. */
+#define MAX_BATCH_VALUES ((Size) 4 * 1024 * 1024)
+
+typedef struct Batch Batch;
+
+/*
+ * Read a column, numbered from 0, for one to batch_size rows.  The vector is
+ * either in the cells and nulls of "out" (whose ids are left alone) or in
+ * memory of the batch.  That, and all that cells point to, lasts as long as the
+ * batch: until its producer is asked for the next.
+ */
+typedef Vector (*FetchColumn)(Batch *batch, int column, Rows rows, VectorBuffer *out);
+
+struct Batch
+{
+	int nrows;
+	FetchColumn fetch;
+};
+
+static inline Vector
+batch_fetch(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	return batch->fetch(batch, column, rows, out);
+}
+
+/* Rows first, first + 1, ...; "ids" is room for their list. */
+extern Rows consecutive_rows(RowId first, int count, RowId *ids);
+
+/* Those of the "outer" rows that "inner" picks; "ids" is room for their list. */
+extern Rows rows_within(Rows outer, Rows inner, RowId *ids);
+
+/* Room for a whole batch of several columns, borrowed at the first fetch. */
+typedef struct Columns
+{
+	BufferPool *pool;
+	int count;
+	Vector *vectors;
+	VectorBuffer **buffers;
+} Columns;
+
+extern Columns columns_create(BufferPool *pool, int count);
+
+/* Fetch the first "count" columns of a batch. */
+extern const Vector *columns_fetch(Columns *columns, Batch *batch, int count,
+								   Rows rows);
+
+/* Return the buffers, until the next fetch. */
+extern void columns_release(Columns *columns);
+
+extern Vector vector_of_nulls(int count, VectorBuffer *out);
+
+/* Some rows of a vector; the vector itself if they are its first. */
+extern Vector vector_gather(Vector vector, Rows rows, VectorBuffer *out);
+
+#endif

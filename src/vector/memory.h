@@ -1,0 +1,33 @@
+/*
+ * memory.h
+ *	  Large arrays.
+ */
+#ifndef VECTOR_MEMORY_H
+#define VECTOR_MEMORY_H
+
+/* Like repalloc_huge, but "array" may be NULL.  The new part is not cleared. */
+extern void *array_resize(MemoryContext memory, void *array, Size size);
+
+/* Zeros that start at a cache line; freed only with their context. */
+extern void *array_of_zeros(MemoryContext memory, Size size);
+
+/* Clear memory, taking interrupts on the way. */
+extern void array_clear(void *array, Size size);
+
+/* Have the kernel map shared memory that is about to be written. */
+extern void array_populate(void *array, Size size);
+
+/* Have malloc keep a few megabytes from one query to the next. */
+extern void keep_working_memory(void);
+
+/* A child of the current context. */
+#define create_context(name)                                                           \
+	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_START_SMALL_SIZES)
+
+/*
+ * The same for many arrays of middling size, which that would round up to twice theirs.
+ */
+#define create_array_context(name)                                                     \
+	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_SMALL_SIZES)
+
+#endif
