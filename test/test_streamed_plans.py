@@ -67,6 +67,14 @@ def test_no_file_under_a_tight_limit(connection, query):
     assert_same(connection, query, settings=ON | settings | {"temp_file_limit": 64})
 
 
+def test_no_file_for_a_subquery_under_a_tight_limit(connection):
+    query = """select max(t) from events o
+        where id < 0 or s not in (select s from events i where i.id = o.id)"""
+    settings = ON | {"work_mem": "64kB", "max_parallel_workers_per_gather": 0}
+    assert_same(connection, query, "AccelMarkJoin", settings)
+    assert_same(connection, query, settings=settings | {"temp_file_limit": 0})
+
+
 def test_no_worker_starts_under_a_false_condition(connection):
     query = "select s, max(t) from events where current_user = 'x' group by s"
     settings = {"parallel_setup_cost": 100, "parallel_tuple_cost": 10}

@@ -5,6 +5,10 @@
  * PostgreSQL plans each query level by itself, and we then put our nodes into the
  * path that it chose (rewrite.c).  Subqueries become joins in the finished plan
  * (subquery/), which is touched up last (finish.c).
+ *
+ * Every statement of the database passes these hooks, and most are too cheap for us.
+ * What those pay is mostly cache and TLB misses on our code.  So they are turned away
+ * within this file, and the hooks are marked hot to have them placed together.
  */
 #include "postgres.h"
 
@@ -12,14 +16,14 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
-#include "pg/settings.h"
-#include "pg/storage_probe.h"
-#include "plan/declined.h"
+#include "plan/core/declined.h"
+#include "plan/core/path.h"
+#include "plan/core/storage_probe.h"
 #include "plan/finish.h"
 #include "plan/hooks.h"
-#include "plan/path.h"
 #include "plan/rewrite.h"
 #include "plan/subquery/statement.h"
+#include "settings.h"
 
 static planner_hook_type next_planner;
 static create_upper_paths_hook_type next_upper_hook;
@@ -43,21 +47,22 @@ has_several_levels(const Query *query)
 	return query->hasSubLinks || query->cteList != NIL;
 }
 
-static PlannedStmt *
+static pg_attribute_hot PlannedStmt *
 plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo params)
 {
 	planner_hook_type planner = next_planner ? next_planner : standard_planner;
 	uint64 made_before = plan_nodes_made;
 	PlannedStmt *statement;
-	Bitmapset *joined;
+	Bitmapset *joined = NULL;
+	bool is_plain;
 	bool was_clients = planning_clients_statement;
 
 	if (!accel_settings.enabled)
 		return planner(query, text, cursor_options, params);
 
 	/* A single level can wait until it is known not to be cheap; see rewrite_level. */
-	if ((has_several_levels(query) || accel_settings.log_declined) &&
-		query_probes_storage(query))
+	is_plain = !has_several_levels(query) && !accel_settings.log_declined;
+	if (!is_plain && query_probes_storage(query))
 	{
 		int level;
 
@@ -71,15 +76,31 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 
 	/* After an error the flag may be left false, which is the careful answer. */
 	planning_clients_statement = text == debug_query_string;
-	statement = plan_with_subquery_joins(
-		&(PlanRequest){planner, query, text, cursor_options, params}, &joined);
+	statement = is_plain
+					? planner(query, text, cursor_options, params)
+					: plan_with_subquery_joins(
+						  &(PlanRequest){planner, query, text, cursor_options, params},
+						  &joined);
 	planning_clients_statement = was_clients;
 	if (plan_nodes_made != made_before)
 		finish_statement(statement, cursor_options, joined);
 	return statement;
 }
 
-static void
+static bool
+has_only_cheap_paths(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		if (((Path *) lfirst(cell))->total_cost >= accel_settings.min_cost)
+			return false;
+	}
+	return true;
+}
+
+static pg_attribute_hot void
 finish_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 			 RelOptInfo *output, void *extra)
 {
@@ -87,8 +108,11 @@ finish_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		next_upper_hook(root, stage, input, output, extra);
 	if (stage != UPPERREL_FINAL || !accel_settings.enabled)
 		return;
-	rewrite_level(root, output, planning_clients_statement);
-	price_subquery(root, output);
+	if (accel_settings.force || accel_settings.log_declined ||
+		!has_only_cheap_paths(output))
+		rewrite_level(root, output, planning_clients_statement);
+	if (root->parent_root != NULL)
+		price_subquery(root, output);
 }
 
 void
