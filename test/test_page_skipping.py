@@ -251,13 +251,15 @@ def test_index_dropped_under_a_cursor(connection, prepared):
 
 
 def test_the_next_scan_starts_at_the_first_page():
-    """Scans of a table that is large beside the buffers start where the last one was."""
+    """A scan of a table that is large for the buffers starts where the last was."""
     settings = SETTINGS | {"shared_buffers": 256}
     with Cluster(settings) as cluster, cluster.connect() as connection:
         connection.execute("""
-            create table wide as select id, repeat('x', 200) from generate_series(1, 40000) id;
+            create table wide as select id, repeat('x', 200)
+                from generate_series(1, 40000) id;
             create index on wide (id);
-            create table sought as select id from wide where (ctid::text::point)[0] in (15, 16);
+            create table sought as select id from wide
+                where (ctid::text::point)[0] in (15, 16);
             analyze""")
         assert skipped(connection, "select * from wide join sought using (id)") > 0
         first = outcome(connection, "select id from wide limit 1", OFF)

@@ -24,7 +24,8 @@ create table inflated as select g id, g % 90 k, repeat('x', 900) pad
 create table stale as select g id, g * 7919 % 6000 k, repeat('x', 80) pad
     from generate_series(1, 60000) g;
 create table padded as select id, pad from inflated where id <= 300;
-create table keyless as select g id, nullif(g % 100, 0) k from generate_series(1, 300) g;
+create table keyless as select g id, nullif(g % 100, 0) k
+    from generate_series(1, 300) g;
 create table other as select g id, g * 2 k, g % 50 n from generate_series(1, 30000) g;
 create table skewed as select g id, greatest(1, g - 50000) a
     from generate_series(1, 60000) g;

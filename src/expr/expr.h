@@ -80,7 +80,7 @@ extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
  * The planner flattens (a, b) NOT IN (...) into one conjunct for each row, and IN
  * likewise into an OR.  Make each such run of operands a single one again.
  */
-extern List *group_row_lists(List *args, BoolExprType boolop);
+extern List *merge_row_lists(List *args, BoolExprType boolop);
 extern bool expr_is_row_list(Expr *expr);
 
 /* For EXPLAIN: the name of the strategy of each IN list in it, as C strings. */

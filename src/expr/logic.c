@@ -160,7 +160,7 @@ static VecExpr *
 compile_junction(BoolExpr *expr, VecContext *context)
 {
 	JunctionStep *step = step_create(sizeof(JunctionStep), &expr->xpr, context);
-	List *args = group_row_lists(expr->args, expr->boolop);
+	List *args = merge_row_lists(expr->args, expr->boolop);
 	int nargs = list_length(args);
 
 	step->is_and = expr->boolop == AND_EXPR;

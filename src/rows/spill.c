@@ -12,7 +12,7 @@
 #define MIN_PARTITIONS 8
 
 void
-partition_close(Partition *partition)
+spill_partition_close(SpillPartition *partition)
 {
 	ListCell *cell;
 
@@ -20,7 +20,7 @@ partition_close(Partition *partition)
 		BufFileClose(lfirst(cell));
 	list_free(partition->files);
 	list_free(partition->chunks);
-	*partition = (Partition){0};
+	*partition = (SpillPartition){0};
 }
 
 int
@@ -41,9 +41,9 @@ spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
 							.pool = pool,
 							.memory = CurrentMemoryContext,
 							.depth = depth,
-							.max_block_rows = pool->batch_size,
+							.max_frame_rows = pool->batch_size,
 							.npartitions = npartitions,
-							.partitions = palloc0(sizeof(Partition) * npartitions),
+							.partitions = palloc0(sizeof(SpillPartition) * npartitions),
 							.formats = palloc0(type.ncolumns),
 							.fields = palloc(sizeof(Field) * type.ncolumns)};
 	for (int i = 0; i < type.ncolumns; i++)
@@ -55,7 +55,7 @@ void
 spill_free(SpillWriter *writer)
 {
 	for (int i = 0; i < writer->npartitions; i++)
-		partition_close(&writer->partitions[i]);
+		spill_partition_close(&writer->partitions[i]);
 	if (writer->blocks != NULL)
 		pfree(writer->blocks);
 	pfree(writer->formats);
@@ -73,7 +73,7 @@ spill_file_name(int file_group, int partition, char *name)
 static BufFile *
 file_of(SpillWriter *writer, int number)
 {
-	Partition *partition = &writer->partitions[number];
+	SpillPartition *partition = &writer->partitions[number];
 
 	if (partition->files == NIL)
 	{
@@ -94,7 +94,7 @@ static char *
 reserve_in_chunk(SpillWriter *writer, int number, Size size)
 {
 	List **chunks = &writer->partitions[number].chunks;
-	BlockChunk *chunk = *chunks ? llast(*chunks) : NULL;
+	FrameChunk *chunk = *chunks ? llast(*chunks) : NULL;
 
 	if (chunk == NULL || chunk->used + size > chunk->room)
 	{

@@ -13,27 +13,27 @@
 #define SPILL_MAX_PARTITIONS 128
 
 /* The rows of one partition: one file, or one from each parallel worker. */
-typedef struct Partition
+typedef struct SpillPartition
 {
 	List *files;
-	List *chunks; /* of BlockChunk: further rows, in memory */
+	List *chunks; /* of FrameChunk: further rows, in memory */
 	int64 nrows;
 	int64 size; /* in bytes, once in a RowStore */
-} Partition;
+} SpillPartition;
 
-extern void partition_close(Partition *partition);
+extern void spill_partition_close(SpillPartition *partition);
 
 /* Memory that holds rows in place of a file.  Its bytes follow this header. */
-typedef struct BlockChunk
+typedef struct FrameChunk
 {
 	Size used;
 	Size room;
-} BlockChunk;
+} FrameChunk;
 
 typedef struct ChunkSource
 {
 	/* An empty chunk with at least that room, or NULL if memory has run out. */
-	BlockChunk *(*add)(struct ChunkSource *source, int partition, Size room);
+	FrameChunk *(*add)(struct ChunkSource *source, int partition, Size room);
 } ChunkSource;
 
 typedef struct SpillWriter
@@ -42,9 +42,9 @@ typedef struct SpillWriter
 	BufferPool *pool;
 	MemoryContext memory;
 	int depth;			/* 1 for rows that were not partitioned before */
-	int max_block_rows; /* no more than any reader's batch size */
+	int max_frame_rows; /* no more than any reader's batch size */
 	int npartitions;
-	Partition *partitions;
+	SpillPartition *partitions;
 	int64 size;				   /* of all files */
 	ChunkSource *chunk_source; /* or NULL */
 
@@ -77,7 +77,7 @@ extern void spill_free(SpillWriter *writer);
 typedef struct SpillReader SpillReader;
 
 extern SpillReader *spill_reader_create(RowType type, BufferPool *pool);
-extern void spill_reader_start(SpillReader *reader, const Partition *partition);
+extern void spill_reader_start(SpillReader *reader, const SpillPartition *partition);
 extern Batch *spill_reader_next(SpillReader *reader);
 
 #endif

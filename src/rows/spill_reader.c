@@ -56,7 +56,7 @@ next_in_chunks(SpillReader *reader)
 {
 	for (; reader->chunk_number < list_length(reader->chunks); reader->chunk_number++)
 	{
-		const BlockChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
+		const FrameChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
 		const char *block = (const char *) (chunk + 1) + reader->chunk_offset;
 
 		if (reader->chunk_offset < chunk->used)
@@ -145,7 +145,7 @@ spill_reader_create(RowType type, BufferPool *pool)
 }
 
 void
-spill_reader_start(SpillReader *reader, const Partition *partition)
+spill_reader_start(SpillReader *reader, const SpillPartition *partition)
 {
 	ListCell *cell;
 

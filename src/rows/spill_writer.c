@@ -170,7 +170,7 @@ write_slice(SpillWriter *writer, Slice *slice, OpenBlock *blocks)
 	start = writer->blocks;
 	for (int i = 0; i < writer->npartitions; i++)
 	{
-		Partition *partition = &writer->partitions[i];
+		SpillPartition *partition = &writer->partitions[i];
 
 		if (blocks[i].nrows == 0)
 			continue;
@@ -187,7 +187,7 @@ static void
 partition_slice(const SpillWriter *writer, Slice *slice, const uint64 *hashes,
 				OpenBlock *blocks)
 {
-	int most = Min(slice->rows.count, writer->max_block_rows);
+	int most = Min(slice->rows.count, writer->max_frame_rows);
 	Size values_size = 0;
 	int i;
 

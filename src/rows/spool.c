@@ -18,7 +18,7 @@ spool_create(BufferPool *pool, int64 *spilled_bytes, RowType type, Size limit)
 }
 
 Spool
-spool_of_partition(const Spool *whole, const Partition *partition)
+spool_of_partition(const Spool *whole, const SpillPartition *partition)
 {
 	return (Spool){whole->pool, whole->spilled_bytes, whole->type,
 				   .nrows = partition->nrows, .file = partition};

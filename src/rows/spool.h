@@ -16,7 +16,7 @@ typedef struct Spool
 	int64 nrows;
 	RowStore *store;
 	SpillWriter *writer;
-	const Partition *file; /* the writer's, or one that was lent */
+	const SpillPartition *file; /* the writer's, or one that was lent */
 } Spool;
 
 typedef struct SpoolReader
@@ -28,7 +28,7 @@ typedef struct SpoolReader
 
 extern Spool spool_create(BufferPool *pool, int64 *spilled_bytes, RowType type,
 						  Size limit);
-extern Spool spool_of_partition(const Spool *whole, const Partition *partition);
+extern Spool spool_of_partition(const Spool *whole, const SpillPartition *partition);
 extern void spool_add(Spool *spool, const Vector *columns, Rows rows);
 
 /* The same for consecutive rows, whose values may be of any size. */

@@ -47,8 +47,8 @@ static const Size list_fields[] = {
 };
 
 static const Size expression_fields[] = {
-	FIELD(keys[0]),	   FIELD(keys[1]),	  FIELD(join_filter), FIELD(agg_values),
-	FIELD(agg_counts), FIELD(reached_if), FIELD(stock_call),
+	FIELD(keys[0]),	   FIELD(keys[1]), FIELD(join_filter), FIELD(agg_values),
+	FIELD(agg_counts), FIELD(guard),   FIELD(stock_call),
 };
 
 void

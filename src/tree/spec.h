@@ -102,7 +102,7 @@ typedef struct NodeSpec
 	int builds_outer;
 	int subquery_can_raise;
 	int reads_sparingly; /* no further into the subquery than some outer row needs */
-	List *reached_if;	 /* conjuncts, never null; else the mark is not read */
+	List *guard;		 /* conjuncts, never null; else the mark is not read */
 
 	/* Until so many pages are visited, see mark/rent.c, it calls or streams. */
 	int rent_limit;

@@ -7,7 +7,7 @@
  * and all others are spilled; each partition is then aggregated like the input,
  * and may spill again.  A partial aggregate does not spill: it hands out its
  * groups and starts afresh.  One whose keys include a partition key finishes
- * each group of buckets before it reads the next.  For the last step of a parallel
+ * each group of buckets before it reads the next.  For the last phase of a parallel
  * aggregate, see shared.c.
  */
 #include "postgres.h"
@@ -144,7 +144,7 @@ begin_aggregate(AccelNode *node)
 		ResultColumn *column = &agg->columns[first_result + i];
 		Expr *counts = list_nth(spec->agg_counts, i);
 
-		/* The query did not call the aggregates of a first step. */
+		/* The query did not call the aggregates of a first phase. */
 		if (aggref->aggsplit == AGGSPLIT_SIMPLE)
 			check_aggregate_permission(aggref->aggfnoid);
 		*column = (ResultColumn){-1, list_nth_int(spec->agg_kinds, i), aggref->aggtype};
@@ -202,7 +202,7 @@ exchange_input(AggNode *agg)
 
 /* Aggregate the input, or a spilled partition of "depth" if one is given. */
 static void
-fill_groups(AggNode *agg, const Partition *partition, int depth)
+fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 {
 	Groups *groups = &agg->groups;
 	SpillWriter *writer = NULL;
@@ -247,13 +247,13 @@ fill_groups(AggNode *agg, const Partition *partition, int depth)
 
 /* Closes the partition. */
 static void
-fill_from_partition(AggNode *agg, Partition *partition, int depth)
+fill_from_partition(AggNode *agg, SpillPartition *partition, int depth)
 {
 	if (agg->reader == NULL)
 		agg->reader = spill_reader_create(agg->input.type, agg->node.pool);
 	spill_reader_start(agg->reader, partition);
 	fill_groups(agg, partition, depth);
-	partition_close(partition);
+	spill_partition_close(partition);
 }
 
 /* Load the next groups to hand out; false if there are no more. */
@@ -262,7 +262,7 @@ refill_groups(AggNode *agg)
 {
 	bool first = agg->groups.memory == NULL;
 	bool is_shared = agg->node.spec.shares_groups && agg->node.shared != NULL;
-	Partition claimed;
+	SpillPartition claimed;
 	BucketGroup buckets;
 
 	groups_free(&agg->groups);
@@ -281,7 +281,7 @@ refill_groups(AggNode *agg)
 
 		for (int i = 0; i < writer->npartitions; i++)
 		{
-			Partition *partition = &writer->partitions[i];
+			SpillPartition *partition = &writer->partitions[i];
 
 			if (partition->nrows == 0)
 				continue;

@@ -1,6 +1,6 @@
 /*
  * shared.c
- *	  The last step of an aggregate, shared among parallel workers.
+ *	  The last phase of an aggregate, shared among parallel workers.
  *
  * Above a Gather, one process would combine the partial results of all groups.
  * When those are many, the participants exchange them by the hash of their keys
@@ -97,7 +97,7 @@ end_exchanging_groups(AccelNode *node, SpillWriter *writer)
 }
 
 bool
-claim_groups(AccelNode *node, Partition *partition)
+claim_groups(AccelNode *node, SpillPartition *partition)
 {
 	SharedGroups *shared = node->shared;
 	int number = exchange_claim(&shared->exchange);

@@ -1,6 +1,6 @@
 /*
  * shared.h
- *	  The last step of an aggregate, shared among parallel workers.
+ *	  The last phase of an aggregate, shared among parallel workers.
  */
 #ifndef EXEC_AGGREGATE_SHARED_H
 #define EXEC_AGGREGATE_SHARED_H
@@ -22,6 +22,6 @@ extern SpillWriter *begin_exchanging_groups(AccelNode *node, RowType type);
 extern void end_exchanging_groups(AccelNode *node, SpillWriter *writer);
 
 /* The rows of some groups that no one else has; false when all are taken. */
-extern bool claim_groups(AccelNode *node, Partition *partition);
+extern bool claim_groups(AccelNode *node, SpillPartition *partition);
 
 #endif

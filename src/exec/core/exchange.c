@@ -21,7 +21,7 @@
 typedef struct SharedChunk
 {
 	dsa_pointer next;
-	BlockChunk chunk;
+	FrameChunk chunk;
 } SharedChunk;
 
 /* What a participant may still take of shared memory, for one input. */
@@ -93,7 +93,7 @@ exchange_attach(Exchange *exchange)
 }
 
 /* Chunks grow with the rows, so that little of the last ones is wasted. */
-static BlockChunk *
+static FrameChunk *
 add_chunk(ChunkSource *source, int partition, Size room)
 {
 	SharedChunks *chunks = (SharedChunks *) source;
@@ -140,7 +140,7 @@ exchange_create_writer(Exchange *exchange, AccelNode *node, int input, RowType t
 							 query_area(node),
 							 memory};
 	writer->chunk_source = &chunks->source;
-	writer->max_block_rows = exchange->least_batch_size;
+	writer->max_frame_rows = exchange->least_batch_size;
 	writer->fileset = &exchange->files.fs;
 	writer->file_group = file_group(own_share(), input);
 	return writer;
@@ -172,12 +172,12 @@ exchange_claim(Exchange *exchange)
 	return number < exchange->npartitions ? number : -1;
 }
 
-Partition
+SpillPartition
 exchange_open(Exchange *exchange, AccelNode *node, int input, int number)
 {
 	SharedPartition *shared = &exchange->partitions[input][number];
-	Partition partition = {.nrows = (int64) pg_atomic_read_u64(&shared->nrows),
-						   .size = (int64) pg_atomic_read_u64(&shared->size)};
+	SpillPartition partition = {.nrows = (int64) pg_atomic_read_u64(&shared->nrows),
+								.size = (int64) pg_atomic_read_u64(&shared->size)};
 	dsa_pointer pointer = dsa_pointer_atomic_read(&shared->chunks);
 
 	while (DsaPointerIsValid(pointer))

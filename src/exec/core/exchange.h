@@ -59,7 +59,7 @@ extern Size exchange_finish_writer(SpillWriter *writer);
 
 /* Once all have written: the number of a partition that nobody else reads, or -1. */
 extern int exchange_claim(Exchange *exchange);
-extern Partition exchange_open(Exchange *exchange, AccelNode *node, int input,
-							   int number);
+extern SpillPartition exchange_open(Exchange *exchange, AccelNode *node, int input,
+									int number);
 
 #endif

@@ -2,13 +2,13 @@
  * stage.c
  *	  A filter and a projection over batches.
  *
- * The source is worked through in windows, which stay small while expressions
+ * The source is worked through in slices, which stay small while expressions
  * produce large values.  Each conjunct sees the rows that passed the ones
  * before.  Outputs that are expressions are computed at once; plain columns are
  * left in the source until someone fetches them.
  *
  * Unless the stage is drained, its consumer may stop at any row, and the rows
- * after that one must not raise.  A window is then evaluated speculatively.  If
+ * after that one must not raise.  A slice is then evaluated speculatively.  If
  * a step gives up, the rows that reached it go on one at a time, each only when
  * the consumer asks for more.  So do rows whose values turn out too large.
  */
@@ -21,8 +21,8 @@
 #include "exec/core/stage.h"
 #include "vector/memory.h"
 
-/* What the values computed for one window should take at most. */
-#define WINDOW_MEMORY ((Size) 512 * 1024)
+/* What the values computed for one slice should take at most. */
+#define SLICE_MEMORY ((Size) 512 * 1024)
 
 typedef struct ColumnUses
 {
@@ -55,13 +55,13 @@ columns_read(Node *exprs)
 }
 
 int
-adapt_window(int size, const VecContext *context)
+adapt_slice(int size, const VecContext *context)
 {
 	Size used = MemoryContextMemAllocated(context->values, false);
 
-	if (used > WINDOW_MEMORY)
-		return (int) Max(1, size * WINDOW_MEMORY / used);
-	return Min(used > WINDOW_MEMORY / 2 ? size : size * 2, context->pool->batch_size);
+	if (used > SLICE_MEMORY)
+		return (int) Max(1, size * SLICE_MEMORY / used);
+	return Min(used > SLICE_MEMORY / 2 ? size : size * 2, context->pool->batch_size);
 }
 
 static Vector
@@ -71,14 +71,14 @@ fetch_column(Stage *stage, StageColumn *column, Rows rows, VectorBuffer *out)
 	VectorBuffer *list = NULL;
 	Vector vector;
 
-	if (column->window == stage->window)
+	if (column->slice == stage->slice)
 		return vector_gather(column->vector, rows, out);
 
 	if (column->reused && rows.ids == NULL && rows.count == stage->selected.count)
 	{
 		column->vector = batch_fetch(stage->source, column->source, stage->selected,
 									 buffer_hold(pool, &column->buffer));
-		column->window = stage->window;
+		column->slice = stage->slice;
 		return column->vector;
 	}
 
@@ -157,7 +157,7 @@ stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 									 ? 0
 									 : bms_prev_member(read, -1) + 1 - first_column,
 					 .outputs = palloc(sizeof(int) * list_length(outputs)),
-					 .window_size = Min(FIRST_WINDOW_SIZE, pool->batch_size)};
+					 .slice_size = Min(FIRST_SLICE_SIZE, pool->batch_size)};
 
 	find_column_uses((Node *) outputs, &uses);
 	stage->columns =
@@ -194,7 +194,7 @@ select_source_rows(Stage *stage, Rows rows)
 {
 	stage->selected = rows;
 	stage->view.nrows = stage->output.nrows = rows.count;
-	stage->window++;
+	stage->slice++;
 }
 
 /* A list of rows that is not the one in use. */
@@ -209,14 +209,14 @@ spare_selection(Stage *stage, Rows in_use)
 }
 
 static bool
-defer(Stage *stage, Rows rows, int step)
+defer(Stage *stage, Rows rows, int conjunct)
 {
 	RowId *ids = buffer_hold(stage->context.pool, &stage->deferral)->ids;
 
 	for (int i = 0; i < rows.count; i++)
 		ids[i] = row_at(rows, i);
 	stage->deferred = (Rows){ids, rows.count};
-	stage->deferred_step = step;
+	stage->deferred_conjunct = conjunct;
 	stage->context.gave_up = false;
 	return false;
 }
@@ -263,9 +263,9 @@ apply_runtime_filters(Stage *stage, Rows *rows)
 	return rows->count > 0;
 }
 
-/* Take some rows from one step, a conjunct or the outputs, to the end. */
+/* Take some rows through the conjuncts from this one on, and compute the outputs. */
 static bool
-run_steps(Stage *stage, Rows rows, int step)
+run_from(Stage *stage, Rows rows, int conjunct)
 {
 	bool filters_go_first = !stage->conjuncts_can_raise &&
 							runtime_filters_are_cheap(stage->runtime_filters);
@@ -273,13 +273,13 @@ run_steps(Stage *stage, Rows rows, int step)
 	select_source_rows(stage, first_rows(stage->source->nrows));
 	if (filters_go_first && !apply_runtime_filters(stage, &rows))
 		return false;
-	for (; step < stage->nconjuncts; step++)
+	for (; conjunct < stage->nconjuncts; conjunct++)
 	{
 		RowId *kept = spare_selection(stage, rows);
-		int nkept = vexpr_select(stage->conjuncts[step], &stage->view, rows, kept);
+		int nkept = vexpr_select(stage->conjuncts[conjunct], &stage->view, rows, kept);
 
 		if (stage->context.gave_up)
-			return defer(stage, rows, step);
+			return defer(stage, rows, conjunct);
 		stage->nfiltered += rows.count - nkept;
 		if (nkept == 0)
 			return false;
@@ -297,36 +297,36 @@ run_steps(Stage *stage, Rows rows, int step)
 
 		column->vector = vexpr_eval(column->expr, &stage->view, first_rows(rows.count),
 									buffer_hold(stage->context.pool, &column->buffer));
-		column->window = stage->window;
+		column->slice = stage->slice;
 		if (stage->context.gave_up)
-			return defer(stage, rows, step);
+			return defer(stage, rows, conjunct);
 	}
 	if (rows.count > 1 && too_large_to_copy(stage))
-		return defer(stage, rows, step);
+		return defer(stage, rows, conjunct);
 	return true;
 }
 
 static bool
-run_window(Stage *stage)
+run_slice(Stage *stage)
 {
 	bool evaluates = stage->nconjuncts > 0 || stage->ncolumns > stage->nsources;
 	int count = stage->source->nrows - stage->position;
 	bool any;
 
 	if (evaluates)
-		count = Min(count, stage->window_size);
+		count = Min(count, stage->slice_size);
 	stage->context.divisible = count > 1;
 	stage->context.speculative = !stage->drained && count > 1;
-	any = run_steps(stage,
-					stage->position == 0
-						? first_rows(count)
-						: consecutive_rows(stage->position, count,
-										   spare_selection(stage, first_rows(0))),
-					0);
+	any = run_from(stage,
+				   stage->position == 0
+					   ? first_rows(count)
+					   : consecutive_rows(stage->position, count,
+										  spare_selection(stage, first_rows(0))),
+				   0);
 	stage->position += count;
 	if (evaluates)
-		stage->window_size =
-			adapt_window(Min(stage->window_size, 2 * count), &stage->context);
+		stage->slice_size =
+			adapt_slice(Min(stage->slice_size, 2 * count), &stage->context);
 	return any;
 }
 
@@ -337,7 +337,7 @@ run_deferred_row(Stage *stage)
 
 	stage->deferred.count--;
 	stage->context.speculative = stage->context.divisible = false;
-	return run_steps(stage, row, stage->deferred_step);
+	return run_from(stage, row, stage->deferred_conjunct);
 }
 
 void
@@ -354,7 +354,7 @@ stage_next(Stage *stage)
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(stage->context.values);
-		if (stage->deferred.count > 0 ? run_deferred_row(stage) : run_window(stage))
+		if (stage->deferred.count > 0 ? run_deferred_row(stage) : run_slice(stage))
 			return &stage->output;
 	}
 	stage->source = NULL;

@@ -9,13 +9,13 @@
 #include "expr/expr.h"
 #include "rows/row_store.h"
 
-/* A column that is computed, or read, once for all rows of a window. */
+/* A column that is computed, or read, once for all rows of a slice. */
 typedef struct StageColumn
 {
 	VecExpr *expr; /* NULL for a column of the source */
 	int source;
-	bool reused;   /* read often enough to be kept */
-	uint64 window; /* for which "vector" holds */
+	bool reused;  /* read often enough to be kept */
+	uint64 slice; /* for which "vector" holds */
 	Vector vector;
 	VectorBuffer *buffer;
 	ValueType copied; /* see stage_expect_copying; else of length 0 */
@@ -42,14 +42,14 @@ typedef struct Stage
 
 	Batch *source;
 	int position; /* in the source */
-	int window_size;
-	uint64 window;
+	int slice_size;
+	uint64 slice;
 	Rows selected;
 	VectorBuffer *selection[2];
 
 	/* Rows left to go on one at a time, from a step that might raise. */
 	Rows deferred;
-	int deferred_step;
+	int deferred_conjunct;
 	VectorBuffer *deferral;
 
 	int64 nfiltered; /* by conjuncts; the owner takes and clears these */
@@ -82,9 +82,9 @@ extern void stage_reset(Stage *stage);
 extern int stage_source_column(const Stage *stage, int output);
 
 /* The next number of rows to evaluate at once, given the memory that the last took. */
-extern int adapt_window(int size, const VecContext *context);
+extern int adapt_slice(int size, const VecContext *context);
 
-#define FIRST_WINDOW_SIZE 4
+#define FIRST_SLICE_SIZE 4
 
 /* The columns that expressions read, numbered from 0. */
 extern Bitmapset *columns_read(Node *exprs);

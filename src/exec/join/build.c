@@ -179,7 +179,7 @@ split_into_rounds(HashJoinNode *join, RowStore *store)
 		/* A partition that kept nearly all rows holds one hot key. */
 		round.can_split = depth < MAX_SPLIT_DEPTH &&
 						  round.sides[join->build].nrows < nrows - nrows / 10;
-		writers[0]->partitions[i] = writers[1]->partitions[i] = (Partition){0};
+		writers[0]->partitions[i] = writers[1]->partitions[i] = (SpillPartition){0};
 		add_round(join, round);
 	}
 	spill_free(writers[0]);

@@ -46,7 +46,7 @@ typedef struct JoinFilter
 	VecExpr **conjuncts;
 	int *nreached; /* each conjunct, of the pairs at hand */
 	bool can_raise;
-	int window_size;
+	int slice_size;
 
 	MemoryContext caches[2];
 	int64 npairs; /* seen with this table */
@@ -121,7 +121,7 @@ filter_init(HashJoinNode *join)
 					 .conjuncts = palloc(sizeof(VecExpr *) * list_length(conjuncts)),
 					 .nreached = palloc(sizeof(int) * list_length(conjuncts)),
 					 .can_raise = expr_can_raise((Node *) conjuncts),
-					 .window_size = Min(FIRST_WINDOW_SIZE, join->node.pool->batch_size),
+					 .slice_size = Min(FIRST_SLICE_SIZE, join->node.pool->batch_size),
 					 .caches = {create_context("join_accel cache"),
 								create_context("join_accel cache")}};
 
@@ -141,9 +141,9 @@ filter_can_raise(const HashJoinNode *join)
 
 /* How many pairs to filter at once. */
 int
-filter_window(const HashJoinNode *join)
+filter_slice(const HashJoinNode *join)
 {
-	return join->filter ? join->filter->window_size : join->node.pool->batch_size;
+	return join->filter ? join->filter->slice_size : join->node.pool->batch_size;
 }
 
 /* Narrow *rows to the pairs that pass, listed in "kept"; false if that gave up. */
@@ -172,8 +172,8 @@ filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept)
 		if (nkept < rows->count)
 			*rows = (Rows){kept, nkept};
 	}
-	filter->window_size =
-		adapt_window(Min(filter->window_size, 2 * npairs), &filter->context);
+	filter->slice_size =
+		adapt_slice(Min(filter->slice_size, 2 * npairs), &filter->context);
 	MemoryContextReset(filter->context.values);
 	if (filter->context.gave_up)
 		return false;

@@ -13,7 +13,7 @@
  *	build.c		filling a table, and spilling when it overflows
  *	shared*.c	the same for parallel workers together
  *	table.c		indexing a table
- *	sideways.c	runtime filters for the scans of the probe side
+ *	runtime_filters.c	runtime filters for the scans of the probe side
  *	probe.c		from a probe batch to the rows that the join returns
  *	semi.c		the same when only a first match counts
  *	pairs.c		the columns of those rows
@@ -85,7 +85,7 @@ typedef struct Probe
 /* Spilled rows of both sides that can only match each other. */
 typedef struct SpilledRound
 {
-	Partition sides[2];
+	SpillPartition sides[2];
 	int depth;
 	bool can_split;
 } SpilledRound;
@@ -175,7 +175,7 @@ extern double expected_build_size(HashJoinNode *join);
 extern Size spare_for_index(HashJoinNode *join, const RowStore *store);
 extern void count_table(HashJoinNode *join);
 
-/* sideways.c */
+/* runtime_filters.c */
 extern void offer_runtime_filters(HashJoinNode *join);
 extern void publish_runtime_filters(HashJoinNode *join);
 extern void start_blooms(HashJoinNode *join, uint32 nrows);
@@ -229,7 +229,7 @@ join_of_pairs(Batch *batch)
 /* filter.c */
 extern void filter_init(HashJoinNode *join);
 extern bool filter_can_raise(const HashJoinNode *join);
-extern int filter_window(const HashJoinNode *join);
+extern int filter_slice(const HashJoinNode *join);
 extern bool filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept);
 extern Vector fetch_lifted(HashJoinNode *join, PairColumn *column, Rows pairs,
 						   VectorBuffer *out);

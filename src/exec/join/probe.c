@@ -189,7 +189,7 @@ pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 	Rows rows;
 
 	expand_runs(join, probe->runs, probe->nruns, PG_UINT32_MAX, &probe->cursor,
-				careful ? 1 : filter_window(join));
+				careful ? 1 : filter_slice(join));
 	join->pairs.in_runs = !keeps_unmatched_probe_rows(join);
 	join->pairs.first_run = start;
 	probe->ncareful -= careful;

@@ -17,8 +17,8 @@
 static void
 close_round(SpilledRound *round)
 {
-	partition_close(&round->sides[0]);
-	partition_close(&round->sides[1]);
+	spill_partition_close(&round->sides[0]);
+	spill_partition_close(&round->sides[1]);
 }
 
 /* Takes over the round's files. */
@@ -82,7 +82,7 @@ drop_rounds(HashJoinNode *join)
 }
 
 static double
-size_as_table(const Partition *partition)
+size_as_table(const SpillPartition *partition)
 {
 	return (double) (partition->size + partition->nrows * TABLE_BYTES_PER_ROW);
 }

@@ -42,13 +42,13 @@ match_some(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
 		Rows rows;
 
 		CHECK_FOR_INTERRUPTS();
-		expand_runs(join, runs, nruns, quota, &cursor, filter_window(join));
+		expand_runs(join, runs, nruns, quota, &cursor, filter_slice(join));
 		rows = first_rows(join->pairs.batch.nrows);
 		done = filter_pairs(join, &rows, speculative, buffer->ids);
 		for (int i = 0; done && i < rows.count; i++)
 			join->probe.states[join->pairs.probe.ids[row_at(rows, i)]] = MATCHED;
 
-		/* Its values were too large, and the window is smaller now. */
+		/* Its values were too large, and the slice is smaller now. */
 		if (!done && !speculative)
 		{
 			cursor = start;

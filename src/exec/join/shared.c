@@ -239,8 +239,8 @@ order_rows(HashJoinNode *join, SharedJoin *shared)
 
 /* "own" are the rows that this participant collected, if it has any. */
 static void
-take_building_step(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
-				   RowStore *own, bool elected)
+take_part_in_building(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
+					  RowStore *own, bool elected)
 {
 	if (phase == SHARED_ALLOCATING && elected)
 		allocate_rows(join, shared);
@@ -259,8 +259,8 @@ take_building_step(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
 }
 
 static void
-take_spilling_step(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
-				   RowStore *own)
+take_part_in_spilling(HashJoinNode *join, SharedJoin *shared, SharedPhase phase,
+					  RowStore *own)
 {
 	if (phase == SHARED_NUMBERING && own != NULL)
 		spill_share(join, shared, own, true);
@@ -310,9 +310,9 @@ build_shared_table(HashJoinNode *join)
 		if (phase == SHARED_COLLECTING)
 			own = collect_share(join, shared);
 		else if (shared->spills)
-			take_spilling_step(join, shared, phase, own);
+			take_part_in_spilling(join, shared, phase, own);
 		else
-			take_building_step(join, shared, phase, own, elected);
+			take_part_in_building(join, shared, phase, own, elected);
 		elected = BarrierArriveAndWait(barrier, PG_WAIT_EXTENSION);
 	}
 

@@ -14,7 +14,7 @@
  *	outer.c		the outer rows on their way through
  *	subquery.c	reading the subquery
  *	rent.c		putting that off until it pays
- *	block.c		holding outer rows back
+ *	held.c		holding outer rows back
  *	rounds.c	marking a block when neither side fits
  *	position.c	the current row of a portal
  *	match.c		from lookups to marks, and the join filter
@@ -56,7 +56,7 @@ typedef enum SubqueryState
 
 #define MARKS_PER_BYTE 4
 
-typedef struct OuterBlock
+typedef struct HeldRows
 {
 	Spool rows; /* the columns that are passed on */
 	SpoolReader reader;
@@ -65,7 +65,7 @@ typedef struct OuterBlock
 	Size marks_size;
 	int64 nopen; /* rows whose mark is wanted and not yet true */
 	int64 nreplayed;
-} OuterBlock;
+} HeldRows;
 
 /* Pairs of a row that is sought and a stored row, as the join filter sees them. */
 typedef struct MarkFilter
@@ -75,7 +75,7 @@ typedef struct MarkFilter
 	VecContext context;
 	bool can_raise;
 	int ncolumns[2]; /* read from each side; the outer side's are numbered first */
-	int window_size;
+	int slice_size;
 
 	const Vector *outer;
 	const RowStore *store;
@@ -84,12 +84,12 @@ typedef struct MarkFilter
 } MarkFilter;
 
 /* Consecutive rows of a batch. */
-typedef struct Window
+typedef struct Slice
 {
 	Batch *batch;
 	int first;
 	int count;
-} Window;
+} Slice;
 
 /* Whether the calls for the outer rows that are left would cost the price. */
 typedef enum Outlook
@@ -120,8 +120,8 @@ typedef struct Position
 	ItemPointerData *addresses;
 	int64 count;
 	int64 capacity;
-	int64 nleft;   /* leading ones, of rows that are gone */
-	Window window; /* the rows after those, which are going out */
+	int64 nleft; /* leading ones, of rows that are gone */
+	Slice slice; /* the rows after those, which are going out */
 } Position;
 
 typedef struct MarkNode
@@ -142,23 +142,23 @@ typedef struct MarkNode
 	Stage keying;
 	int *passed_places; /* for each outer column of the scan tuple */
 	int npassed;
-	int reach_column; /* of the input, or -1 */
-	Window unkeyed;	  /* what is left of the current batches */
-	Window keyed;
+	int guard_column; /* of the input, or -1 */
+	Slice unkeyed;	  /* what is left of the current batches */
+	Slice keyed;
 
 	SubqueryState state;
 	Rent rent;
 	int64 nmarked; /* outer rows, in blocks */
 	int64 nsafe;   /* leading rows of the subquery that were read without error */
 	PatternTable *table;
-	OuterBlock block;
+	HeldRows held;
 	Position position;
 
 	Batch output;
 	Batch *source;
 	int first_passed; /* the source's column */
 	Rows rows;		  /* of the source */
-	Mark *marks;	  /* of the window */
+	Mark *marks;	  /* of the slice */
 	RowId *row_ids;
 } MarkNode;
 
@@ -189,9 +189,9 @@ extern void note_memory(MarkNode *join, const PatternTable *table);
 
 /* outer.c */
 extern Batch *next_mark_batch(AccelNode *node);
-extern bool next_keyed_rows(MarkNode *join, Window *window);
-extern const Vector *fetch_keyed_rows(MarkNode *join, Window window, int ncolumns);
-extern void start_marks(MarkNode *join, Window window);
+extern bool next_keyed_rows(MarkNode *join, Slice *slice);
+extern const Vector *fetch_keyed_rows(MarkNode *join, Slice slice, int ncolumns);
+extern void start_marks(MarkNode *join, Slice slice);
 extern bool may_hold_rows(MarkNode *join);
 extern int64 rows_wanted(MarkNode *join);
 
@@ -209,31 +209,31 @@ extern bool keeps_renting(MarkNode *join, int nrows_at_hand);
 extern void count_outer_rows_left(MarkNode *join);
 extern Mark call_subplan(MarkNode *join, Batch *batch, RowId row);
 
-/* block.c */
-extern void mark_block(MarkNode *join, Window first);
-extern bool replay_block(MarkNode *join, Window *window);
-extern void clear_block(MarkNode *join);
+/* held.c */
+extern void mark_held_rows(MarkNode *join, Slice first);
+extern bool replay_held_rows(MarkNode *join, Slice *slice);
+extern void clear_held_rows(MarkNode *join);
 
 static inline Mark
-block_mark(const OuterBlock *block, Cell row)
+held_mark(const HeldRows *held, Cell row)
 {
-	return block->marks[row / MARKS_PER_BYTE] >> (row % MARKS_PER_BYTE * 2) & 3;
+	return held->marks[row / MARKS_PER_BYTE] >> (row % MARKS_PER_BYTE * 2) & 3;
 }
 
 static inline void
-raise_block_mark(OuterBlock *block, Cell row, Mark mark)
+raise_held_mark(HeldRows *held, Cell row, Mark mark)
 {
-	Mark old = block_mark(block, row);
+	Mark old = held_mark(held, row);
 
 	if (mark <= old)
 		return;
-	block->marks[row / MARKS_PER_BYTE] += (mark - old) << (row % MARKS_PER_BYTE * 2);
-	block->nopen -= mark == MARK_TRUE;
+	held->marks[row / MARKS_PER_BYTE] += (mark - old) << (row % MARKS_PER_BYTE * 2);
+	held->nopen -= mark == MARK_TRUE;
 }
 
 /* position.c */
 extern void track_position(MarkNode *join);
-extern void advance_position(Position *position, Window window);
+extern void advance_position(Position *position, Slice slice);
 extern void publish_position(AccelNode *node);
 
 /* rounds.c */

@@ -51,7 +51,7 @@ mark_filter_init(MarkNode *join, List *conjuncts)
 	filter->context = (VecContext){&join->node.css.ss.ps, pool,
 								   create_context("join_accel filter values")};
 	filter->can_raise = expr_can_raise((Node *) conjuncts);
-	filter->window_size = Min(FIRST_WINDOW_SIZE, pool->batch_size);
+	filter->slice_size = Min(FIRST_SLICE_SIZE, pool->batch_size);
 	filter->runs = palloc(sizeof(Run) * pool->batch_size);
 	foreach(cell, conjuncts)
 		filter->conjuncts =
@@ -62,8 +62,8 @@ mark_filter_init(MarkNode *join, List *conjuncts)
 static int
 take_pairs(MarkFilter *filter, int nruns, RowId *outer, RowId *stored)
 {
-	int ntouched = Min(nruns, filter->window_size);
-	uint32 quota = filter->can_raise ? 1 : filter->window_size / ntouched;
+	int ntouched = Min(nruns, filter->slice_size);
+	uint32 quota = filter->can_raise ? 1 : filter->slice_size / ntouched;
 	int npairs = 0;
 
 	for (int i = nruns - ntouched; i < nruns; i++)
@@ -95,7 +95,7 @@ filter_current_pairs(MarkNode *join, RowId *kept)
 			rows = (Rows){kept, vexpr_select(lfirst(cell), &filter->pairs, rows, kept)};
 	}
 	join->node.counters[COUNT_PAIRS_REMOVED] += filter->pairs.nrows - rows.count;
-	filter->window_size = adapt_window(filter->window_size, &filter->context);
+	filter->slice_size = adapt_slice(filter->slice_size, &filter->context);
 	MemoryContextReset(filter->context.values);
 	return rows;
 }
@@ -183,7 +183,7 @@ mark_stored_runs(void *context, const PatternIndex *index, Rows rows,
 		for (RowId row = first; row < run_end(index, found[i]); row++)
 		{
 			CHECK_FOR_INTERRUPTS();
-			raise_block_mark(context, numbers[row], mark);
+			raise_held_mark(context, numbers[row], mark);
 		}
 	}
 }
@@ -192,5 +192,5 @@ void
 match_subquery_rows(MarkNode *join, PatternTable *table, const Vector *columns,
 					int count)
 {
-	patterns_search(table, columns, count, NULL, mark_stored_runs, &join->block);
+	patterns_search(table, columns, count, NULL, mark_stored_runs, &join->held);
 }

@@ -103,13 +103,13 @@ outer_init(MarkNode *join, List *matched)
 	passed = (List *) renumber((Node *) list_copy(inputs), &as_input);
 	keyed = (List *) renumber((Node *) matched, &as_input);
 
-	join->reach_column = -1;
-	if (node->spec.reached_if != NIL)
+	join->guard_column = -1;
+	if (node->spec.guard != NIL)
 	{
-		reached = make_ands_explicit(node->spec.reached_if);
-		join->reach_column = list_length(inputs);
+		reached = make_ands_explicit(node->spec.guard);
+		join->guard_column = list_length(inputs);
 		inputs = lappend(inputs, reached);
-		reached = column_var(join->reach_column, reached);
+		reached = column_var(join->guard_column, reached);
 	}
 	foreach(cell, keyed)
 	{
@@ -126,7 +126,7 @@ outer_init(MarkNode *join, List *matched)
 	side->type = row_type_of(lappend(matched, makeNullConst(INT4OID, -1, InvalidOid)));
 	side->columns = columns_create(node->pool, side->type.ncolumns + join->npassed);
 	side->spool = node_create_spool(node, side->type, join->memory_limit / 8);
-	join->block.rows =
+	join->held.rows =
 		node_create_spool(node, row_type_of(passed), join->memory_limit / 4);
 }
 
@@ -157,7 +157,7 @@ begin_mark(AccelNode *node)
 	rent_init(join);
 	join->keys_can_raise = expr_can_raise((Node *) spec->keys[PROBE_SIDE]);
 	join->reads_ahead = !join->keys_can_raise &&
-						!expr_can_raise((Node *) spec->reached_if) &&
+						!expr_can_raise((Node *) spec->guard) &&
 						plan_allows_read_ahead(outerPlan(node_plan(node)));
 	join->output.fetch = fetch_output;
 	join->marks = palloc(node->pool->batch_size);
@@ -168,8 +168,8 @@ void
 note_memory(MarkNode *join, const PatternTable *table)
 {
 	node_note_memory(&join->node, MemoryContextMemAllocated(table->memory, true) +
-									  join->block.marks_size +
-									  spool_memory(&join->block.rows) +
+									  join->held.marks_size +
+									  spool_memory(&join->held.rows) +
 									  spool_memory(&outer_side(join)->spool) +
 									  spool_memory(&subquery_side(join)->spool));
 }
@@ -183,7 +183,7 @@ rescan_mark(AccelNode *node)
 	if (bms_overlap(node->css.ss.ps.chgParam,
 					subquery_side(join)->input.child->plan->extParam))
 		forget_subquery(join);
-	clear_block(join);
+	clear_held_rows(join);
 	join->filter.context.generation++;
 	join->rent.context.generation++;
 	spool_clear(&join->rent.counted);
@@ -191,7 +191,7 @@ rescan_mark(AccelNode *node)
 	/* Nobody knows how many runs will follow. */
 	join->rent.outlook = OUTLOOK_MANY_CALLS;
 	join->unkeyed.count = join->keyed.count = 0;
-	join->position.count = join->position.nleft = join->position.window.count = 0;
+	join->position.count = join->position.nleft = join->position.slice.count = 0;
 	stage_reset(&join->keying);
 	input_rescan(&outer_side(join)->input);
 }
@@ -199,7 +199,7 @@ rescan_mark(AccelNode *node)
 static void
 end_mark(AccelNode *node)
 {
-	clear_block((MarkNode *) node);
+	clear_held_rows((MarkNode *) node);
 	forget_subquery((MarkNode *) node);
 	spool_clear(&((MarkNode *) node)->rent.counted);
 

@@ -36,19 +36,19 @@ rows_wanted(MarkNode *join)
 	if (join->node.stage.drained || join->state != SUBQUERY_STREAMED ||
 		!join->node.spec.streams_first)
 		return PG_INT64_MAX;
-	return Max(join->nmarked, 1) - join->block.rows.nrows;
+	return Max(join->nmarked, 1) - join->held.rows.nrows;
 }
 
-static Window
+static Slice
 whole_batch(Batch *batch)
 {
-	return (Window){batch, 0, batch ? batch->nrows : 0};
+	return (Slice){batch, 0, batch ? batch->nrows : 0};
 }
 
-static Window
-take_rows(Window *rest, int count)
+static Slice
+take_rows(Slice *rest, int count)
 {
-	Window taken = {rest->batch, rest->first, count};
+	Slice taken = {rest->batch, rest->first, count};
 
 	rest->first += count;
 	rest->count -= count;
@@ -56,11 +56,10 @@ take_rows(Window *rest, int count)
 }
 
 static Vector
-fetch_window(MarkNode *join, Window window, int column, VectorBuffer *out)
+fetch_slice(MarkNode *join, Slice slice, int column, VectorBuffer *out)
 {
-	return batch_fetch(window.batch, column,
-					   consecutive_rows(window.first, window.count, join->row_ids),
-					   out);
+	return batch_fetch(slice.batch, column,
+					   consecutive_rows(slice.first, slice.count, join->row_ids), out);
 }
 
 static bool
@@ -79,10 +78,10 @@ count_unreached(MarkNode *join)
 	Vector reached;
 	int count = 0;
 
-	if (join->reach_column < 0)
+	if (join->guard_column < 0)
 		return 0;
 	buffer = buffer_borrow(join->node.pool);
-	reached = fetch_window(join, join->unkeyed, join->reach_column, buffer);
+	reached = fetch_slice(join, join->unkeyed, join->guard_column, buffer);
 	while (count < join->unkeyed.count && !reached.cells[count])
 		count++;
 	buffer_return(join->node.pool, buffer);
@@ -90,18 +89,18 @@ count_unreached(MarkNode *join)
 }
 
 /* Mark the next rows by calls, of which none is made ahead of the consumer. */
-static Window
+static Slice
 call_for_rows(MarkNode *join)
 {
-	Window rest = join->unkeyed;
+	Slice rest = join->unkeyed;
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
 	Vector reached = {0};
 	int count = 0;
 
 	if (!join->node.stage.drained)
 		rest.count = 1;
-	if (join->reach_column >= 0)
-		reached = fetch_window(join, rest, join->reach_column, buffer);
+	if (join->guard_column >= 0)
+		reached = fetch_slice(join, rest, join->guard_column, buffer);
 	for (; count < rest.count && keeps_renting(join, rest.count - count); count++)
 		join->marks[count] = reached.cells == NULL || reached.cells[count]
 								 ? call_subplan(join, rest.batch, rest.first + count)
@@ -111,7 +110,7 @@ call_for_rows(MarkNode *join)
 }
 
 bool
-next_keyed_rows(MarkNode *join, Window *window)
+next_keyed_rows(MarkNode *join, Slice *slice)
 {
 	while (join->keyed.count == 0)
 	{
@@ -124,65 +123,65 @@ next_keyed_rows(MarkNode *join, Window *window)
 		join->keying.position = join->unkeyed.first;
 		join->unkeyed.count = 0;
 	}
-	*window = take_rows(
+	*slice = take_rows(
 		&join->keyed,
 		matches_one_by_one(join) ? 1 : (int) Min(join->keyed.count, rows_wanted(join)));
 	return true;
 }
 
 const Vector *
-fetch_keyed_rows(MarkNode *join, Window window, int ncolumns)
+fetch_keyed_rows(MarkNode *join, Slice slice, int ncolumns)
 {
 	MarkSide *side = outer_side(join);
 
-	columns_fetch(&side->columns, window.batch, ncolumns,
-				  consecutive_rows(window.first, window.count, join->row_ids));
+	columns_fetch(&side->columns, slice.batch, ncolumns,
+				  consecutive_rows(slice.first, slice.count, join->row_ids));
 	side->nullable |= nullable_columns(&join->keys, side->columns.vectors);
 	return side->columns.vectors;
 }
 
 /* Nothing reads the mark of a row that does not reach it; true spares the search. */
 void
-start_marks(MarkNode *join, Window window)
+start_marks(MarkNode *join, Slice slice)
 {
 	int column = outer_side(join)->type.ncolumns - 1 + join->npassed;
 	VectorBuffer *buffer;
 	Vector reached;
 
-	memset(join->marks, MARK_FALSE, window.count);
-	if (join->reach_column < 0)
+	memset(join->marks, MARK_FALSE, slice.count);
+	if (join->guard_column < 0)
 		return;
 	buffer = buffer_borrow(join->node.pool);
-	reached = fetch_window(join, window, column, buffer);
-	for (int i = 0; i < window.count; i++)
+	reached = fetch_slice(join, slice, column, buffer);
+	for (int i = 0; i < slice.count; i++)
 		join->marks[i] = reached.cells[i] ? MARK_FALSE : MARK_TRUE;
 	buffer_return(join->node.pool, buffer);
 }
 
 /* False if the rows' NULLs need more indexes than fit. */
 static bool
-mark_from_table(MarkNode *join, Window window)
+mark_from_table(MarkNode *join, Slice slice)
 {
 	MarkSide *side = outer_side(join);
-	const Vector *columns = fetch_keyed_rows(join, window, side->type.ncolumns - 1);
+	const Vector *columns = fetch_keyed_rows(join, slice, side->type.ncolumns - 1);
 
 	if (!patterns_fit(join->table, side->nullable))
 	{
 		spool_subquery(join);
 		return false;
 	}
-	start_marks(join, window);
-	match_outer_rows(join, join->table, columns, window.count);
+	start_marks(join, slice);
+	match_outer_rows(join, join->table, columns, slice.count);
 	note_memory(join, join->table);
 	return true;
 }
 
 /* The next outer rows, with join->marks and join->first_passed. */
 static bool
-next_marked_rows(MarkNode *join, Window *window)
+next_marked_rows(MarkNode *join, Slice *slice)
 {
 	join->first_passed = 0;
-	while (!replay_block(join, window))
+	while (!replay_held_rows(join, slice))
 	{
 		if (join->state == SUBQUERY_UNREACHED || join->state == SUBQUERY_EMPTY)
 		{
@@ -190,43 +189,43 @@ next_marked_rows(MarkNode *join, Window *window)
 				count_outer_rows_left(join);
 			if (!has_unkeyed_rows(join))
 				return false;
-			*window = take_rows(&join->unkeyed, join->state == SUBQUERY_EMPTY
-													? join->unkeyed.count
-													: count_unreached(join));
-			memset(join->marks, MARK_FALSE, window->count);
-			if (window->count > 0)
+			*slice = take_rows(&join->unkeyed, join->state == SUBQUERY_EMPTY
+												   ? join->unkeyed.count
+												   : count_unreached(join));
+			memset(join->marks, MARK_FALSE, slice->count);
+			if (slice->count > 0)
 				return true;
 			if (join->rent.call != NULL && keeps_renting(join, join->unkeyed.count))
 			{
-				*window = call_for_rows(join);
+				*slice = call_for_rows(join);
 				return true;
 			}
 			reach_subquery(join);
 			continue;
 		}
 
-		if (!next_keyed_rows(join, window))
+		if (!next_keyed_rows(join, slice))
 			return false;
 		if (join->state == SUBQUERY_WANTED)
 			read_subquery(join);
-		if (join->state == SUBQUERY_INDEXED && mark_from_table(join, *window))
+		if (join->state == SUBQUERY_INDEXED && mark_from_table(join, *slice))
 		{
 			join->first_passed = outer_side(join)->type.ncolumns - 1;
 			return true;
 		}
-		mark_block(join, *window);
+		mark_held_rows(join, *slice);
 	}
 	return true;
 }
 
 static Rows
-unmatched_rows(MarkNode *join, Window window)
+unmatched_rows(MarkNode *join, Slice slice)
 {
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
-	Rows rows = consecutive_rows(window.first, window.count, join->row_ids);
+	Rows rows = consecutive_rows(slice.first, slice.count, join->row_ids);
 	int count;
 
-	flag_bytes(join->marks, first_rows(window.count), MARK_FALSE, buffer->nulls);
+	flag_bytes(join->marks, first_rows(slice.count), MARK_FALSE, buffer->nulls);
 	count = select_rows(buffer->nulls, true, rows, join->row_ids);
 	buffer_return(join->node.pool, buffer);
 	return count < rows.count ? (Rows){join->row_ids, count} : rows;
@@ -236,16 +235,16 @@ Batch *
 next_mark_batch(AccelNode *node)
 {
 	MarkNode *join = (MarkNode *) node;
-	Window window;
+	Slice slice;
 
-	while (next_marked_rows(join, &window))
+	while (next_marked_rows(join, &slice))
 	{
 		if (join->position.scan != NULL)
-			advance_position(&join->position, window);
-		join->source = window.batch;
+			advance_position(&join->position, slice);
+		join->source = slice.batch;
 		join->rows = node->spec.kind == NODE_NULL_AWARE_ANTI
-						 ? unmatched_rows(join, window)
-						 : consecutive_rows(window.first, window.count, join->row_ids);
+						 ? unmatched_rows(join, slice)
+						 : consecutive_rows(slice.first, slice.count, join->row_ids);
 		join->output.nrows = join->rows.count;
 		if (join->rows.count > 0)
 			return &join->output;

@@ -115,12 +115,12 @@ track_position(MarkNode *join)
 		((AccelNode *) lfirst(cell))->hands_batches = false;
 }
 
-/* Outer rows leave in their order, one window after the other. */
+/* Outer rows leave in their order, one slice after the other. */
 void
-advance_position(Position *position, Window window)
+advance_position(Position *position, Slice slice)
 {
-	position->nleft += position->window.count;
-	position->window = window;
+	position->nleft += position->slice.count;
+	position->slice = slice;
 	if (position->nleft * 2 < position->count)
 		return;
 	position->count -= position->nleft;
@@ -146,6 +146,6 @@ publish_position(AccelNode *node)
 	ExecStoreAllNullTuple(slot);
 	slot->tts_tid =
 		position->addresses[position->nleft + row_at(join->rows, (int) row) -
-							position->window.first];
+							position->slice.first];
 	slot->tts_tableOid = RelationGetRelid(node->css.ss.ss_currentRelation);
 }

@@ -57,10 +57,10 @@ match_held_rows(MarkNode *join, PatternTable *table, int count)
 	const Cell *numbers = side->columns.vectors[side->type.ncolumns - 1].cells;
 
 	for (int i = 0; i < count; i++)
-		join->marks[i] = block_mark(&join->block, numbers[i]);
+		join->marks[i] = held_mark(&join->held, numbers[i]);
 	match_outer_rows(join, table, side->columns.vectors, count);
 	for (int i = 0; i < count; i++)
-		raise_block_mark(&join->block, numbers[i], join->marks[i]);
+		raise_held_mark(&join->held, numbers[i], join->marks[i]);
 }
 
 static void
@@ -169,7 +169,7 @@ split_round(MarkNode *join, Round round, int build, double size)
 			part.splitters &= ~splitter;
 		run_round(join, part);
 		for (int side = 0; side < 2; side++)
-			partition_close(&splits[side].partitions->partitions[i]);
+			spill_partition_close(&splits[side].partitions->partitions[i]);
 	}
 
 	round.splitters &= ~splitter;

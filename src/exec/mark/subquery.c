@@ -207,7 +207,7 @@ stream_subquery(MarkNode *join)
 	int64 nread = 0;
 
 	start_reading(side, false);
-	while (join->block.nopen > 0 || to_the_end)
+	while (join->held.nopen > 0 || to_the_end)
 	{
 		int count;
 
@@ -219,7 +219,7 @@ stream_subquery(MarkNode *join)
 		count = read_rows(side);
 		if (count == 0)
 			break;
-		match_subquery_rows(join, join->block.table, side->columns.vectors, count);
+		match_subquery_rows(join, join->held.table, side->columns.vectors, count);
 		nread += count;
 	}
 	stop_reading(side);
@@ -229,7 +229,7 @@ stream_subquery(MarkNode *join)
 
 	if (join->rent.is_for_good)
 		return;
-	if (join->block.nopen > 0 ||
+	if (join->held.nopen > 0 ||
 		(!sparingly && !(join->node.spec.streams_first && keeps_renting(join, 0))))
 		join->state = SUBQUERY_WANTED;
 }

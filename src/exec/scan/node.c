@@ -7,7 +7,7 @@
  * When a join above turns out to have few keys, and an index can find them, only
  * their pages are read.  The order stays, and every row on them is still tested.
  * An adaptive scan, which stands for an index scan, may do the same for the rows
- * that its own conditions select; see adaptive_scan.c.
+ * that its own conditions select; see adaptive.c.
  */
 #include "postgres.h"
 

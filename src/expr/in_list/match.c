@@ -183,7 +183,7 @@ count_arms(List *args, int start, BoolExprType boolop)
 }
 
 List *
-group_row_lists(List *args, BoolExprType boolop)
+merge_row_lists(List *args, BoolExprType boolop)
 {
 	List *grouped = NIL;
 
@@ -216,7 +216,7 @@ step_children(Node *node)
 	if (!IsA(node, BoolExpr))
 		return node;
 	if (!expr_is_row_list(&junction->xpr))
-		return (Node *) group_row_lists(junction->args, junction->boolop);
+		return (Node *) merge_row_lists(junction->args, junction->boolop);
 
 	match_row_list(junction, &list);
 	for (int n = 0; n < list.noperands; n++)

@@ -3,8 +3,8 @@
  *	  AccelAggregate in place of stock's grouping, DISTINCT or unique semi-join side.
  *
  * Stock may spread one grouping over several nodes: partial aggregates, Sorts and
- * a Gather.  We describe it as a single step over the input below all of those,
- * and agg_steps.c divides that anew.
+ * a Gather.  We describe it as a single phase over the input below all of those,
+ * and grouping.c divides that anew.
  */
 #include "postgres.h"
 
@@ -52,18 +52,18 @@ typedef struct GroupedInput
 } GroupedInput;
 
 static Refusal
-add_key(Step *step, Expr *key, Oid equality)
+add_key(Grouping *grouping, Expr *key, Oid equality)
 {
 	if (!OidIsValid(equality) || !key_can_be_hashed(equality, exprType((Node *) key),
 													exprCollation((Node *) key)))
 		return UNHASHABLE_REFUSAL;
-	step->keys = lappend(step->keys, key);
-	step->operators = lappend_oid(step->operators, equality);
+	grouping->keys = lappend(grouping->keys, key);
+	grouping->operators = lappend_oid(grouping->operators, equality);
 	return NULL;
 }
 
 static Refusal
-add_clauses(Step *step, List *clauses, Path *stock)
+add_clauses(Grouping *grouping, List *clauses, Path *stock)
 {
 	List *tlist = make_tlist_from_pathtarget(first_subpath(stock)->pathtarget);
 	Refusal refusal = NULL;
@@ -74,15 +74,16 @@ add_clauses(Step *step, List *clauses, Path *stock)
 		SortGroupClause *clause = lfirst(cell);
 
 		if (refusal == NULL)
-			refusal = add_key(step, (Expr *) get_sortgroupclause_expr(clause, tlist),
-							  clause->hashable ? clause->eqop : InvalidOid);
+			refusal =
+				add_key(grouping, (Expr *) get_sortgroupclause_expr(clause, tlist),
+						clause->hashable ? clause->eqop : InvalidOid);
 	}
 	return refusal;
 }
 
 /* The operators compare the side of a semi join with the other; we need its own. */
 static Refusal
-add_unique_keys(Step *step, const UniquePath *stock)
+add_unique_keys(Grouping *grouping, const UniquePath *stock)
 {
 	Refusal refusal = NULL;
 	ListCell *key;
@@ -94,16 +95,16 @@ add_unique_keys(Step *step, const UniquePath *stock)
 
 		get_compatible_hash_operators(lfirst_oid(operator), NULL, &equality);
 		if (refusal == NULL)
-			refusal = add_key(step, lfirst(key), equality);
+			refusal = add_key(grouping, lfirst(key), equality);
 	}
 	return refusal;
 }
 
 static Refusal
-add_call(Step *step, Aggref *aggref)
+add_call(Grouping *grouping, Aggref *aggref)
 {
 	AggCall *call = palloc(sizeof(AggCall));
-	const AggCall *distinct = distinct_call(step->calls);
+	const AggCall *distinct = distinct_call(grouping->calls);
 	Refusal refusal = describe_agg_call(aggref, call);
 
 	if (refusal != NULL)
@@ -113,8 +114,8 @@ add_call(Step *step, Aggref *aggref)
 		return "its DISTINCT aggregates have different arguments";
 	if (call->distinct != NULL && !enable_hashagg)
 		return "enable_hashagg is off";
-	step->calls = lappend(step->calls, call);
-	return refuse_volatile(step->root, (Node *) aggref);
+	grouping->calls = lappend(grouping->calls, call);
+	return refuse_volatile(grouping->root, (Node *) aggref);
 }
 
 typedef struct OutputSearch
@@ -162,25 +163,27 @@ adds_floats(List *calls)
 }
 
 static Refusal
-add_outputs(Step *step, const Path *input)
+add_outputs(Grouping *grouping, const Path *input)
 {
-	OutputSearch search = {input->pathtarget->exprs, list_copy(step->keys)};
+	OutputSearch search = {input->pathtarget->exprs, list_copy(grouping->keys)};
 	Refusal refusal;
 	ListCell *cell;
 
-	find_outputs((Node *) list_make2(step->target->exprs, step->having), &search);
-	for_each_from(cell, search.found, list_length(step->keys))
+	find_outputs((Node *) list_make2(grouping->target->exprs, grouping->having),
+				 &search);
+	for_each_from(cell, search.found, list_length(grouping->keys))
 	{
 		if (IsA(lfirst(cell), GroupingFunc))
 			return "it calls GROUPING";
 		if (!IsA(lfirst(cell), Aggref))
-			step->dependents = lappend(step->dependents, lfirst(cell));
-		else if ((refusal = add_call(step, lfirst(cell))) != NULL)
+			grouping->dependents = lappend(grouping->dependents, lfirst(cell));
+		else if ((refusal = add_call(grouping, lfirst(cell))) != NULL)
 			return refusal;
 	}
-	if (distinct_call(step->calls) != NULL && adds_floats(step->calls))
+	if (distinct_call(grouping->calls) != NULL && adds_floats(grouping->calls))
 		return "it adds floats beside a DISTINCT aggregate";
-	return refuse_volatile(step->root, (Node *) list_make2(step->keys, step->having));
+	return refuse_volatile(grouping->root,
+						   (Node *) list_make2(grouping->keys, grouping->having));
 }
 
 static bool
@@ -209,28 +212,28 @@ ends_grouping(PlannerInfo *root, const Path *path)
 }
 
 static Refusal
-describe_keys(Step *step, Path *stock)
+describe_keys(Grouping *grouping, Path *stock)
 {
 	List *clauses;
 
 	if (IsA(stock, UniquePath))
-		return add_unique_keys(step, (UniquePath *) stock);
-	if (IsA(stock, GroupingSetsPath) || step->root->parse->groupingSets != NIL)
+		return add_unique_keys(grouping, (UniquePath *) stock);
+	if (IsA(stock, GroupingSetsPath) || grouping->root->parse->groupingSets != NIL)
 		return "it has grouping sets";
 	if (IsA(stock, UpperUniquePath))
-		return add_clauses(step, planned_distinct_clause(step->root), stock);
+		return add_clauses(grouping, planned_distinct_clause(grouping->root), stock);
 	clauses = IsA(stock, AggPath) ? ((AggPath *) stock)->groupClause
 								  : ((GroupPath *) stock)->groupClause;
-	step->having =
+	grouping->having =
 		IsA(stock, AggPath) ? ((AggPath *) stock)->qual : ((GroupPath *) stock)->qual;
-	if (clauses == NIL && step->root->parse->groupClause != NIL)
+	if (clauses == NIL && grouping->root->parse->groupClause != NIL)
 		return "all of its grouping keys are constant";
-	return add_clauses(step, clauses, stock);
+	return add_clauses(grouping, clauses, stock);
 }
 
 /* Whether a node below the last one still does the work of the same grouping. */
 static bool
-is_earlier_step(PlannerInfo *root, const Path *path, const Path *last)
+is_earlier_phase(PlannerInfo *root, const Path *path, const Path *last)
 {
 	if (IsA(path, SortPath) || IsA(path, IncrementalSortPath))
 		return true;
@@ -267,57 +270,57 @@ grouped_input(PlannerInfo *root, Path *stock)
 			input.streams = false;
 		input.sorts_runs |= IsA(input.path, IncrementalSortPath);
 		input.path = first_subpath(input.path);
-	} while (is_earlier_step(root, input.path, stock));
+	} while (is_earlier_phase(root, input.path, stock));
 	return input;
 }
 
 /* The partial result of an average takes two columns. */
 static bool
-can_split(const Step *step)
+can_split(const Grouping *grouping)
 {
-	int ncolumns = list_length(step->keys) + list_length(step->dependents);
+	int ncolumns = list_length(grouping->keys) + list_length(grouping->dependents);
 	ListCell *cell;
 
-	foreach(cell, step->calls)
+	foreach(cell, grouping->calls)
 		ncolumns += ((AggCall *) lfirst(cell))->kind == AGG_AVG ? 2 : 1;
 	return ncolumns < MaxTupleAttributeNumber;
 }
 
 static Refusal
-refuse_grouping(Step *step, Path *stock, const GroupedInput *input)
+refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 {
-	PlannerInfo *root = step->root;
+	PlannerInfo *root = grouping->root;
 	Refusal refusal;
 
 	if (!accel_settings.enable_aggregate)
 		return "join_accel.enable_aggregate is off";
 	if ((refusal = refuse_query_level(root)) != NULL ||
-		(refusal = describe_keys(step, stock)) != NULL)
+		(refusal = describe_keys(grouping, stock)) != NULL)
 		return refusal;
-	if (step->keys != NIL && !enable_hashagg)
+	if (grouping->keys != NIL && !enable_hashagg)
 		return "enable_hashagg is off";
 	if ((refusal = refuse_anonymous_records(list_make2(
-			 step->target->exprs, input->path->pathtarget->exprs))) != NULL ||
-		(refusal = add_outputs(step, input->path)) != NULL)
+			 grouping->target->exprs, input->path->pathtarget->exprs))) != NULL ||
+		(refusal = add_outputs(grouping, input->path)) != NULL)
 		return refusal;
 	if (is_of_stage(root, input->path, UPPERREL_PARTIAL_GROUP_AGG) ||
 		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT))
 		return "it combines groups that other nodes have begun";
-	if (stock->parallel_workers > 0 && !can_share_groups(step))
+	if (stock->parallel_workers > 0 && !can_share_groups(grouping))
 		return "its groups cannot be shared among workers";
 
-	if ((input->path->parallel_workers > 0 || distinct_call(step->calls) != NULL) &&
-		!can_split(step))
+	if ((input->path->parallel_workers > 0 || distinct_call(grouping->calls) != NULL) &&
+		!can_split(grouping))
 		return "its partial results would have more columns than a row may have";
 	return NULL;
 }
 
 static bool
-arguments_can_raise(const Step *step)
+arguments_can_raise(const Grouping *grouping)
 {
 	ListCell *cell;
 
-	foreach(cell, step->calls)
+	foreach(cell, grouping->calls)
 	{
 		if (expr_can_raise((Node *) ((AggCall *) lfirst(cell))->value))
 			return true;
@@ -327,26 +330,27 @@ arguments_can_raise(const Step *step)
 
 /* The entries of the largest table: a DISTINCT aggregate has one for each value. */
 static double
-count_entries(const Step *step, double nrows)
+count_entries(const Grouping *grouping, double nrows)
 {
-	const AggCall *distinct = distinct_call(step->calls);
+	const AggCall *distinct = distinct_call(grouping->calls);
 	List *keys =
-		distinct ? lappend(list_copy(step->keys), distinct->value) : step->keys;
+		distinct ? lappend(list_copy(grouping->keys), distinct->value) : grouping->keys;
 
-	return keys ? estimate_num_groups(step->root, keys, nrows, NULL, NULL) : 1;
+	return keys ? estimate_num_groups(grouping->root, keys, nrows, NULL, NULL) : 1;
 }
 
 /* Stock needs no memory for rows that come in order, and no sort to keep them so. */
 static Refusal
-refuse_hashing_stream(const Step *step, const GroupedInput *stream, Demand demand)
+refuse_hashing_stream(const Grouping *grouping, const GroupedInput *stream,
+					  Demand demand)
 {
 	const Path *input = stream->path;
 	double nrows = input->rows * parallel_divisor(input->parallel_workers);
-	double nentries = count_entries(step, nrows);
+	double nentries = count_entries(grouping, nrows);
 	double rows_per_sorted = ROWS_PER_SORTED_WORD;
 	ListCell *cell;
 
-	foreach(cell, step->keys)
+	foreach(cell, grouping->keys)
 	{
 		if (!get_typbyval(exprType(lfirst(cell))))
 			rows_per_sorted = ROWS_PER_SORTED_VALUE;
@@ -356,19 +360,20 @@ refuse_hashing_stream(const Step *step, const GroupedInput *stream, Demand deman
 	if (join_table_size(input, nentries) > (double) get_hash_memory_limit() &&
 		is_too_wide_to_spill(input->pathtarget->width) && !stream->sorts_runs)
 		return "it would spill wide rows that PostgreSQL streams";
-	return refuse_new_files(step->root);
+	return refuse_new_files(grouping->root);
 }
 
 /* From 16, the planner may have found the values of a DISTINCT aggregate in order. */
 static bool
-streams_distinct_values(const Step *step, Path *stock, const GroupedInput *input)
+streams_distinct_values(const Grouping *grouping, Path *stock,
+						const GroupedInput *input)
 {
-	return step->keys == NIL && distinct_call(step->calls) != NULL &&
+	return grouping->keys == NIL && distinct_call(grouping->calls) != NULL &&
 		   input->path->pathkeys != NIL && first_subpath(stock) == input->path;
 }
 
 static Refusal
-refuse_hashing(const Level *level, const Step *step, Path *stock,
+refuse_hashing(const Level *level, const Grouping *grouping, Path *stock,
 			   const GroupedInput *input, Demand demand)
 {
 	if (!is_worth_a_node(level, stock, (Demand){.is_repeated = demand.is_repeated}))
@@ -376,17 +381,17 @@ refuse_hashing(const Level *level, const Step *step, Path *stock,
 	if (!can_restore_order(stock, demand))
 		return "the query needs the order in which it returns its rows";
 	if (input->is_sorted && !accel_settings.force &&
-		list_length(step->keys) > MAX_SPILLED_KEYS &&
+		list_length(grouping->keys) > MAX_SPILLED_KEYS &&
 		join_table_size(stock, stock->rows) > (double) get_hash_memory_limit())
 		return "its many keys exceed work_mem, and a sort compares only the first few";
 	if (demand.could_stop && input->is_sorted &&
-		(arguments_can_raise(step) || expr_can_raise((Node *) step->having) ||
+		(arguments_can_raise(grouping) || expr_can_raise((Node *) grouping->having) ||
 		 (input->streams &&
 		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
 		return "the query may stop before it has read all groups";
-	return (input->streams || streams_distinct_values(step, stock, input)) &&
+	return (input->streams || streams_distinct_values(grouping, stock, input)) &&
 				   !accel_settings.force
-			   ? refuse_hashing_stream(step, input, demand)
+			   ? refuse_hashing_stream(grouping, input, demand)
 			   : NULL;
 }
 
@@ -400,42 +405,43 @@ input_gains_by_batches(Path *input)
 }
 
 static Path *
-by_buckets_in_workers(const Level *level, const Step *step, Path *partial,
+by_buckets_in_workers(const Level *level, const Grouping *grouping, Path *partial,
 					  Demand demand)
 {
 	Path *serial;
 
 	demand.in_workers = true;
 	if (partial->parallel_workers == 0 || demand.is_repeated ||
-		step->stock->parallel_workers > 0 || step->keys == NIL ||
+		grouping->stock->parallel_workers > 0 || grouping->keys == NIL ||
 		!has_partitioned_table(level->root, partial->parent) ||
 		(serial = serial_version(partial)) == NULL)
 		return NULL;
-	return claim_buckets(*step,
+	return claim_buckets(*grouping,
 						 rewrite_path(level, serial, demand_for_all_batches(demand)),
 						 partial->parallel_workers, demand.order);
 }
 
 static bool
-gathers_few_rows(const Step *step, const Path *input)
+gathers_few_rows(const Grouping *grouping, const Path *input)
 {
-	double ngathered = distinct_call(step->calls) ? count_entries(step, input->rows)
-												  : step->stock->rows;
+	double ngathered = distinct_call(grouping->calls)
+						   ? count_entries(grouping, input->rows)
+						   : grouping->stock->rows;
 
 	return accel_settings.force || ngathered <= Max(1, input->rows / ROWS_PER_GATHERED);
 }
 
 static Path *
-rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
+rewrite_input(const Level *level, const Grouping *grouping, Path *input, Demand demand)
 {
 	Demand on_input = demand_for_all_batches(demand);
 	Path *partial = NULL;
 	int workers;
 
 	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
-		(workers = workers_for(input)) > 0 && gathers_few_rows(step, input) &&
-		node_can_run_in_workers(level->root, step->stock) &&
-		!IsA(step->stock, UniquePath) && can_split(step))
+		(workers = workers_for(input)) > 0 && gathers_few_rows(grouping, input) &&
+		node_can_run_in_workers(level->root, grouping->stock) &&
+		!IsA(grouping->stock, UniquePath) && can_split(grouping))
 		partial = rewrite_for_workers(level, input, workers);
 	on_input.in_workers |= input->parallel_workers > 0;
 	return partial ? partial : rewrite_path(level, input, on_input);
@@ -445,42 +451,43 @@ rewrite_input(const Level *level, const Step *step, Path *input, Demand demand)
  * Stock computes the target list of sorted groups in their order, and as they are read.
  */
 static bool
-must_project_after_sort(const Step *step, Demand demand)
+must_project_after_sort(const Grouping *grouping, Demand demand)
 {
-	Node *outputs = (Node *) list_difference(step->target->exprs, step->keys);
+	Node *outputs = (Node *) list_difference(grouping->target->exprs, grouping->keys);
 
-	return demand.order != NIL && (refuse_volatile(step->root, outputs) != NULL ||
+	return demand.order != NIL && (refuse_volatile(grouping->root, outputs) != NULL ||
 								   (demand.could_stop && expr_can_raise(outputs)));
 }
 
 static Path *
-hashed_grouping(const Level *level, Step step, const GroupedInput *input, Demand demand)
+hashed_grouping(const Level *level, Grouping grouping, const GroupedInput *input,
+				Demand demand)
 {
-	PathTarget *target = step.target;
+	PathTarget *target = grouping.target;
 	Path *path;
 
-	step.is_repeated = demand.is_repeated;
-	if (must_project_after_sort(&step, demand))
-		step.target = step_results(&step);
-	path = by_buckets_in_workers(level, &step, input->path, demand);
+	grouping.is_repeated = demand.is_repeated;
+	if (must_project_after_sort(&grouping, demand))
+		grouping.target = grouping_results(&grouping);
+	path = by_buckets_in_workers(level, &grouping, input->path, demand);
 	if (path == NULL)
 	{
-		path = rewrite_input(level, &step, input->path, demand);
+		path = rewrite_input(level, &grouping, input->path, demand);
 		if (input->streams && !accel_settings.force &&
 			!(demand.order == NIL ? yields_batches(path)
 								  : input_gains_by_batches(path)))
 			return NULL;
-		path = aggregate_path(step, path, demand.order);
+		path = aggregate_path(grouping, path, demand.order);
 	}
-	return step.target == target ? path
-								 : (Path *) create_projection_path(
-									   level->root, path->parent, path, target);
+	return grouping.target == target ? path
+									 : (Path *) create_projection_path(
+										   level->root, path->parent, path, target);
 }
 
 Path *
 rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refusal)
 {
-	Step step = {level->root, stock, .target = stock->pathtarget};
+	Grouping grouping = {level->root, stock, .target = stock->pathtarget};
 	GroupedInput input;
 	Refusal reason;
 	Path *path = NULL;
@@ -488,9 +495,9 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 	if (!ends_grouping(level->root, stock))
 		return NULL;
 	input = grouped_input(level->root, stock);
-	if ((reason = refuse_grouping(&step, stock, &input)) == NULL &&
-		(reason = refuse_hashing(level, &step, stock, &input, demand)) == NULL &&
-		(path = hashed_grouping(level, step, &input, demand)) == NULL)
+	if ((reason = refuse_grouping(&grouping, stock, &input)) == NULL &&
+		(reason = refuse_hashing(level, &grouping, stock, &input, demand)) == NULL &&
+		(path = hashed_grouping(level, grouping, &input, demand)) == NULL)
 		reason = COST_REFUSAL;
 	if (path != NULL)
 	{

@@ -1,8 +1,8 @@
 /*
  * call.c
- *	  Aggregate calls as AccelAggregate computes them, in one step or several.
+ *	  Aggregate calls as AccelAggregate computes them, in one phase or several.
  *
- * Steps exchange ordinary values, not transition states: a count is the sum of
+ * Phases exchange ordinary values, not transition states: a count is the sum of
  * partial counts, and an average the sum of partial sums over that of counts.
  */
 #include "postgres.h"
@@ -98,9 +98,9 @@ label_as_sum(Aggref *label, Oid type)
 	label->aggtype = get_func_rettype(label->aggfnoid);
 }
 
-/* Add "kind" of the call's value to the first step, and return its label. */
+/* Add "kind" of the call's value to the first phase, and return its label. */
 static Expr *
-first_step(List **step, const AggCall *call, AggKind kind, AggSplit mark)
+first_phase(List **phase, const AggCall *call, AggKind kind, AggSplit mark)
 {
 	AggCall *first = palloc(sizeof(AggCall));
 	ListCell *cell;
@@ -117,12 +117,12 @@ first_step(List **step, const AggCall *call, AggKind kind, AggSplit mark)
 		first->label->aggtype = INT8OID;
 	}
 
-	foreach(cell, *step)
+	foreach(cell, *phase)
 	{
 		if (equal(((AggCall *) lfirst(cell))->label, first->label))
 			return (Expr *) first->label;
 	}
-	*step = lappend(*step, first);
+	*phase = lappend(*phase, first);
 	return (Expr *) first->label;
 }
 
@@ -145,11 +145,11 @@ split_agg_calls(List **calls, AggSplit mark)
 
 		if (call->kind == AGG_AVG)
 		{
-			combining->value = first_step(&first, call, AGG_SUM, mark);
-			combining->count = first_step(&first, call, AGG_COUNT, mark);
+			combining->value = first_phase(&first, call, AGG_SUM, mark);
+			combining->count = first_phase(&first, call, AGG_COUNT, mark);
 		}
 		else
-			combining->value = first_step(&first, call, call->kind, mark);
+			combining->value = first_phase(&first, call, call->kind, mark);
 		if (call->kind == AGG_COUNT)
 			combining->kind = AGG_SUM_OF_COUNTS;
 	}

@@ -1,6 +1,6 @@
 /*
  * call.h
- *	  Aggregate calls as AccelAggregate computes them, in one step or several.
+ *	  Aggregate calls as AccelAggregate computes them, in one phase or several.
  */
 #ifndef PLAN_AGGREGATE_CALL_H
 #define PLAN_AGGREGATE_CALL_H
@@ -20,10 +20,10 @@ typedef struct AggCall
 extern Refusal describe_agg_call(Aggref *aggref, AggCall *call);
 
 /*
- * Split calls into those of a first step, which it returns, and those that
- * combine the first step's results, which replace *calls.  A DISTINCT call
- * expects the first step to group by its value.  "mark" tells the labels of one
- * first step from those of another.
+ * Split calls into those of a first phase, which it returns, and those that
+ * combine the first phase's results, which replace *calls.  A DISTINCT call
+ * expects the first phase to group by its value.  "mark" tells the labels of one
+ * first phase from those of another.
  */
 extern List *split_agg_calls(List **calls, AggSplit mark);
 

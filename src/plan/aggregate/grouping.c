@@ -2,11 +2,11 @@
  * grouping.c
  *	  Paths for AccelAggregate.
  *
- * Grouping takes one node, or a stack of steps.  DISTINCT aggregates get a step
+ * Grouping takes one node, or a stack of phases.  DISTINCT aggregates get a phase
  * below that groups by their argument as well.  In a parallel plan the lowest
- * step runs partial in the workers, and is combined above the Gather or, with many
+ * phase runs partial in the workers, and is combined above the Gather or, with many
  * groups, by the workers together.  If the keys include a partition key, the lowest
- * step goes bucket by bucket instead, and workers that take whole buckets leave
+ * phase goes bucket by bucket instead, and workers that take whole buckets leave
  * nothing to combine.
  */
 #include "postgres.h"
@@ -50,21 +50,22 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tli
 }
 
 static NodeSpec
-spec_of(const Step *step, double ngroups)
+spec_of(const Grouping *grouping, double ngroups)
 {
 	NodeSpec spec = {.kind = NODE_AGGREGATE,
-					 .keys = {step->keys},
-					 .key_operators = step->operators,
-					 .bucket_groups = step->bucketing ? step->bucketing->nbuckets : 0,
-					 .is_partial = step->is_partial,
-					 .shares_groups = step->shares_groups,
+					 .keys = {grouping->keys},
+					 .key_operators = grouping->operators,
+					 .bucket_groups =
+						 grouping->bucketing ? grouping->bucketing->nbuckets : 0,
+					 .is_partial = grouping->is_partial,
+					 .shares_groups = grouping->shares_groups,
 					 .expected_groups = (int) Min(ngroups, PG_INT32_MAX)};
 	ListCell *cell;
 
-	foreach(cell, step->keys)
+	foreach(cell, grouping->keys)
 		spec.key_collations =
 			lappend_oid(spec.key_collations, exprCollation(lfirst(cell)));
-	foreach(cell, step->calls)
+	foreach(cell, grouping->calls)
 	{
 		const AggCall *call = lfirst(cell);
 
@@ -87,55 +88,56 @@ labels_of(List *calls)
 }
 
 PathTarget *
-step_results(const Step *step)
+grouping_results(const Grouping *grouping)
 {
 	PathTarget *target = create_empty_pathtarget();
 
-	add_new_columns_to_pathtarget(target,
-								  list_concat_copy(step->keys, step->dependents));
-	target->exprs = list_concat(target->exprs, labels_of(step->calls));
-	return set_pathtarget_cost_width(step->root, target);
+	add_new_columns_to_pathtarget(
+		target, list_concat_copy(grouping->keys, grouping->dependents));
+	target->exprs = list_concat(target->exprs, labels_of(grouping->calls));
+	return set_pathtarget_cost_width(grouping->root, target);
 }
 
 static double
-groups_per_process(const Step *step, Path *input, double nrows)
+groups_per_process(const Grouping *grouping, Path *input, double nrows)
 {
 	double nsharing =
-		step->shares_groups ? parallel_divisor(input->parallel_workers) : 1;
+		grouping->shares_groups ? parallel_divisor(input->parallel_workers) : 1;
 
-	if (step->keys == NIL)
+	if (grouping->keys == NIL)
 		return 1;
 	return clamp_row_est(
 		Min(input->rows,
-			estimate_num_groups(step->root, step->keys, nrows, NULL, NULL) / nsharing));
+			estimate_num_groups(grouping->root, grouping->keys, nrows, NULL, NULL) /
+				nsharing));
 }
 
 /* "nrows" is the number of rows that its groups stand for. */
 static Path *
-step_path(const Step *step, Path *input, double nrows)
+phase_path(const Grouping *grouping, Path *input, double nrows)
 {
-	double ngroups = groups_per_process(step, input, nrows);
-	double spread = step->bucketing ? Max(1, step->bucketing->spread) : 1;
-	Path model = *step->stock;
+	double ngroups = groups_per_process(grouping, input, nrows);
+	double spread = grouping->bucketing ? Max(1, grouping->bucketing->spread) : 1;
+	Path model = *grouping->stock;
 	AggregatePath *path;
 
-	model.pathtarget = step->target;
+	model.pathtarget = grouping->target;
 	model.parallel_workers = input->parallel_workers;
 	model.parallel_safe = input->parallel_safe;
-	model.rows = step->having ? Min(ngroups, model.rows) : ngroups;
+	model.rows = grouping->having ? Min(ngroups, model.rows) : ngroups;
 	path = make_path(sizeof(AggregatePath), plan_aggregate, &model, list_make1(input));
-	path->accel.spec = spec_of(step, ngroups / spread);
-	path->labels = labels_of(step->calls);
-	path->having = step->having;
+	path->accel.spec = spec_of(grouping, ngroups / spread);
+	path->labels = labels_of(grouping->calls);
+	path->having = grouping->having;
 	return (Path *) path;
 }
 
-/* Returns a step for below "upper", which then combines that one's results. */
-static Step
-split_step(Step *upper, AggSplit mark)
+/* Returns a phase for below "upper", which then combines that one's results. */
+static Grouping
+split_phase(Grouping *upper, AggSplit mark)
 {
 	const AggCall *distinct = distinct_call(upper->calls);
-	Step lower = *upper;
+	Grouping lower = *upper;
 
 	if (distinct != NULL)
 	{
@@ -147,7 +149,7 @@ split_step(Step *upper, AggSplit mark)
 	lower.having = NIL;
 	lower.shares_groups = false;
 	upper->bucketing = NULL;
-	lower.target = step_results(&lower);
+	lower.target = grouping_results(&lower);
 	return lower;
 }
 
@@ -159,102 +161,105 @@ rows_of_all_processes(const Path *path)
 
 /* The workers sort their own rows, if there is an order to keep. */
 static Path *
-gather_of(const Step *step, Path *partial, List *order)
+gather_of(const Grouping *grouping, Path *partial, List *order)
 {
 	double nrows = rows_of_all_processes(partial);
-	RelOptInfo *rel = step->stock->parent;
+	RelOptInfo *rel = grouping->stock->parent;
 	Path *gather;
 
 	if (order == NIL)
-		gather = (Path *) create_gather_path(step->root, rel, partial,
+		gather = (Path *) create_gather_path(grouping->root, rel, partial,
 											 partial->pathtarget, NULL, &nrows);
 	else
 		gather = (Path *) create_gather_merge_path(
-			step->root, rel,
-			(Path *) create_sort_path(step->root, rel, partial, order, -1),
+			grouping->root, rel,
+			(Path *) create_sort_path(grouping->root, rel, partial, order, -1),
 			partial->pathtarget, order, NULL, &nrows);
-	gather->startup_cost = step->stock->startup_cost;
-	gather->total_cost = step->stock->total_cost;
+	gather->startup_cost = grouping->stock->startup_cost;
+	gather->total_cost = grouping->stock->total_cost;
 	return gather;
 }
 
 static Path *
-stack_steps(Step step, Path *input)
+stack_phases(Grouping grouping, Path *input)
 {
 	double nrows = rows_of_all_processes(input);
 
-	if (distinct_call(step.calls) != NULL)
-		input = stack_steps(split_step(&step, (AggSplit) AGGSPLITOP_SKIPFINAL), input);
+	if (distinct_call(grouping.calls) != NULL)
+		input = stack_phases(split_phase(&grouping, (AggSplit) AGGSPLITOP_SKIPFINAL),
+							 input);
 	else if (input->parallel_workers > 0)
 	{
-		Step partial = split_step(&step, AGGSPLIT_INITIAL_SERIAL);
+		Grouping partial = split_phase(&grouping, AGGSPLIT_INITIAL_SERIAL);
 
 		partial.is_partial = true;
-		input = step_path(&partial, input, input->rows);
-		if (!step.shares_groups)
-			input = gather_of(&step, input, NIL);
+		input = phase_path(&partial, input, input->rows);
+		if (!grouping.shares_groups)
+			input = gather_of(&grouping, input, NIL);
 	}
-	return step_path(&step, input, nrows);
+	return phase_path(&grouping, input, nrows);
 }
 
 bool
-can_share_groups(const Step *step)
+can_share_groups(const Grouping *grouping)
 {
-	return step->keys != NIL && distinct_call(step->calls) == NULL &&
+	return grouping->keys != NIL && distinct_call(grouping->calls) == NULL &&
 		   enable_parallel_hash;
 }
 
 static bool
-should_share_groups(const Step *step, Path *partial)
+should_share_groups(const Grouping *grouping, Path *partial)
 {
-	/* Above the Gather, the last step keeps its groups for the next run. */
-	return can_share_groups(step) &&
-		   (accel_settings.force || step->stock->parallel_workers > 0 ||
-			(!step->is_repeated &&
-			 groups_per_process(step, partial, partial->rows) >= MIN_EXCHANGED_GROUPS));
+	/* Above the Gather, the last phase keeps its groups for the next run. */
+	return can_share_groups(grouping) &&
+		   (accel_settings.force || grouping->stock->parallel_workers > 0 ||
+			(!grouping->is_repeated &&
+			 groups_per_process(grouping, partial, partial->rows) >=
+				 MIN_EXCHANGED_GROUPS));
 }
 
-/* Notes the buckets in "step", if no group crosses them. */
+/* Notes the buckets in "grouping", if no group crosses them. */
 static bool
-use_buckets(Step *step, Path *input)
+use_buckets(Grouping *grouping, Path *input)
 {
 	const Bucketing *bucketing = bucketing_of(input);
 
-	if (!accel_settings.enable_colocation || step->keys == NIL || bucketing == NULL ||
-		bucketing->nbuckets == 1 ||
-		!groups_within_buckets(bucketing, step->keys, step->operators))
+	if (!accel_settings.enable_colocation || grouping->keys == NIL ||
+		bucketing == NULL || bucketing->nbuckets == 1 ||
+		!groups_within_buckets(bucketing, grouping->keys, grouping->operators))
 		return false;
-	step->bucketing = bucketing;
+	grouping->bucketing = bucketing;
 	return true;
 }
 
 Path *
-claim_buckets(Step step, Path *serial, int workers, List *order)
+claim_buckets(Grouping grouping, Path *serial, int workers, List *order)
 {
 	Path *path;
 
-	if (distinct_call(step.calls) != NULL || !use_buckets(&step, serial) ||
-		!buckets_occupy_workers(step.bucketing, workers))
+	if (distinct_call(grouping.calls) != NULL || !use_buckets(&grouping, serial) ||
+		!buckets_occupy_workers(grouping.bucketing, workers))
 		return NULL;
-	path = step_path(&step, serial, serial->rows);
+	path = phase_path(&grouping, serial, serial->rows);
 	((AccelPath *) path)->spec.claims_groups = true;
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	path->rows = clamp_row_est(path->rows / parallel_divisor(workers));
-	return gather_of(&step, path, order);
+	return gather_of(&grouping, path, order);
 }
 
 Path *
-aggregate_path(Step step, Path *input, List *order)
+aggregate_path(Grouping grouping, Path *input, List *order)
 {
 	Path *path;
 
-	use_buckets(&step, input);
-	step.shares_groups =
-		input->parallel_workers > 0 && should_share_groups(&step, input);
-	path = stack_steps(step, input);
-	if (step.shares_groups && step.stock->parallel_workers == 0)
-		return gather_of(&step, path, order);
-	return order ? (Path *) create_sort_path(step.root, path->parent, path, order, -1)
-				 : path;
+	use_buckets(&grouping, input);
+	grouping.shares_groups =
+		input->parallel_workers > 0 && should_share_groups(&grouping, input);
+	path = stack_phases(grouping, input);
+	if (grouping.shares_groups && grouping.stock->parallel_workers == 0)
+		return gather_of(&grouping, path, order);
+	return order
+			   ? (Path *) create_sort_path(grouping.root, path->parent, path, order, -1)
+			   : path;
 }

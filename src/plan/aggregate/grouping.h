@@ -8,10 +8,10 @@
 #include "plan/partition/bucketing.h"
 
 /* What one node computes. */
-typedef struct Step
+typedef struct Grouping
 {
 	PlannerInfo *root;
-	const Path *stock; /* that the top step replaces */
+	const Path *stock; /* that the top phase replaces */
 	List *keys;
 	List *operators;
 	List *dependents; /* columns that the keys determine */
@@ -22,19 +22,20 @@ typedef struct Step
 	bool is_partial;
 	bool shares_groups;
 	const Bucketing *bucketing; /* of the input, if no group crosses buckets */
-} Step;
+} Grouping;
 
 /* Its keys, their dependents and its aggregates, as they are. */
-extern PathTarget *step_results(const Step *step);
+extern PathTarget *grouping_results(const Grouping *grouping);
 
-extern bool can_share_groups(const Step *step);
+extern bool can_share_groups(const Grouping *grouping);
 
 /*
- * The steps that compute "step" from "input"; with a Gather, if only that is partial.
+ * The phases that compute "grouping" from "input"; with a Gather, if only that is
+ * partial.
  */
-extern Path *aggregate_path(Step step, Path *input, List *order);
+extern Path *aggregate_path(Grouping grouping, Path *input, List *order);
 
 /* The same by workers that each take whole buckets of a serial input; or NULL. */
-extern Path *claim_buckets(Step step, Path *serial, int workers, List *order);
+extern Path *claim_buckets(Grouping grouping, Path *serial, int workers, List *order);
 
 #endif

@@ -62,7 +62,7 @@ cost_of_conjuncts(PlannerInfo *root, List *conjuncts, int ncolumns)
 	Cost total = ncolumns * FETCH_COLUMN_NS * cpu_operator_cost / NS_PER_OPERATOR;
 	ListCell *cell;
 
-	foreach(cell, group_row_lists(conjuncts, AND_EXPR))
+	foreach(cell, merge_row_lists(conjuncts, AND_EXPR))
 		total += expr_batch_cost(root, lfirst(cell)).per_tuple;
 	return total;
 }

@@ -85,7 +85,7 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 	CustomScan *plan = makeNode(CustomScan);
 
 	plan->scan.plan.targetlist = tlist;
-	plan->scan.plan.qual = group_row_lists(qual, AND_EXPR);
+	plan->scan.plan.qual = merge_row_lists(qual, AND_EXPR);
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	plan->custom_plans = children;
 	plan->custom_scan_tlist = tlist_of(copyObject(scan_columns));

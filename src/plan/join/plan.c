@@ -171,7 +171,7 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	foreach(cell, path->hash_clauses)
 		add_key(&spec, lfirst(cell), probe, columns);
 	spec.join_filter =
-		group_row_lists((List *) respell((Node *) path->filter, columns), AND_EXPR);
+		merge_row_lists((List *) respell((Node *) path->filter, columns), AND_EXPR);
 	plan_buckets(root, &path->accel, children, &spec);
 	return (Plan *) make_plan(&spec, tlist,
 							  (List *) respell((Node *) path->qual, columns), columns,

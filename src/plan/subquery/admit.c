@@ -68,27 +68,28 @@ without_material(Plan *plan)
 }
 
 static void
-survey_subquery(Placement *placement, const Graft *graft)
+survey_subquery(Placement *placement, const Splice *splice)
 {
-	SubplanFate *fate = &placement->fates[graft->spec.subplan_id - 1];
-	List *stock_call = graft->spec.stock_call;
-	Plan *subquery = without_material(graft->subquery);
+	SubplanFate *fate = &placement->fates[splice->spec.subplan_id - 1];
+	List *stock_call = splice->spec.stock_call;
+	Plan *subquery = without_material(splice->subquery);
 
 	if (fate->is_surveyed)
 		return;
 	fate->is_surveyed = true;
-	fate->has_effects = expr_has_effects(placement->effectful, (Node *) graft->subplan);
+	fate->has_effects =
+		expr_has_effects(placement->effectful, (Node *) splice->subplan);
 	fate->can_raise = plan_can_raise(subquery);
 	fate->allows_read_ahead = plan_allows_read_ahead(subquery);
-	if (!graft->subplan->useHashTable)
+	if (!splice->subplan->useHashTable)
 		set_rent_limit(fate, placement->statement, subquery,
 					   stock_call != NIL ? linitial(stock_call) : NULL);
 }
 
 static Refusal
-guard_against_errors(Placement *placement, const Site *site, Graft *graft)
+guard_against_errors(Placement *placement, const Site *site, Splice *splice)
 {
-	NodeSpec *spec = &graft->spec;
+	NodeSpec *spec = &splice->spec;
 	const SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
 	bool decorrelated = fate->decorrelated;
 	bool keys_can_raise = expr_can_raise((Node *) spec->keys[BUILD_SIDE]);
@@ -104,9 +105,9 @@ guard_against_errors(Placement *placement, const Site *site, Graft *graft)
 	if ((spec->subquery_can_raise || spec->stock_call != NIL ||
 		 expr_can_raise(
 			 (Node *) list_make2(spec->keys[PROBE_SIDE], spec->join_filter))) &&
-		(!find_reach(site->expr, site->subplan, &spec->reached_if) ||
-		 !expr_can_be_repeated((Node *) spec->reached_if) ||
-		 expr_has_effects(placement->effectful, (Node *) spec->reached_if)))
+		(!find_guard(site->expr, site->subplan, &spec->guard) ||
+		 !expr_can_be_repeated((Node *) spec->guard) ||
+		 expr_has_effects(placement->effectful, (Node *) spec->guard)))
 		return "it could fail, and the rows that reach it cannot be told in advance";
 	return refuse_risky_keys(spec, site->subplan, decorrelated);
 }
@@ -129,9 +130,9 @@ guard_against_waste(const Site *site, NodeSpec *spec)
 {
 	List *conjuncts;
 
-	if (find_reach(site->expr, site->subplan, &conjuncts) &&
+	if (find_guard(site->expr, site->subplan, &conjuncts) &&
 		is_cheap_to_repeat(conjuncts))
-		spec->reached_if = conjuncts;
+		spec->guard = conjuncts;
 	else if (!accel_settings.force)
 		return "the rows that reach it cannot be told cheaply in advance";
 	return NULL;
@@ -143,17 +144,17 @@ guard_against_waste(const Site *site, NodeSpec *spec)
  * keeps its Material, so that it runs no more often than in PostgreSQL.
  */
 static void
-plan_renting(Placement *placement, Surroundings around, Graft *graft)
+plan_renting(Placement *placement, Surroundings around, Splice *splice)
 {
-	NodeSpec *spec = &graft->spec;
+	NodeSpec *spec = &splice->spec;
 	SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
-	Plan *subquery = without_material(graft->subquery);
+	Plan *subquery = without_material(splice->subquery);
 
-	spec->replaces_hash_table = graft->subplan->useHashTable && !accel_settings.force;
+	spec->replaces_hash_table = splice->subplan->useHashTable && !accel_settings.force;
 	spec->rent_limit = fate->rent_limit;
 	spec->call_uses_index = fate->call_uses_index;
 	spec->streams_first = !accel_settings.force && !fate->decorrelated &&
-						  !graft->subplan->useHashTable && spec->join_filter == NIL &&
+						  !splice->subplan->useHashTable && spec->join_filter == NIL &&
 						  subquery->startup_cost < subquery->total_cost / 2;
 	fate->read_repeatedly |=
 		spec->reads_sparingly || (spec->streams_first && around.may_stop_early);
@@ -163,7 +164,8 @@ plan_renting(Placement *placement, Surroundings around, Graft *graft)
 }
 
 bool
-prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft *graft)
+prepare_splice(Placement *placement, const Site *site, Surroundings around,
+			   Splice *splice)
 {
 	PlannedStmt *statement = placement->statement;
 	SubPlan *subplan = site->subplan;
@@ -179,25 +181,25 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 		return false;
 	}
 
-	*graft = (Graft){subplan,
-					 subplan_plan(statement, subplan->plan_id),
-					 {.subplan_id = subplan->plan_id},
-					 site->outer_rows,
-					 .in_parallel = around.in_parallel};
+	*splice = (Splice){subplan,
+					   subplan_plan(statement, subplan->plan_id),
+					   {.subplan_id = subplan->plan_id},
+					   site->outer_rows,
+					   .in_parallel = around.in_parallel};
 	if (refusal == NULL)
-		refusal = describe_test(subplan, &graft->spec);
+		refusal = describe_test(subplan, &splice->spec);
 	if (refusal == NULL)
-		survey_subquery(placement, graft);
+		survey_subquery(placement, splice);
 	if (refusal == NULL &&
 		(fate->has_effects || inputs_have_effects(placement->effectful, site->plan)))
 		refusal = "it, or its input, calls a volatile function or locks rows";
 	if (refusal == NULL)
-		refusal = guard_against_errors(placement, site, graft);
+		refusal = guard_against_errors(placement, site, splice);
 	if (refusal == NULL)
-		refusal = guard_against_waste(site, &graft->spec);
+		refusal = guard_against_waste(site, &splice->spec);
 	if (refusal == NULL && files_are_limited())
 		refusal = refuse_spilling(pages_read_by(statement, site->plan) +
-								  pages_read_by(statement, graft->subquery));
+								  pages_read_by(statement, splice->subquery));
 	if (refusal != NULL)
 	{
 		fate->refusal = refusal;
@@ -206,10 +208,10 @@ prepare_graft(Placement *placement, const Site *site, Surroundings around, Graft
 
 	if (placement->last_node_id < 0)
 		placement->last_node_id = last_plan_node_id(statement);
-	graft->plan_node_id = ++placement->last_node_id;
-	graft->spec.builds_outer =
-		outer_is_smaller(&graft->spec, site->outer_rows, graft->subquery);
-	plan_renting(placement, around, graft);
+	splice->plan_node_id = ++placement->last_node_id;
+	splice->spec.builds_outer =
+		outer_is_smaller(&splice->spec, site->outer_rows, splice->subquery);
+	plan_renting(placement, around, splice);
 	fate->joined = true;
 	return true;
 }

@@ -14,14 +14,14 @@
 #include "expr/make_expr.h"
 #include "plan/subquery/subquery.h"
 
-typedef struct Reach
+typedef struct GuardSearch
 {
 	SubPlan *subplan;
 	List *conjuncts; /* gathered on the way back up */
 	bool is_known;
-} Reach;
+} GuardSearch;
 
-static bool leads_to_subplan(Node *node, Reach *reach);
+static bool leads_to_subplan(Node *node, GuardSearch *search);
 
 /* What holds of an operand of the node when evaluation goes on to the next. */
 static Expr *
@@ -42,62 +42,62 @@ goes_past(Node *node, Expr *operand)
 }
 
 static bool
-search_in_turn(Node *node, List *operands, Reach *reach)
+search_in_turn(Node *node, List *operands, GuardSearch *search)
 {
 	ListCell *cell;
 
 	foreach(cell, operands)
 	{
-		if (!leads_to_subplan(lfirst(cell), reach))
+		if (!leads_to_subplan(lfirst(cell), search))
 			continue;
 		for (int i = foreach_current_index(cell) - 1; i >= 0; i--)
-			reach->conjuncts =
-				lcons(goes_past(node, list_nth(operands, i)), reach->conjuncts);
+			search->conjuncts =
+				lcons(goes_past(node, list_nth(operands, i)), search->conjuncts);
 		return true;
 	}
 	return false;
 }
 
 static bool
-search_guarded(Expr *guard, Node *guarded, Reach *reach)
+search_guarded(Expr *guard, Node *guarded, GuardSearch *search)
 {
-	if (leads_to_subplan((Node *) guard, reach))
+	if (leads_to_subplan((Node *) guard, search))
 		return true;
-	if (!leads_to_subplan(guarded, reach))
+	if (!leads_to_subplan(guarded, search))
 		return false;
 	if (guard != NULL)
-		reach->conjuncts = lcons(truth_test(guard, IS_TRUE), reach->conjuncts);
+		search->conjuncts = lcons(truth_test(guard, IS_TRUE), search->conjuncts);
 	return true;
 }
 
 static bool
-leads_to_subplan(Node *node, Reach *reach)
+leads_to_subplan(Node *node, GuardSearch *search)
 {
-	if (node == NULL || node == (Node *) reach->subplan)
+	if (node == NULL || node == (Node *) search->subplan)
 		return node != NULL;
 
 	switch (nodeTag(node))
 	{
 		case T_BoolExpr:
-			return search_in_turn(node, ((BoolExpr *) node)->args, reach);
+			return search_in_turn(node, ((BoolExpr *) node)->args, search);
 		case T_CoalesceExpr:
-			return search_in_turn(node, ((CoalesceExpr *) node)->args, reach);
+			return search_in_turn(node, ((CoalesceExpr *) node)->args, search);
 		case T_CaseExpr:
 			if (((CaseExpr *) node)->arg == NULL)
 				return search_in_turn(node,
 									  lappend(list_copy(((CaseExpr *) node)->args),
 											  ((CaseExpr *) node)->defresult),
-									  reach);
-			if (leads_to_subplan((Node *) ((CaseExpr *) node)->arg, reach))
+									  search);
+			if (leads_to_subplan((Node *) ((CaseExpr *) node)->arg, search))
 				return true;
 			break;
 		case T_CaseWhen:
 			return search_guarded(((CaseWhen *) node)->expr,
-								  (Node *) ((CaseWhen *) node)->result, reach);
+								  (Node *) ((CaseWhen *) node)->result, search);
 		case T_Aggref:
 			if (((Aggref *) node)->aggdirectargs == NIL)
 				return search_guarded(((Aggref *) node)->aggfilter,
-									  (Node *) ((Aggref *) node)->args, reach);
+									  (Node *) ((Aggref *) node)->args, search);
 			break;
 
 		/* These evaluate all of their operands. */
@@ -116,23 +116,23 @@ leads_to_subplan(Node *node, Reach *reach)
 		case T_RowExpr:
 		case T_ScalarArrayOpExpr:
 		case T_TargetEntry:
-			return expression_tree_walker(node, leads_to_subplan, reach);
+			return expression_tree_walker(node, leads_to_subplan, search);
 		default:
 			break;
 	}
 
-	if (!expression_tree_walker(node, leads_to_subplan, reach))
+	if (!expression_tree_walker(node, leads_to_subplan, search))
 		return false;
-	reach->is_known = false;
+	search->is_known = false;
 	return true;
 }
 
 bool
-find_reach(Node *expr, SubPlan *subplan, List **conjuncts)
+find_guard(Node *expr, SubPlan *subplan, List **conjuncts)
 {
-	Reach reach = {subplan, NIL, true};
+	GuardSearch search = {subplan, NIL, true};
 
-	leads_to_subplan(expr, &reach);
-	*conjuncts = reach.conjuncts;
-	return reach.is_known;
+	leads_to_subplan(expr, &search);
+	*conjuncts = search.conjuncts;
+	return search.is_known;
 }

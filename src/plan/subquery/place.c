@@ -169,7 +169,7 @@ static Plan *
 join_above(Placement *placement, Plan *plan, Surroundings around)
 {
 	int nconjuncts = list_length(plan->qual);
-	Graft graft;
+	Splice splice;
 	ListCell *cell;
 
 	for (int i = 0; i <= nconjuncts; i++)
@@ -184,8 +184,8 @@ join_above(Placement *placement, Plan *plan, Surroundings around)
 		foreach(cell, subplans_outside_aggregates(site.expr))
 		{
 			site.subplan = lfirst(cell);
-			if (prepare_graft(placement, &site, around, &graft))
-				return graft_above(plan, i, &graft);
+			if (prepare_splice(placement, &site, around, &splice))
+				return splice_above(plan, i, &splice);
 		}
 	}
 	return NULL;
@@ -210,7 +210,7 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 				 is_ours ? (Node *) ((CustomScan *) plan)->custom_exprs
 						 : (Node *) aggregates_of(plan),
 				 child->plan_rows, -1};
-	Graft graft;
+	Splice splice;
 	ListCell *cell;
 
 	around = surroundings_below(plan, NULL, around);
@@ -219,9 +219,9 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 	foreach(cell, subplans_of_arguments(plan))
 	{
 		site.subplan = lfirst(cell);
-		if (prepare_graft(placement, &site, around, &graft))
+		if (prepare_splice(placement, &site, around, &splice))
 		{
-			graft_below(plan, &graft);
+			splice_below(plan, &splice);
 			return true;
 		}
 	}

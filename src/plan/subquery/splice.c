@@ -53,22 +53,22 @@ mark_label(SubPlan *subplan)
 }
 
 static List *
-scan_columns(Plan *outer, const Graft *graft)
+scan_columns(Plan *outer, const Splice *splice)
 {
 	List *columns = vars_like(OUTER_VAR, output_of(outer));
 	ListCell *cell;
 
-	foreach(cell, graft->subquery->targetlist)
+	foreach(cell, splice->subquery->targetlist)
 	{
 		TargetEntry *entry = lfirst(cell);
-		Expr *origin = (Expr *) column_origin(graft->subquery, entry->resno);
+		Expr *origin = (Expr *) column_origin(splice->subquery, entry->resno);
 
 		columns = lappend(columns,
 						  origin ? origin
 								 : label(psprintf("subquery column %d", entry->resno),
 										 (Node *) entry->expr));
 	}
-	return lappend(columns, mark_label(graft->subplan));
+	return lappend(columns, mark_label(splice->subplan));
 }
 
 /* The SubPlan's value, given the column that holds the mark. */
@@ -156,32 +156,32 @@ take_place_of(Plan *join, const Plan *model)
 }
 
 static Plan *
-make_join(Plan *outer, Graft *graft, Rewrite *rewrite, List *tlist, List *qual)
+make_join(Plan *outer, Splice *splice, Rewrite *rewrite, List *tlist, List *qual)
 {
-	NodeSpec spec = graft->spec;
+	NodeSpec spec = splice->spec;
 	Plan *join;
 
 	for (int side = 0; side < 2; side++)
 		spec.keys[side] = rewritten(spec.keys[side], rewrite);
 	spec.join_filter = rewritten(spec.join_filter, rewrite);
-	spec.reached_if = rewritten(spec.reached_if, rewrite);
+	spec.guard = rewritten(spec.guard, rewrite);
 	spec.stock_call = rewritten(spec.stock_call, rewrite);
 
-	join = (Plan *) make_plan(&spec, tlist, qual, scan_columns(outer, graft), NIL);
+	join = (Plan *) make_plan(&spec, tlist, qual, scan_columns(outer, splice), NIL);
 	take_place_of(join, outer);
 	join->lefttree = outer;
-	join->plan_node_id = graft->plan_node_id;
+	join->plan_node_id = splice->plan_node_id;
 
 	/* Only to have the workers' figures reported. */
-	join->parallel_aware = graft->in_parallel;
+	join->parallel_aware = splice->in_parallel;
 	return join;
 }
 
 static Cost
-cost_of_calls(const Graft *graft)
+cost_of_calls(const Splice *splice)
 {
-	return graft->subplan->startup_cost +
-		   graft->subplan->per_call_cost * graft->outer_rows;
+	return splice->subplan->startup_cost +
+		   splice->subplan->per_call_cost * splice->outer_rows;
 }
 
 static bool
@@ -193,16 +193,16 @@ is_anti_join(Node *conjunct, SubPlan *subplan)
 }
 
 Plan *
-graft_above(Plan *plan, int conjunct, Graft *graft)
+splice_above(Plan *plan, int conjunct, Splice *splice)
 {
-	NodeSpec *spec = &graft->spec;
+	NodeSpec *spec = &splice->spec;
 	List *qual = list_copy_tail(plan->qual, conjunct);
 	List *tlist = plan->targetlist;
-	Rewrite rewrite = {graft->subplan};
+	Rewrite rewrite = {splice->subplan};
 	Plan *join;
 
 	spec->kind = NODE_MARK_JOIN;
-	if (qual != NIL && is_anti_join(linitial(qual), graft->subplan))
+	if (qual != NIL && is_anti_join(linitial(qual), splice->subplan))
 	{
 		spec->kind = NODE_NULL_AWARE_ANTI;
 		qual = list_delete_first(qual);
@@ -211,19 +211,20 @@ graft_above(Plan *plan, int conjunct, Graft *graft)
 	collect_leaves((Node *) list_make5(spec->keys[PROBE_SIDE], spec->join_filter,
 									   spec->stock_call, qual, tlist),
 				   &rewrite.leaves);
-	rewrite.mark = result_of(graft->subplan, INDEX_VAR,
+	rewrite.mark = result_of(splice->subplan, INDEX_VAR,
 							 list_length(rewrite.leaves) +
-								 list_length(graft->subquery->targetlist));
+								 list_length(splice->subquery->targetlist));
 	plan->qual = list_truncate(plan->qual, conjunct);
 	plan->targetlist = tlist_of(rewrite.leaves);
 
-	join = make_join(plan, graft, &rewrite, rewritten(tlist, &rewrite),
+	join = make_join(plan, splice, &rewrite, rewritten(tlist, &rewrite),
 					 rewritten(qual, &rewrite));
 	join->initPlan = plan->initPlan;
 	plan->initPlan = NIL;
-	plan->plan_rows = graft->outer_rows;
-	plan->startup_cost = Max(0, plan->startup_cost - graft->subplan->startup_cost);
-	plan->total_cost = Max(plan->startup_cost, plan->total_cost - cost_of_calls(graft));
+	plan->plan_rows = splice->outer_rows;
+	plan->startup_cost = Max(0, plan->startup_cost - splice->subplan->startup_cost);
+	plan->total_cost =
+		Max(plan->startup_cost, plan->total_cost - cost_of_calls(splice));
 	return join;
 }
 
@@ -245,7 +246,7 @@ make_room_for_column(Node *node, int *ninputs)
 
 /* The child's columns pass through the join, and the mark follows them. */
 void
-graft_below(Plan *aggregate, Graft *graft)
+splice_below(Plan *aggregate, Splice *splice)
 {
 	CustomScan *ours = IsA(aggregate, CustomScan) ? (CustomScan *) aggregate : NULL;
 	Plan **place =
@@ -253,17 +254,18 @@ graft_below(Plan *aggregate, Graft *graft)
 	int varno = ours ? INDEX_VAR : OUTER_VAR;
 	List *outputs = vars_like(INDEX_VAR, output_of(*place));
 	int ninputs = list_length(outputs);
-	Rewrite rewrite = {graft->subplan, result_of(graft->subplan, varno, ninputs),
+	Rewrite rewrite = {splice->subplan, result_of(splice->subplan, varno, ninputs),
 					   vars_like(varno, outputs)};
 
-	graft->spec.kind = NODE_MARK_JOIN;
-	outputs = lappend(
-		outputs, var_like(INDEX_VAR, ninputs + list_length(graft->subquery->targetlist),
-						  (Node *) graft->subplan));
-	*place = make_join(*place, graft, &rewrite, tlist_of(outputs), NIL);
+	splice->spec.kind = NODE_MARK_JOIN;
+	outputs =
+		lappend(outputs,
+				var_like(INDEX_VAR, ninputs + list_length(splice->subquery->targetlist),
+						 (Node *) splice->subplan));
+	*place = make_join(*place, splice, &rewrite, tlist_of(outputs), NIL);
 	(*place)->allParam = bms_copy(aggregate->allParam);
-	(*place)->startup_cost += graft->subplan->startup_cost;
-	(*place)->total_cost += cost_of_calls(graft);
+	(*place)->startup_cost += splice->subplan->startup_cost;
+	(*place)->total_cost += cost_of_calls(splice);
 
 	aggregate->targetlist =
 		(List *) replace_subplan((Node *) aggregate->targetlist, &rewrite);
@@ -277,5 +279,5 @@ graft_below(Plan *aggregate, Graft *graft)
 						 &ninputs);
 	ours->custom_scan_tlist =
 		tlist_of(list_insert_nth(get_tlist_exprs(ours->custom_scan_tlist, true),
-								 ninputs, mark_label(graft->subplan)));
+								 ninputs, mark_label(splice->subplan)));
 }

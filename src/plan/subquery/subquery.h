@@ -8,8 +8,8 @@
  *	place.c			which SubPlans of a finished plan become joins
  *	admit.c			whether one may, and what guards it
  *	test.c			from a SubPlan's test to keys and a join filter
- *	reach.c			the condition under which a SubPlan is evaluated
- *	graft.c			putting the node into the plan
+ *	guard.c			the condition under which a SubPlan is evaluated
+ *	splice.c			putting the node into the plan
  *	hoist.c			moving it above an Append or a Limit
  *	plan_tree.c		looking into finished plans
  */
@@ -88,14 +88,14 @@ extern void set_rent_limit(SubplanFate *fate, PlannedStmt *statement, Plan *subq
 /* Fills in the keys, the filter and the stock call. */
 extern Refusal describe_test(SubPlan *subplan, NodeSpec *spec);
 
-/* reach.c */
+/* guard.c */
 
 /* The conjuncts under which "expr" evaluates the SubPlan; false if they are unknown. */
-extern bool find_reach(Node *expr, SubPlan *subplan, List **conjuncts);
+extern bool find_guard(Node *expr, SubPlan *subplan, List **conjuncts);
 
-/* graft.c */
+/* splice.c */
 
-typedef struct Graft
+typedef struct Splice
 {
 	SubPlan *subplan;
 	Plan *subquery;
@@ -103,13 +103,13 @@ typedef struct Graft
 	double outer_rows;
 	int plan_node_id;
 	bool in_parallel;
-} Graft;
+} Splice;
 
 /* The SubPlan is in the target list, or in the qual's conjunct of that number. */
-extern Plan *graft_above(Plan *plan, int conjunct, Graft *graft);
+extern Plan *splice_above(Plan *plan, int conjunct, Splice *splice);
 
 /* The SubPlan is in an aggregate's argument. */
-extern void graft_below(Plan *aggregate, Graft *graft);
+extern void splice_below(Plan *aggregate, Splice *splice);
 
 /* Far fewer outer rows than the subquery has are the better side to build on. */
 extern bool outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery);
@@ -148,14 +148,14 @@ typedef struct Site
 	SubPlan *subplan;
 	Node *expr; /* evaluated for each outer row */
 	double outer_rows;
-	int conjunct; /* as for graft_above; -1 in an aggregate */
+	int conjunct; /* as for splice_above; -1 in an aggregate */
 } Site;
 
 extern bool is_worth_joining(Placement *placement, SubPlan *subplan, double outer_rows);
 
 /* False, with the reason noted in its fate, if the SubPlan stays. */
-extern bool prepare_graft(Placement *placement, const Site *site, Surroundings around,
-						  Graft *graft);
+extern bool prepare_splice(Placement *placement, const Site *site, Surroundings around,
+						   Splice *splice);
 
 /* plan_tree.c */
 
