@@ -6,8 +6,7 @@
 
 #include "fmgr.h"
 
-#include "exec/core/node.h"
-#include "exec/core/query.h"
+#include "exec/custom_scan.h"
 #include "plan/hooks.h"
 #include "settings.h"
 

@@ -33,3 +33,15 @@ def test_line(tmp_path, file, line, allowed):
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text(line)
     assert len(list(violations(tmp_path))) == (0 if allowed else 1)
+
+
+@pytest.mark.parametrize(
+    ("layer", "last_calls", "allowed"),
+    [("exec", "abs", True), ("exec", "a", False), ("plan", "a", True)],
+)
+def test_circle(tmp_path, layer, last_calls, allowed):
+    (tmp_path / layer).mkdir()
+    for name, callee in [("a", "b"), ("b", "c"), ("c", last_calls)]:
+        function = f"void\n{name}(void)\n{{\n\t{callee}();\n}}\n"
+        (tmp_path / layer / f"{name}.c").write_text(function)
+    assert len(list(violations(tmp_path))) == (0 if allowed else 1)

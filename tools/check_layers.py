@@ -1,8 +1,12 @@
-"""Checks that each layer of the source includes only the layers below it."""
+"""Checks that the source's dependencies point one way.
+
+A layer includes only the layers below it, and no files call each other in a circle.
+"""
 
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 # From the top; "" is the files directly in src/.
@@ -11,6 +15,9 @@ LAYERS += ["kernel"]
 
 # The planner hands the executor a plan, and both know that from tree/ alone.
 STRANGERS = {"plan", "exec"}
+
+# These follow a tree by recursion, with a file for each kind of its nodes.
+RECURSIVE_LAYERS = {"plan", "expr"}
 
 # Every layer but the kernels may include these.
 COMMON_HEADERS = {"compat.h", "settings.h"}
@@ -23,6 +30,9 @@ KERNEL_SYSTEM_HEADERS = {
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+DEFINITION = re.compile(r"^(?!static)\w.*\n(\w+)\(", re.MULTILINE)
+NAME = re.compile(r"(?<![\w.>])\w+(?=\()")
 
 
 def layer_of(file: Path, source: Path) -> str:
@@ -47,6 +57,25 @@ def may_include(file: Path, name: str, source: Path) -> bool:
     return other in LAYERS[LAYERS.index(layer) :] and {layer, other} != STRANGERS
 
 
+def call_circle(source: Path) -> list[str]:
+    """Files of which each calls the one before, and the first the last; or none."""
+    code = {
+        str(file.relative_to(source.parent)): COMMENT.sub("", file.read_text())
+        for file in source.rglob("*.c")
+        if layer_of(file, source) not in RECURSIVE_LAYERS
+    }
+    home = {name: file for file in code for name in DEFINITION.findall(code[file])}
+    callees = {
+        file: {home[name] for name in NAME.findall(text) if name in home} - {file}
+        for file, text in code.items()
+    }
+    try:
+        TopologicalSorter(callees).prepare()
+    except CycleError as error:
+        return list(error.args[1][1:])
+    return []
+
+
 def violations(source: Path) -> Iterator[str]:
     for file in sorted(source.rglob("*.[ch]")):
         shown = file.relative_to(source.parent)
@@ -59,6 +88,8 @@ def violations(source: Path) -> Iterator[str]:
             include = INCLUDE.match(line)
             if include and not may_include(file, include[1], source):
                 yield f"{shown}:{number}: may not include {include[1]}"
+    if circle := call_circle(source):
+        yield f"these call each other in a circle: {', '.join(circle)}"
 
 
 if __name__ == "__main__":

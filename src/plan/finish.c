@@ -13,9 +13,10 @@
 #include "jit/jit.h"
 #include "miscadmin.h"
 
+#include "plan/force.h"
 #include "plan/finish.h"
-#include "settings.h"
 #include "tree/spec.h"
+#include "tree/traits.h"
 #include "tree/walk.h"
 
 typedef enum Consumer
@@ -38,10 +39,9 @@ consumer_below(Plan *plan, Consumer above)
 {
 	if (plan_is_accelerated(plan))
 		return ACCELERATED_NODE;
-	if (IsA(plan, Append))
+	if (plan_has_trait(plan, PASSES_BATCHES))
 		return above == BOUNDED_SORT ? STOCK_NODE : above;
-	if (above == CURSOR &&
-		(IsA(plan, Limit) || IsA(plan, Result) || IsA(plan, SubqueryScan)))
+	if (above == CURSOR && plan_has_trait(plan, PASSES_POSITION))
 		return CURSOR;
 	if (IsA(plan, Limit))
 		return LIMIT_NODE;
@@ -53,15 +53,15 @@ stock_scan_is_better(Plan *plan, Consumer consumer)
 {
 	if (consumer == CURSOR)
 		return true;
-	return !accel_settings.force && plan->qual == NIL &&
-		   !plan_spec(plan).replaces_index &&
-		   (consumer == STOCK_NODE || consumer == LIMIT_NODE);
+	return risks_time(plan->qual == NIL &&
+					  !scan_spec(plan_spec(plan))->replaces_index &&
+					  (consumer == STOCK_NODE || consumer == LIMIT_NODE));
 }
 
 static bool
 is_stock_way(Plan *parent, Plan *child)
 {
-	return plan_is_accelerated(parent) && plan_spec(parent).batch_price > 0 &&
+	return plan_is_accelerated(parent) && plan_spec(parent)->batch_price > 0 &&
 		   child == llast(((CustomScan *) parent)->custom_plans);
 }
 
@@ -93,8 +93,7 @@ survey_plan(Plan **place, Consumer consumer, Survey *survey)
 	ListCell *cell;
 
 	check_stack_depth();
-	if (plan_is_accelerated(plan) && ((Scan *) plan)->scanrelid > 0 &&
-		stock_scan_is_better(plan, consumer))
+	if (plan_is_of_kind(plan, NODE_SCAN) && stock_scan_is_better(plan, consumer))
 		*place = plan = stock_scan_for((CustomScan *) plan);
 
 	foreach(cell, child_places(plan))
@@ -108,7 +107,7 @@ survey_plan(Plan **place, Consumer consumer, Survey *survey)
 	}
 	if (plan_is_accelerated(plan))
 		survey->any_accelerated = true;
-	else if (!IsA(plan, Append))
+	else if (!plan_has_trait(plan, PASSES_BATCHES))
 		survey->stock_cost += Max(own_cost, 0);
 }
 

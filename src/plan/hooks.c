@@ -16,6 +16,7 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
+#include "plan/force.h"
 #include "plan/core/declined.h"
 #include "plan/core/path.h"
 #include "plan/core/storage_probe.h"
@@ -94,7 +95,7 @@ has_only_cheap_paths(const RelOptInfo *rel)
 
 	foreach(cell, rel->pathlist)
 	{
-		if (((Path *) lfirst(cell))->total_cost >= accel_settings.min_cost)
+		if (!is_below_min_cost(((Path *) lfirst(cell))->total_cost))
 			return false;
 	}
 	return true;
@@ -108,8 +109,7 @@ finish_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		next_upper_hook(root, stage, input, output, extra);
 	if (stage != UPPERREL_FINAL || !accel_settings.enabled)
 		return;
-	if (accel_settings.force || accel_settings.log_declined ||
-		!has_only_cheap_paths(output))
+	if (accel_settings.log_declined || !has_only_cheap_paths(output))
 		rewrite_level(root, output, planning_clients_statement);
 	if (root->parent_root != NULL)
 		price_subquery(root, output);

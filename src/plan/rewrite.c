@@ -16,8 +16,8 @@
  * - The order of the joins stays as it is, and so does anything that streams rows to
  *	 a consumer that may stop early.
  *
- * The walk carries a Demand, which says what the node above needs: an order, all
- * rows or only the first.  Each of our paths bears the costs of the one that it
+ * The walk carries a Demand (demand.c), which says what the node above needs: an order,
+ * all rows or only the first.  Each of our paths bears the costs of the one that it
  * replaces, so the levels above are planned exactly as they would be without us.
  */
 #include "postgres.h"
@@ -28,8 +28,8 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "compat.h"
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/aggregate/aggregate.h"
 #include "plan/core/declined.h"
 #include "plan/core/path.h"
@@ -38,7 +38,6 @@
 #include "plan/core/storage_probe.h"
 #include "plan/join/join.h"
 #include "plan/scan/scan.h"
-#include "plan/subquery/statement.h"
 #include "settings.h"
 
 /*
@@ -55,15 +54,13 @@ is_worth_a_node(const Level *level, Path *stock, Demand demand)
 		cpu_tuple_cost *
 		(IS_OTHER_REL(stock->parent) ? PARTITION_COST_IN_TUPLES : NODE_COST_IN_TUPLES);
 
-	if (accel_settings.force)
-		return true;
-
 	/* A run that may end at its first row is over before a batch could begin. */
-	if (level->is_cheap || (demand.is_repeated && demand.may_stop))
+	if (risks_time(level->is_cheap ||
+				   (demand.is_repeated && demand.stop == STOP_LIKELY)))
 		return false;
-	return (demand.is_repeated
-				? evident_cost(level->root, stock)
-				: stock->total_cost) >= Min(least, accel_settings.min_cost);
+	return pays_off(
+		(demand.is_repeated ? evident_cost(level->root, stock) : stock->total_cost) >=
+		Min(least, accel_settings.min_cost));
 }
 
 static bool
@@ -101,10 +98,12 @@ can_leave_order(const Level *level, Path *stock, Demand demand)
 
 	if (demand.order == NIL)
 		return true;
-	if (!accel_settings.force || !can_restore_order(stock, demand) ||
+
+	/* Stock gets the order for nothing, where we would have to sort. */
+	if (!pays_off(false) || !can_restore_order(stock, demand) ||
 		refuse_volatile(level->root, target) != NULL)
 		return false;
-	return !demand.could_stop ||
+	return demand.stop < STOP_POSSIBLE ||
 		   !(expr_can_raise(target) || rel_can_raise(level->root, stock->parent) ||
 			 streams_groups(stock, true));
 }
@@ -119,83 +118,6 @@ restore_order(const Level *level, Path *ours, Demand demand)
 	sort = (Path *) create_sort_path(level->root, ours->parent, ours, demand.order, -1);
 	take_estimates(sort, ours);
 	return sort;
-}
-
-static Demand
-demand_on_join_input(JoinPath *join, bool is_inner, Demand above)
-{
-	Path *input = is_inner ? join->innerjoinpath : join->outerjoinpath;
-	Demand demand = {.may_stop = above.may_stop, .is_repeated = above.is_repeated};
-
-	if (IsA(join, HashPath))
-		demand.may_stop = !is_inner && (above.may_stop || streams_groups(input, false));
-	else if (IsA(join, MergePath))
-	{
-		demand.may_stop = !merge_join_sorts((MergePath *) join, is_inner);
-		demand.order = demand.may_stop ? input->pathkeys : NIL;
-	}
-	else if (is_inner)
-	{
-		demand.may_stop |= stops_at_first_match(join);
-		demand.is_repeated |= !IsA(input, MaterialPath);
-	}
-	else
-		demand.order = above.order;
-	return demand;
-}
-
-/* What a stock node that stays asks of its child of this number. */
-static Demand
-demand_on_child(Path *path, Path *child, int number, Demand above)
-{
-	Demand in_own_order = {child->pathkeys, above.may_stop, above.is_repeated};
-	Demand all_rows = {.is_repeated = above.is_repeated};
-
-	switch (nodeTag(path))
-	{
-		case T_AggPath:
-			if (((AggPath *) path)->aggstrategy == AGG_HASHED)
-				return all_rows;
-
-			/* The planner may have sorted the input for an aggregate's ORDER BY. */
-			in_own_order.may_stop &= ((AggPath *) path)->aggstrategy != AGG_PLAIN;
-			return in_own_order;
-		case T_AppendPath:
-			above.order = above.order ? child->pathkeys : NIL;
-			return above;
-		case T_HashPath:
-		case T_MergePath:
-		case T_NestPath:
-			return demand_on_join_input((JoinPath *) path, number > 0, above);
-		case T_LimitPath:
-			/* Without an ORDER BY, other rows would be as right, but a surprise. */
-			in_own_order.order = above.order ? above.order : child->pathkeys;
-			in_own_order.may_stop = true;
-			return in_own_order;
-		case T_GatherPath:
-		case T_MaterialPath:
-		case T_ProjectSetPath:
-			above.takes_batches = false;
-			return above;
-		case T_ModifyTablePath:
-		case T_SortPath:
-			return all_rows;
-		case T_ProjectionPath:
-			return above;
-		case T_RecursiveUnionPath:
-			return (Demand){NIL, above.may_stop, above.is_repeated || number > 0};
-		case T_SubqueryScanPath:
-			if (above.order == NIL)
-				in_own_order.order = path->parent->subroot->sort_pathkeys;
-			in_own_order.takes_batches =
-				above.takes_batches && path->parent->baserestrictinfo == NIL;
-			return in_own_order;
-		case T_UniquePath:
-			return ((UniquePath *) path)->umethod == UNIQUE_PATH_NOOP ? above
-																	  : all_rows;
-		default:
-			return in_own_order;
-	}
 }
 
 /* A merge join goes back to a marked row of its inner side, which only stock can do. */
@@ -227,22 +149,13 @@ without_order(Path *path)
 	return &append->path;
 }
 
-/* In a subquery, a condition on a window function may end its scan. */
-static bool
-child_could_stop(const Level *level, Path *path, Path *child, int number, Demand above)
-{
-	above.may_stop = above.could_stop ||
-					 (IsA(path, WindowAggPath) && level->root->parent_root != NULL);
-	return demand_on_child(path, child, number, above).may_stop;
-}
-
 /* Our rows come in another order, which may cost such a loop one more turn. */
 static bool
 is_cheaper_than_one_turn(const Path *path, const Path *child, Demand demand)
 {
 	const JoinPath *loop = (const JoinPath *) path;
 
-	return IsA(path, NestPath) && demand.may_stop && !accel_settings.force &&
+	return IsA(path, NestPath) && demand.stop == STOP_LIKELY &&
 		   child == loop->outerjoinpath &&
 		   child->total_cost < loop->innerjoinpath->total_cost;
 }
@@ -264,16 +177,12 @@ rewrite_children(const Level *level, Path *path, Demand demand)
 	{
 		Path **place = lfirst(cell);
 		Path *child = *place;
-		Demand on_child =
-			demand_on_child(path, child, foreach_current_index(cell), demand);
 
-		on_child.could_stop =
-			child_could_stop(level, path, child, foreach_current_index(cell), demand);
-		on_child.in_workers =
-			demand.in_workers || IsA(path, GatherPath) || IsA(path, GatherMergePath);
 		if (!must_restore_marks(copy, place) &&
-			!is_cheaper_than_one_turn(path, child, demand))
-			*place = rewrite_path(&inner, child, on_child);
+			!risks_time(is_cheaper_than_one_turn(path, child, demand)))
+			*place = rewrite_path(&inner, child,
+								  demand_on_child(level->root, path, child,
+												  foreach_current_index(cell), demand));
 		changed |= *place != child;
 		copy->parallel_safe &= (*place)->parallel_safe;
 	}
@@ -288,7 +197,6 @@ rewrite_path(const Level *level, Path *path, Demand demand)
 	Refusal refusal = NULL;
 	Path *result = NULL;
 
-	Assert(demand.could_stop || !demand.may_stop);
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 	switch (path->pathtype)
@@ -332,42 +240,6 @@ is_in_from_clause(const PlannerInfo *root)
 	return root->parent_root != NULL && root->parent_root->simple_rel_array != NULL;
 }
 
-/* The CTEs of a level are planned before anything else in it. */
-static bool
-is_cte(const PlannerInfo *root)
-{
-	return root->parent_root != NULL &&
-		   list_length(root->parent_root->cte_plan_ids) <
-			   list_length(root->parent_root->parse->cteList);
-}
-
-/* The planner is not told that a CTE is read only in part, but its readers show it. */
-static bool
-level_may_stop(PlannerInfo *root)
-{
-	if (!is_cte(root))
-		return root->tuple_fraction > 0 && !subquery_is_read_whole(root);
-	root = root->parent_root;
-	return streams_rows(root) &&
-		   (root->parse->limitCount != NULL || level_may_stop(root));
-}
-
-static Demand
-demand_on_level(PlannerInfo *root, Path *path, bool is_clients)
-{
-	Demand demand = {root->sort_pathkeys, level_may_stop(root),
-					 .takes_batches = subquery_is_read_whole(root),
-					 .in_workers = root->parent_root != NULL && path->parallel_safe};
-
-	demand.could_stop = root->parent_root == NULL ? !is_clients : is_cte(root);
-	demand.could_stop |= demand.may_stop || root->tuple_fraction > 0;
-	if (CTE_SCANS_KNOW_ORDER && is_cte(root))
-		demand.order = path->pathkeys;
-	for (PlannerInfo *above = root->parent_root; above; above = above->parent_root)
-		demand.is_repeated |= above->plan_params != NIL;
-	return demand;
-}
-
 /* The caller picks one of the final paths, by a fraction that we are not told. */
 void
 rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
@@ -386,9 +258,8 @@ rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 		Path *stock = lfirst(cell);
 		Path *result;
 
-		level.is_cheap = !accel_settings.force &&
-						 (stock->total_cost < accel_settings.min_cost ||
-						  evident_cost(root, stock) < accel_settings.min_cost);
+		level.is_cheap = is_below_min_cost(stock->total_cost) ||
+						 is_below_min_cost(evident_cost(root, stock));
 		if (level.is_cheap && level.refusals == NULL)
 			continue;
 		result = rewrite_path(&level, stock, demand_on_level(root, stock, is_clients));

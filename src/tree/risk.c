@@ -2,7 +2,8 @@
  * risk.c
  *	  Whether running a plan sooner, or further, than PostgreSQL would can raise.
  *
- * A kind of node that is not named here is taken to raise.
+ * The table in traits.c says where a node's errors may come from, and here we look at
+ * those places.
  */
 #include "postgres.h"
 
@@ -15,7 +16,9 @@
 
 #include "expr/expr.h"
 #include "rows/accumulator.h"
+#include "tree/risk.h"
 #include "tree/spec.h"
+#include "tree/traits.h"
 #include "tree/walk.h"
 
 static bool
@@ -82,23 +85,32 @@ total_can_overflow(const Aggref *label)
 }
 
 static bool
-our_node_can_raise(CustomScan *plan, bool running)
+totals_can_overflow(const CustomScan *plan)
 {
-	NodeSpec spec = plan_spec(&plan->scan.plan);
-	List *columns = plan->custom_scan_tlist;
-	int first_result = list_length(columns) - list_length(spec.agg_kinds);
+	List *kinds = aggregate_spec(plan_spec(&plan->scan.plan))->kinds;
+	int first_result = list_length(plan->custom_scan_tlist) - list_length(kinds);
 	ListCell *cell;
 
-	foreach(cell, running ? NIL : spec.agg_kinds)
+	foreach(cell, kinds)
 	{
-		TargetEntry *result =
-			list_nth(columns, first_result + foreach_current_index(cell));
+		TargetEntry *result = list_nth(plan->custom_scan_tlist,
+									   first_result + foreach_current_index(cell));
 
 		if ((lfirst_int(cell) == AGG_SUM || lfirst_int(cell) == AGG_AVG) &&
 			total_can_overflow(castNode(Aggref, result->expr)))
 			return true;
 	}
-	return spec.subquery_can_raise;
+	return false;
+}
+
+/* What our nodes compute beside their expressions. */
+static bool
+own_work_can_raise(Plan *plan, bool running)
+{
+	if (plan_is_of_kind(plan, NODE_AGGREGATE))
+		return !running && totals_can_overflow((CustomScan *) plan);
+	return is_subquery_join(plan) &&
+		   mark_join_spec(plan_spec(plan))->subquery_can_raise;
 }
 
 static Bitmapset *
@@ -119,48 +131,26 @@ with_params_of(NestLoop *loop, const Bitmapset *others)
 static bool
 can_raise(Plan *plan, bool running, Bitmapset *loop_params)
 {
+	Risk risk = plan_traits(plan).risk;
 	ListCell *cell;
 
 	check_stack_depth();
-	switch (nodeTag(plan))
-	{
-		case T_BitmapHeapScan:
-		case T_IndexOnlyScan:
-		case T_IndexScan:
-			return outputs_can_raise(plan) ||
-				   (!running &&
-					index_keys_can_raise(expressions_of_kind(plan), loop_params));
-		case T_Agg:
-			return !running || ((Agg *) plan)->aggstrategy != AGG_HASHED ||
-				   outputs_can_raise(plan) ||
-				   final_function_can_raise((Node *) plan_expressions(plan), NULL);
-		case T_Sort:
-			if (running)
-				return false;
-			break;
-		case T_CustomScan:
-			if (!plan_is_accelerated(plan) ||
-				our_node_can_raise((CustomScan *) plan, running))
-				return true;
-			break;
-		case T_NestLoop:
-			loop_params = with_params_of((NestLoop *) plan, loop_params);
-			break;
-		case T_Append:
-		case T_Gather:
-		case T_Hash:
-		case T_HashJoin:
-		case T_Material:
-		case T_Memoize:
-		case T_MergeJoin:
-		case T_SeqScan:
-		case T_SubqueryScan:
-		case T_Unique:
-			break;
-		default:
-			return true;
-	}
 
+	/* A hashed Agg has called all transition functions by its first row. */
+	if (running && IsA(plan, Agg) && ((Agg *) plan)->aggstrategy == AGG_HASHED)
+		return outputs_can_raise(plan) ||
+			   final_function_can_raise((Node *) plan_expressions(plan), NULL);
+	if (running && IsA(plan, Sort))
+		return false;
+	if (risk == RISK_IN_SEARCH)
+		return outputs_can_raise(plan) ||
+			   (!running &&
+				index_keys_can_raise(expressions_of_kind(plan), loop_params));
+	if (risk == RISK_ANYWHERE || own_work_can_raise(plan, running))
+		return true;
+
+	if (IsA(plan, NestLoop))
+		loop_params = with_params_of((NestLoop *) plan, loop_params);
 	foreach(cell, child_places(plan))
 	{
 		if (can_raise(*(Plan **) lfirst(cell), false, loop_params))

@@ -1,83 +1,237 @@
 /*
  * spec.c
  *	  A node's description as lists of Nodes, which can be copied and serialized.
+ *
+ * Plans are copied into the plan cache and sent to parallel workers, so a CustomScan
+ * may hold only Nodes.  custom_private is the list of a spec's numbers, followed by
+ * its other lists.  Expressions go into custom_exprs, where the planner finds them and
+ * resolves their Vars.
  */
 #include "postgres.h"
 
 #include "tree/spec.h"
 
-#define FIELD(name) offsetof(NodeSpec, name)
-
-static const Size number_fields[] = {
-	FIELD(kind),
-	FIELD(bucket_groups),
-	FIELD(claims_groups),
-	FIELD(batch_price),
-	FIELD(outer_side),
-	FIELD(trial_rent),
-	FIELD(peeks),
-	FIELD(row_price),
-	FIELD(replaces_hash_table),
-	FIELD(expected_rent),
-	FIELD(replaces_index),
-	FIELD(max_search_cost),
-	FIELD(max_pages_found),
-	FIELD(distribution),
-	FIELD(returns_pairs),
-	FIELD(side_rows[0]),
-	FIELD(side_rows[1]),
-	FIELD(shares_build),
-	FIELD(is_partial),
-	FIELD(shares_groups),
-	FIELD(expected_groups),
-	FIELD(subplan_id),
-	FIELD(ncompared),
-	FIELD(builds_outer),
-	FIELD(subquery_can_raise),
-	FIELD(reads_sparingly),
-	FIELD(rent_limit),
-	FIELD(call_uses_index),
-	FIELD(streams_first),
-};
-
-static const Size list_fields[] = {
-	FIELD(key_operators),		 FIELD(key_collations), FIELD(partition_buckets[0]),
-	FIELD(partition_buckets[1]), FIELD(agg_kinds),		FIELD(indexes),
-	FIELD(stock_columns),
-};
-
-static const Size expression_fields[] = {
-	FIELD(keys[0]),	   FIELD(keys[1]), FIELD(join_filter), FIELD(agg_values),
-	FIELD(agg_counts), FIELD(guard),   FIELD(stock_call),
-};
-
-void
-spec_encode(const NodeSpec *spec, List **private, List **exprs)
+typedef enum FieldType
 {
-	const char *base = (const char *) spec;
-	List *numbers = NIL;
+	END_OF_FIELDS,
+	NUMBER_FIELD, /* an int, an enum or a bool */
+	LIST_FIELD,
+	EXPRESSIONS_FIELD,
+} FieldType;
 
-	*private = *exprs = NIL;
-	for (Size i = 0; i < lengthof(number_fields); i++)
-		numbers = lappend_int(numbers, *(const int *) (base + number_fields[i]));
-	for (Size i = 0; i < lengthof(list_fields); i++)
-		*private = lappend(*private, *(List *const *) (base + list_fields[i]));
-	*private = lappend(*private, numbers);
-	for (Size i = 0; i < lengthof(expression_fields); i++)
-		*exprs = lappend(*exprs, *(List *const *) (base + expression_fields[i]));
+typedef struct SpecField
+{
+	FieldType type;
+	Size offset;
+	Size size;
+} SpecField;
+
+/* clang-format off */
+#define NUMBER(spec, name) {NUMBER_FIELD, offsetof(spec, name), sizeof(((spec *) 0)->name)}
+#define LIST(spec, name) {LIST_FIELD, offsetof(spec, name)}
+#define EXPRESSIONS(spec, name) {EXPRESSIONS_FIELD, offsetof(spec, name)}
+
+#define COMMON_FIELDS \
+	NUMBER(NodeSpec, kind), \
+	NUMBER(NodeSpec, bucket_groups), \
+	NUMBER(NodeSpec, claims_groups), \
+	NUMBER(NodeSpec, batch_price), \
+	LIST(NodeSpec, partition_buckets[0]), \
+	LIST(NodeSpec, partition_buckets[1]), \
+	LIST(NodeSpec, stock_columns)
+
+#define CONDITION_FIELDS(spec) \
+	LIST(spec, on.operators), \
+	LIST(spec, on.collations), \
+	EXPRESSIONS(spec, on.keys[0]), \
+	EXPRESSIONS(spec, on.keys[1]), \
+	EXPRESSIONS(spec, on.filter)
+
+static const SpecField plain_fields[] = {
+	COMMON_FIELDS,
+	{END_OF_FIELDS},
+};
+
+static const SpecField scan_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(ScanSpec, replaces_index),
+	NUMBER(ScanSpec, max_search_cost),
+	NUMBER(ScanSpec, max_pages_found),
+	LIST(ScanSpec, indexes),
+	{END_OF_FIELDS},
+};
+
+static const SpecField hash_join_fields[] = {
+	COMMON_FIELDS,
+	CONDITION_FIELDS(HashJoinSpec),
+	NUMBER(HashJoinSpec, returns_pairs),
+	NUMBER(HashJoinSpec, side_rows[0]),
+	NUMBER(HashJoinSpec, side_rows[1]),
+	NUMBER(HashJoinSpec, peeks),
+	NUMBER(HashJoinSpec, distribution),
+	NUMBER(HashJoinSpec, shares_build),
+	NUMBER(HashJoinSpec, outer_side),
+	NUMBER(HashJoinSpec, expected_rent),
+	NUMBER(HashJoinSpec, row_price),
+	NUMBER(HashJoinSpec, trial_rent),
+	{END_OF_FIELDS},
+};
+
+static const SpecField mark_join_fields[] = {
+	COMMON_FIELDS,
+	CONDITION_FIELDS(MarkJoinSpec),
+	NUMBER(MarkJoinSpec, subplan_id),
+	NUMBER(MarkJoinSpec, ncompared),
+	NUMBER(MarkJoinSpec, builds_outer),
+	NUMBER(MarkJoinSpec, subquery_can_raise),
+	NUMBER(MarkJoinSpec, reads_sparingly),
+	NUMBER(MarkJoinSpec, replaces_hash_table),
+	NUMBER(MarkJoinSpec, rent_limit),
+	NUMBER(MarkJoinSpec, call_uses_index),
+	NUMBER(MarkJoinSpec, streams_first),
+	EXPRESSIONS(MarkJoinSpec, guard),
+	EXPRESSIONS(MarkJoinSpec, stock_call),
+	{END_OF_FIELDS},
+};
+
+static const SpecField aggregate_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(AggregateSpec, is_partial),
+	NUMBER(AggregateSpec, shares_groups),
+	NUMBER(AggregateSpec, expected_groups),
+	LIST(AggregateSpec, operators),
+	LIST(AggregateSpec, collations),
+	LIST(AggregateSpec, kinds),
+	EXPRESSIONS(AggregateSpec, keys),
+	EXPRESSIONS(AggregateSpec, values),
+	EXPRESSIONS(AggregateSpec, counts),
+	{END_OF_FIELDS},
+};
+/* clang-format on */
+
+typedef struct SpecLayout
+{
+	Size size;
+	const SpecField *fields;
+} SpecLayout;
+
+static const SpecLayout layouts[NODE_KINDS] = {
+	[NODE_SCAN] = {sizeof(ScanSpec), scan_fields},
+	[NODE_HASH_JOIN] = {sizeof(HashJoinSpec), hash_join_fields},
+	[NODE_AGGREGATE] = {sizeof(AggregateSpec), aggregate_fields},
+	[NODE_MARK_JOIN] = {sizeof(MarkJoinSpec), mark_join_fields},
+	[NODE_NULL_AWARE_ANTI] = {sizeof(MarkJoinSpec), mark_join_fields},
+	[NODE_OUTER_ROWS] = {sizeof(NodeSpec), plain_fields},
+};
+
+static CustomScanMethods plan_methods[NODE_KINDS];
+
+CustomScanMethods *
+plan_methods_of(NodeKind kind)
+{
+	return &plan_methods[kind];
 }
 
-NodeSpec
-spec_decode(List *private, List *exprs)
+bool
+plan_is_accelerated(const Plan *plan)
 {
-	NodeSpec spec;
-	char *base = (char *) &spec;
+	return IsA(plan, CustomScan) &&
+		   ((const CustomScan *) plan)->methods->CreateCustomScanState ==
+			   plan_methods[0].CreateCustomScanState;
+}
 
-	for (int i = 0; i < (int) lengthof(number_fields); i++)
-		*(int *) (base + number_fields[i]) = list_nth_int(llast(private), i);
-	for (int i = 0; i < (int) lengthof(list_fields); i++)
-		*(List **) (base + list_fields[i]) = list_nth(private, i);
-	for (int i = 0; i < (int) lengthof(expression_fields); i++)
-		*(List **) (base + expression_fields[i]) = list_nth(exprs, i);
+/* The methods do not tell: a worker finds those by a name, which kinds may share. */
+NodeKind
+plan_kind(const Plan *plan)
+{
+	Assert(plan_is_accelerated(plan));
+	return linitial_int(linitial(((const CustomScan *) plan)->custom_private));
+}
+
+bool
+plan_is_of_kind(const Plan *plan, NodeKind kind)
+{
+	return plan_is_accelerated(plan) && plan_kind(plan) == kind;
+}
+
+void *
+make_spec(NodeKind kind)
+{
+	NodeSpec *spec = palloc0(layouts[kind].size);
+
+	spec->kind = kind;
 	return spec;
+}
+
+void *
+copy_spec(const NodeSpec *spec)
+{
+	return memcpy(make_spec(spec->kind), spec, layouts[spec->kind].size);
+}
+
+NodeSpec *
+plan_spec(const Plan *plan)
+{
+	const CustomScan *node = (const CustomScan *) plan;
+	NodeSpec *spec = make_spec(plan_kind(plan));
+	int nnumbers = 0;
+	int nlists = 1;
+	int nexprs = 0;
+
+	for (const SpecField *field = layouts[spec->kind].fields;
+		 field->type != END_OF_FIELDS; field++)
+	{
+		void *place = (char *) spec + field->offset;
+
+		if (field->type == LIST_FIELD)
+			*(List **) place = list_nth(node->custom_private, nlists++);
+		else if (field->type == EXPRESSIONS_FIELD)
+			*(List **) place = list_nth(node->custom_exprs, nexprs++);
+		else if (field->size == sizeof(bool))
+			*(bool *) place = list_nth_int(linitial(node->custom_private), nnumbers++);
+		else
+			*(int *) place = list_nth_int(linitial(node->custom_private), nnumbers++);
+	}
+	return spec;
+}
+
+void
+store_spec(Plan *plan, const NodeSpec *spec)
+{
+	CustomScan *node = castNode(CustomScan, plan);
+	List *numbers = NIL;
+	List *lists = NIL;
+	List *exprs = NIL;
+
+	for (const SpecField *field = layouts[spec->kind].fields;
+		 field->type != END_OF_FIELDS; field++)
+	{
+		const void *place = (const char *) spec + field->offset;
+
+		if (field->type == LIST_FIELD)
+			lists = lappend(lists, *(List *const *) place);
+		else if (field->type == EXPRESSIONS_FIELD)
+			exprs = lappend(exprs, *(List *const *) place);
+		else
+			numbers = lappend_int(numbers, field->size == sizeof(bool)
+											   ? *(const bool *) place
+											   : *(const int *) place);
+	}
+	node->methods = plan_methods_of(spec->kind);
+	node->custom_private = lcons(numbers, lists);
+	node->custom_exprs = exprs;
+
+	/* This fails if a field is missing from its table.  make_spec zeroes the padding.
+	 */
+	Assert(memcmp(plan_spec(plan), spec, layouts[spec->kind].size) == 0);
+}
+
+const JoinCondition *
+spec_join_condition(const NodeSpec *spec)
+{
+	if (layouts[spec->kind].fields == hash_join_fields)
+		return &((const HashJoinSpec *) spec)->on;
+	return layouts[spec->kind].fields == mark_join_fields
+			   ? &((const MarkJoinSpec *) spec)->on
+			   : NULL;
 }

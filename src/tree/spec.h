@@ -1,12 +1,15 @@
 /*
  * spec.h
- *	  The description of a node, which the planner hands to the executor.
+ *	  The description of each kind of node, which the planner hands to the executor.
  *
  * A node first produces rows of its scan tuple type; its qual and target list
  * are then applied to those.  A scan's scan tuple is the table's row.  That of
  * any other node is the output of its children, one after the other, and for an
  * aggregate then its results.  A mark or null-aware anti join reads its outer
  * plan and a subplan, whose columns are followed by the mark.
+ *
+ * Each kind has a struct of its own that starts with a NodeSpec, as each kind of
+ * Plan starts with a Plan.  Every field must be named in a table in spec.c.
  */
 #ifndef TREE_SPEC_H
 #define TREE_SPEC_H
@@ -59,88 +62,131 @@ typedef enum Peeks
 
 #define MAX_COMPARED_COLUMNS 8
 
-/* Each field is an int or a list, and is named in a table in spec.c. */
+/* What any kind of node may have. */
 typedef struct NodeSpec
 {
-	int kind; /* NodeKind */
+	NodeKind kind;
 
-	/* Keys: expressions over the first and second child, and their equality. */
-	List *keys[2];
-	List *key_operators;
-	List *key_collations;
-
-	/* Partitioned tables, see buckets.c. */
-	int bucket_groups;			/* 0 unless the node goes group by group */
-	int claims_groups;			/* each parallel worker takes some of them */
+	/* Over partitioned tables, see exec/core/buckets.c. */
+	int bucket_groups;			/* 0 unless the node goes through them one by one */
+	bool claims_groups;			/* each parallel worker takes some of them */
 	List *partition_buckets[2]; /* for a child that is an Append */
 
-	/* An adaptive scan or join, whose last child is stock's way of running it. */
+	/* The last child of an adaptive node is stock's way of running it. */
 	int batch_price; /* of the other way, in microseconds; 0 if it is not adaptive */
 	List *stock_columns; /* where that child's columns go in the scan tuple */
-	int outer_side;		 /* of a join: the child that has the loop's outer rows */
-	int expected_rent;	 /* of one lookup at most, in nanoseconds */
-	int row_price;		 /* of holding and hashing one outer row, likewise */
-	int trial_rent;		 /* what the loop costs before these are counted */
+} NodeSpec;
 
-	/* Scan: B-trees that may find the pages for a runtime filter, and SearchLimits. */
+typedef struct ScanSpec
+{
+	NodeSpec node;
+	bool replaces_index;
+
+	/* B-trees that may find the pages for a runtime filter, and their SearchLimits. */
 	List *indexes;
 	int max_search_cost;
 	int max_pages_found;
-	int replaces_index;
+} ScanSpec;
 
-	/* Join */
-	int distribution; /* Distribution */
-	int returns_pairs;
-	int side_rows[2]; /* SideRows */
-	int shares_build; /* parallel workers build one table together */
-	int peeks;		  /* Peeks */
-	List *join_filter;
+/* Two rows match if their keys are equal and the pair passes the filter. */
+typedef struct JoinCondition
+{
+	List *keys[2]; /* expressions over each side */
+	List *operators;
+	List *collations;
+	List *filter;
+} JoinCondition;
 
-	/* Mark and null-aware anti join; these have a join filter too. */
+typedef struct HashJoinSpec
+{
+	NodeSpec node;
+	JoinCondition on;
+	bool returns_pairs;
+	SideRows side_rows[2];
+	Peeks peeks;
+	Distribution distribution;
+	bool shares_build; /* parallel workers build one table together */
+
+	/* If it is adaptive; see exec/join/adaptive.c. */
+	int outer_side;	   /* the child that has the loop's outer rows */
+	int expected_rent; /* of one lookup at most, in nanoseconds */
+	int row_price;	   /* of holding and hashing one outer row, likewise */
+	int trial_rent; /* in microseconds: what the loop costs before rows are counted */
+} HashJoinSpec;
+
+/* For NODE_MARK_JOIN and NODE_NULL_AWARE_ANTI. */
+typedef struct MarkJoinSpec
+{
+	NodeSpec node;
+	JoinCondition on;
 	int subplan_id;
 	int ncompared; /* the last keys, for which a NULL gives unknown and not false */
-	int builds_outer;
-	int subquery_can_raise;
-	int reads_sparingly; /* no further into the subquery than some outer row needs */
-	List *guard;		 /* conjuncts, never null; else the mark is not read */
+	List *guard;   /* conjuncts, never null; the mark is read only where they hold */
+	bool builds_outer;
+	bool subquery_can_raise;
+	bool reads_sparingly; /* no further into the subquery than some outer row needs */
+	bool replaces_hash_table; /* of a SubPlan, which PostgreSQL never spills */
 
-	/* Until so many pages are visited, see mark/rent.c, it calls or streams. */
+	/* It calls or streams the subquery until it has visited so many pages. */
 	int rent_limit;
 	List *stock_call; /* the correlated SubPlan, or nothing */
-	int call_uses_index;
-	int streams_first;
-	int replaces_hash_table; /* of a SubPlan, which PostgreSQL never spills */
+	bool call_uses_index;
+	bool streams_first;
+} MarkJoinSpec;
 
-	/* Aggregate: one entry for each result. */
-	int is_partial;	   /* a group may come out more than once */
-	int shares_groups; /* parallel workers each finish some groups */
-	int expected_groups;
-	List *agg_kinds;  /* AggKind */
-	List *agg_values; /* NULL for count(*) */
-	List *agg_counts; /* for an average of partial sums, else NULL */
-} NodeSpec;
-
-/* Expressions go into custom_exprs, where the planner finds and fixes them. */
-extern void spec_encode(const NodeSpec *spec, List **private, List **exprs);
-extern NodeSpec spec_decode(List *private, List *exprs);
-
-static inline NodeSpec
-plan_spec(const Plan *plan)
+typedef struct AggregateSpec
 {
-	return spec_decode(((const CustomScan *) plan)->custom_private,
-					   ((const CustomScan *) plan)->custom_exprs);
+	NodeSpec node;
+	List *keys;
+	List *operators;
+	List *collations;
+	bool is_partial;	/* a group may come out more than once */
+	bool shares_groups; /* parallel workers each finish some groups */
+	int expected_groups;
+
+	/* One entry for each result. */
+	List *kinds;  /* AggKind */
+	List *values; /* NULL for count(*) */
+	List *counts; /* for an average of partial sums, else NULL */
+} AggregateSpec;
+
+/* A spec of the kind's own struct, in which all else is zero. */
+extern void *make_spec(NodeKind kind);
+extern void *copy_spec(const NodeSpec *spec);
+
+/* The spec of one of our plans is a new copy; a change to it must be stored again. */
+extern NodeSpec *plan_spec(const Plan *plan);
+extern void store_spec(Plan *plan, const NodeSpec *spec);
+
+/* NULL unless the node is a join. */
+extern const JoinCondition *spec_join_condition(const NodeSpec *spec);
+
+/* The executor fills in the rest of these when the library is loaded. */
+extern CustomScanMethods *plan_methods_of(NodeKind kind);
+
+extern bool plan_is_accelerated(const Plan *plan);
+extern NodeKind plan_kind(const Plan *plan); /* of one that is */
+extern bool plan_is_of_kind(const Plan *plan, NodeKind kind);
+
+static inline bool
+is_subquery_join(const Plan *plan)
+{
+	return plan_is_of_kind(plan, NODE_MARK_JOIN) ||
+		   plan_is_of_kind(plan, NODE_NULL_AWARE_ANTI);
 }
 
-/* node.c */
-extern const CustomScanMethods *node_plan_methods(NodeKind kind);
-extern bool plan_is_accelerated(const Plan *plan);
+#define DEFINE_SPEC_CAST(name, type, condition)                                        \
+	static inline type *name(NodeSpec *spec)                                           \
+	{                                                                                  \
+		Assert(condition);                                                             \
+		return (type *) spec;                                                          \
+	}
 
-/* plan_risk.c */
-
-/* False only if no expression in the plan can raise an error or be volatile. */
-extern bool plan_can_raise(Plan *plan);
-
-/* Whether reading more than its first row can go unnoticed. */
-extern bool plan_allows_read_ahead(Plan *plan);
+/* Checked casts, like castNode. */
+DEFINE_SPEC_CAST(scan_spec, ScanSpec, spec->kind == NODE_SCAN)
+DEFINE_SPEC_CAST(hash_join_spec, HashJoinSpec, spec->kind == NODE_HASH_JOIN)
+DEFINE_SPEC_CAST(aggregate_spec, AggregateSpec, spec->kind == NODE_AGGREGATE)
+DEFINE_SPEC_CAST(mark_join_spec, MarkJoinSpec,
+				 spec->kind == NODE_MARK_JOIN || spec->kind == NODE_NULL_AWARE_ANTI)
 
 #endif

@@ -25,7 +25,7 @@
 #include "exec/core/explain.h"
 #include "exec/core/input.h"
 #include "expr/permission.h"
-#include "rows/spill.h"
+#include "rows/spill_queue.h"
 #include "vector/memory.h"
 
 /* A column of the scan tuple: a stored column, or an aggregate's result. */
@@ -42,6 +42,7 @@ typedef struct ResultColumn
 typedef struct AggNode
 {
 	AccelNode node;
+	const AggregateSpec *spec;
 	Batch output;
 	Input input;
 	Groups groups;
@@ -55,7 +56,7 @@ typedef struct AggNode
 	MemoryContext result_values;
 	RowId first_group; /* of the output */
 
-	List *spills; /* writers with partitions to do, the deepest last */
+	SpillQueue rounds;
 	SpillReader *reader;
 	Columns spilled_columns;
 } AggNode;
@@ -110,11 +111,11 @@ static void
 begin_aggregate(AccelNode *node)
 {
 	AggNode *agg = (AggNode *) node;
-	const NodeSpec *spec = &node->spec;
+	const AggregateSpec *spec = agg->spec = aggregate_spec(node->spec);
 	CustomScan *plan = node_plan(node);
 	Groups *groups = &agg->groups;
-	int naggs = list_length(spec->agg_kinds);
-	List *inputs = list_copy(spec->keys[0]);
+	int naggs = list_length(spec->kinds);
+	List *inputs = list_copy(spec->keys);
 	Bitmapset *read = columns_read(
 		(Node *) list_make2(plan->scan.plan.targetlist, plan->scan.plan.qual));
 	int first_result = list_length(plan->custom_scan_tlist) - naggs;
@@ -131,9 +132,9 @@ begin_aggregate(AccelNode *node)
 					   .type = row_type_of(inputs),
 					   .accumulators = palloc(sizeof(Accumulator) * 2 * naggs),
 					   .arguments = palloc(sizeof(int) * 2 * naggs)};
-	if (spec->keys[0] != NIL)
-		groups->keys = keys_create(spec->key_operators, spec->key_collations,
-								   spec->keys[0], spec->keys[0], node->pool);
+	if (spec->keys != NIL)
+		groups->keys = keys_create(spec->operators, spec->collations, spec->keys,
+								   spec->keys, node->pool);
 
 	for (int i = 0; i < naggs; i++)
 	{
@@ -142,15 +143,15 @@ begin_aggregate(AccelNode *node)
 										   first_result + i)
 								 ->expr);
 		ResultColumn *column = &agg->columns[first_result + i];
-		Expr *counts = list_nth(spec->agg_counts, i);
+		Expr *counts = list_nth(spec->counts, i);
 
 		/* The query did not call the aggregates of a first phase. */
 		if (aggref->aggsplit == AGGSPLIT_SIMPLE)
 			check_aggregate_permission(aggref->aggfnoid);
-		*column = (ResultColumn){-1, list_nth_int(spec->agg_kinds, i), aggref->aggtype};
+		*column = (ResultColumn){-1, list_nth_int(spec->kinds, i), aggref->aggtype};
 		column->values =
 			find_accumulator(groups, &inputs, counts ? AGG_SUM : column->kind,
-							 list_nth(spec->agg_values, i), aggref);
+							 list_nth(spec->values, i), aggref);
 		if (counts != NULL)
 			column->counts = find_accumulator(groups, &inputs, AGG_SUM, counts, aggref);
 	}
@@ -158,8 +159,9 @@ begin_aggregate(AccelNode *node)
 	input_init(&agg->input, node, 0, inputs);
 	if (groups->keys != NULL)
 		input_expect_copying(&agg->input);
-	agg->input_done = spec->bucket_groups > 0;
+	agg->input_done = node->spec->bucket_groups > 0;
 	agg->output.fetch = fetch_result;
+	agg->rounds.needs_alone[0] = true;
 
 	agg->memory_limit =
 		spec->shares_groups ? shared_groups_memory() : get_hash_memory_limit();
@@ -207,16 +209,16 @@ fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 	Groups *groups = &agg->groups;
 	SpillWriter *writer = NULL;
 	double expected =
-		partition ? (double) partition->nrows : agg->node.spec.expected_groups;
+		partition ? (double) partition->nrows : agg->spec->expected_groups;
 
-	groups->expected = Min(expected, agg->node.spec.expected_groups);
+	groups->expected = Min(expected, agg->spec->expected_groups);
 	groups_start(groups);
 	for (;;)
 	{
 		bool full = writer != NULL || !groups_make_room(groups, agg->memory_limit);
 		Batch *batch;
 
-		if (full && agg->node.spec.is_partial)
+		if (full && agg->spec->is_partial)
 			break;
 		batch = partition ? spill_reader_next(agg->reader) : input_next(&agg->input);
 		if (batch == NULL)
@@ -231,7 +233,6 @@ fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 			writer =
 				spill_create(agg->input.type, agg->node.pool,
 							 spill_partition_count(size, agg->memory_limit), depth + 1);
-			agg->spills = lappend(agg->spills, writer);
 		}
 		if (full)
 			spill_rows(agg, batch, groups, writer);
@@ -241,19 +242,21 @@ fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 
 	node_note_memory(&agg->node, groups_size(groups));
 	if (writer != NULL)
+	{
 		agg->node.counters[COUNT_SPILLED] += writer->size;
+		spill_queue_add_split(&agg->rounds, (SpillWriter *[2]){writer}, 0);
+	}
 	agg->first_group = agg->output.nrows = 0;
 }
 
-/* Closes the partition. */
 static void
-fill_from_partition(AggNode *agg, SpillPartition *partition, int depth)
+fill_from_round(AggNode *agg, const SpillRound *round)
 {
 	if (agg->reader == NULL)
 		agg->reader = spill_reader_create(agg->input.type, agg->node.pool);
-	spill_reader_start(agg->reader, partition);
-	fill_groups(agg, partition, depth);
-	spill_partition_close(partition);
+	spill_reader_start(agg->reader, &round->sides[0]);
+	fill_groups(agg, &round->sides[0], round->depth);
+	spill_queue_end_round(&agg->rounds);
 }
 
 /* Load the next groups to hand out; false if there are no more. */
@@ -261,8 +264,7 @@ static bool
 refill_groups(AggNode *agg)
 {
 	bool first = agg->groups.memory == NULL;
-	bool is_shared = agg->node.spec.shares_groups && agg->node.shared != NULL;
-	SpillPartition claimed;
+	bool is_shared = agg->spec->shares_groups && agg->node.shared != NULL;
 	BucketGroup buckets;
 
 	groups_free(&agg->groups);
@@ -271,30 +273,15 @@ refill_groups(AggNode *agg)
 	if (!agg->input_done)
 	{
 		fill_groups(agg, NULL, 0);
-		agg->complete = first && agg->input_done && agg->spills == NIL;
+		agg->complete = first && agg->input_done && agg->rounds.waiting == NIL;
 		return true;
 	}
 
-	while (agg->spills != NIL)
+	if (is_shared)
+		claim_groups(&agg->node, &agg->rounds);
+	if (spill_queue_next(&agg->rounds) != NULL)
 	{
-		SpillWriter *writer = llast(agg->spills);
-
-		for (int i = 0; i < writer->npartitions; i++)
-		{
-			SpillPartition *partition = &writer->partitions[i];
-
-			if (partition->nrows == 0)
-				continue;
-			fill_from_partition(agg, partition, writer->depth);
-			return true;
-		}
-		spill_free(writer);
-		agg->spills = list_delete_last(agg->spills);
-	}
-
-	if (is_shared && claim_groups(&agg->node, &claimed))
-	{
-		fill_from_partition(agg, &claimed, 1);
+		fill_from_round(agg, agg->rounds.current);
 		return true;
 	}
 	if (!next_bucket_group(&agg->node, &buckets))
@@ -332,12 +319,8 @@ static void
 end_aggregate(AccelNode *node)
 {
 	AggNode *agg = (AggNode *) node;
-	ListCell *cell;
 
-	foreach(cell, agg->spills)
-		spill_free(lfirst(cell));
-	list_free(agg->spills);
-	agg->spills = NIL;
+	spill_queue_clear(&agg->rounds);
 	agg->complete = false;
 	groups_free(&agg->groups);
 }
@@ -353,7 +336,7 @@ rescan_aggregate(AccelNode *node)
 	if (agg->groups.keys != NULL && agg->complete && !input_changed(&agg->input))
 		return;
 	end_aggregate(node);
-	agg->input_done = node->spec.bucket_groups > 0;
+	agg->input_done = node->spec->bucket_groups > 0;
 	input_rescan(&agg->input);
 }
 
@@ -366,18 +349,19 @@ drain_input(AccelNode *node)
 static void
 explain_aggregate(AccelNode *node, List *deparse_context, ExplainState *es)
 {
+	const AggregateSpec *spec = aggregate_spec(node->spec);
 	List *keys = NIL;
 	ListCell *cell;
 
-	if (node->spec.is_partial)
+	if (spec->is_partial)
 		ExplainPropertyText("Partial Mode", "Partial", es);
-	if (node->spec.shares_groups)
+	if (spec->shares_groups)
 		ExplainPropertyText("Groups", "Shared", es);
-	foreach(cell, node->spec.keys[0])
+	foreach(cell, spec->keys)
 		keys = lappend(keys, explain_deparse(lfirst(cell), deparse_context, es));
 	if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, es);
-	explain_distribution(node, es);
+	explain_bucket_groups(node, es);
 }
 
 const NodeMethods aggregate_methods = {

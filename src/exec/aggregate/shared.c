@@ -16,7 +16,7 @@
 #include "exec/aggregate/shared.h"
 #include "exec/core/exchange.h"
 
-/* More partitions would cut a batch into blocks too small to be read quickly. */
+/* More partitions would cut a batch into frames too small to be read quickly. */
 #define PARTITIONS_PER_PROCESS 4
 
 /* A group's place in the index, and its totals. */
@@ -31,7 +31,7 @@ typedef struct SharedGroups
 Size
 shared_groups_size(AccelNode *node, ParallelContext *pcxt)
 {
-	return node->spec.shares_groups ? sizeof(SharedGroups) : 0;
+	return aggregate_spec(node->spec)->shares_groups ? sizeof(SharedGroups) : 0;
 }
 
 Size
@@ -54,7 +54,7 @@ shared_groups_start(AccelNode *node, ParallelContext *pcxt)
 {
 	SharedGroups *shared = node->shared;
 
-	if (!node->spec.shares_groups)
+	if (!aggregate_spec(node->spec)->shares_groups)
 		return;
 	BarrierInit(&shared->barrier, 0);
 	exchange_start(&shared->exchange, node, pcxt,
@@ -66,7 +66,7 @@ shared_groups_restart(AccelNode *node)
 {
 	SharedGroups *shared = node->shared;
 
-	if (!node->spec.shares_groups)
+	if (!aggregate_spec(node->spec)->shares_groups)
 		return;
 	BarrierInit(&shared->barrier, 0);
 	exchange_restart(&shared->exchange, node);
@@ -96,13 +96,14 @@ end_exchanging_groups(AccelNode *node, SpillWriter *writer)
 	BarrierDetach(&shared->barrier);
 }
 
-bool
-claim_groups(AccelNode *node, SpillPartition *partition)
+void
+claim_groups(AccelNode *node, SpillQueue *rounds)
 {
 	SharedGroups *shared = node->shared;
-	int number = exchange_claim(&shared->exchange);
+	int number;
 
-	if (number >= 0)
-		*partition = exchange_open(&shared->exchange, node, 0, number);
-	return number >= 0;
+	while (rounds->waiting == NIL && (number = exchange_claim(&shared->exchange)) >= 0)
+		spill_queue_add(
+			rounds, (SpillRound){{exchange_open(&shared->exchange, node, 0, number)},
+								 .depth = 1});
 }

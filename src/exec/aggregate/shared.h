@@ -6,7 +6,7 @@
 #define EXEC_AGGREGATE_SHARED_H
 
 #include "exec/core/node.h"
-#include "rows/spill.h"
+#include "rows/spill_queue.h"
 
 extern Size shared_groups_size(AccelNode *node, ParallelContext *pcxt);
 extern void shared_groups_start(AccelNode *node, ParallelContext *pcxt);
@@ -21,7 +21,7 @@ extern SpillWriter *begin_exchanging_groups(AccelNode *node, RowType type);
 /* Frees the writer, and waits for the others to finish theirs. */
 extern void end_exchanging_groups(AccelNode *node, SpillWriter *writer);
 
-/* The rows of some groups that no one else has; false when all are taken. */
-extern bool claim_groups(AccelNode *node, SpillPartition *partition);
+/* Unless a round is waiting, queue the rows of some groups that no one else has. */
+extern void claim_groups(AccelNode *node, SpillQueue *rounds);
 
 #endif

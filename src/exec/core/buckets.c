@@ -42,14 +42,14 @@ struct PartitionReader
 bool
 next_bucket_group(AccelNode *node, BucketGroup *group)
 {
-	int64 turn = node->spec.claims_groups && node->shared != NULL
+	int64 turn = node->spec->claims_groups && node->shared != NULL
 					 ? parallel_take_turn(node)
 					 : node->ngroups_begun++;
 	int64 remainder = node->selection.remainder + turn * node->selection.modulus;
 
-	if (remainder >= node->spec.bucket_groups)
+	if (remainder >= node->spec->bucket_groups)
 		return false;
-	*group = (BucketGroup){node->spec.bucket_groups, (int) remainder};
+	*group = (BucketGroup){node->spec->bucket_groups, (int) remainder};
 	return true;
 }
 

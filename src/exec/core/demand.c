@@ -2,67 +2,31 @@
  * demand.c
  *	  Which nodes will be read to their end.
  *
- * A batch reads ahead, but a row that stock PostgreSQL never reaches must not
- * raise an error.  Every node starts out careful (see stage.c).  Just before a
- * query first runs we walk its tree and release those whose parent is sure to
- * drain them.  A join may release its probe side later, for the rest of one scan.
+ * A batch reads ahead, but a row that stock PostgreSQL never reaches must not raise an
+ * error.  A node that is "drained", which means that its parent is sure to read all of
+ * its rows, need not care.  Any other must evaluate with caution; see stage.c.
+ *
+ * Every node starts out cautious.  Just before a query first runs we walk its tree from
+ * the top, and mark the drained nodes.  tree/traits.c says how far each stock node
+ *reads its children.  Our own nodes pass the demand on themselves, since they may learn
+ *more as they run: a join drains its probe side once its table turns out not to be
+ *empty.
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
 #include "exec/core/demand.h"
 #include "exec/core/node.h"
-#include "exec/core/row_output.h"
+#include "exec/core/query.h"
+#include "tree/traits.h"
 
-/* Whether a stock node that is asked for a row, or drained, drains this child. */
-static bool
-drains_child(PlanState *parent, PlanState *child, bool drained)
-{
-	Plan *plan = parent->plan;
-	bool is_outer = child == outerPlanState(parent);
-
-	switch (nodeTag(plan))
-	{
-		case T_Sort:
-		case T_Hash:
-		case T_ModifyTable:
-			return true;
-		case T_Agg:
-			return drained || ((Agg *) plan)->aggstrategy == AGG_PLAIN ||
-				   ((Agg *) plan)->aggstrategy == AGG_HASHED;
-		case T_NestLoop:
-			return drained && (is_outer || (!((JoinState *) parent)->single_match &&
-											((Join *) plan)->jointype != JOIN_ANTI));
-		case T_HashJoin:
-			/* It stops early on finding its table empty, unless it fills that side. */
-			return drained && ((HashJoinState *) parent)->hj_NullInnerTupleSlot != NULL;
-		case T_WindowAgg:
-			return drained && ((WindowAgg *) plan)->runCondition == NIL;
-		case T_Append:
-		case T_Gather:
-		case T_GatherMerge:
-		case T_Group:
-		case T_IncrementalSort:
-		case T_Material:
-		case T_MergeAppend:
-		case T_ProjectSet:
-		case T_RecursiveUnion:
-		case T_Result:
-		case T_SubqueryScan:
-		case T_Unique:
-			return drained;
-		default:
-			return false;
-	}
-}
-
-typedef struct Demand
+typedef struct ParentDemand
 {
 	PlanState *parent;
 	bool drained;
-} Demand;
+} ParentDemand;
 
 static SubPlan *
 subplan_of(List *subplans, PlanState *child)
@@ -77,58 +41,56 @@ subplan_of(List *subplans, PlanState *child)
 	return NULL;
 }
 
-/* Of several scans, the one that would drain the CTE may never run. */
-static bool
-cte_has_one_scan(EState *estate, const char *name)
+/*
+ * A CTE with one scan gets its demand from there.  Of several scans, the one that would
+ * drain it may never run.
+ */
+static void
+pass_to_subplan(PlanState *state, const SubPlan *subplan)
 {
-	int nscans = 0;
-	ListCell *cell;
+	SubLinkType type = subplan->subLinkType;
 
-	foreach(cell, estate->es_range_table)
-	{
-		RangeTblEntry *entry = lfirst(cell);
-
-		nscans += entry->rtekind == RTE_CTE && strcmp(entry->ctename, name) == 0;
-	}
-	return nscans == 1;
+	if (type != CTE_SUBLINK || !cte_has_one_scan(state->state, subplan->plan_id))
+		pass_demand(state, subplan->useHashTable || type == EXPR_SUBLINK ||
+							   type == ARRAY_SUBLINK);
 }
 
 static bool
-is_only_scan_of_cte(PlanState *scan)
-{
-	return cte_has_one_scan(
-		scan->state,
-		exec_rt_fetch(((Scan *) scan->plan)->scanrelid, scan->state)->ctename);
-}
-
-static bool
-pass_to_child(PlanState *child, Demand *demand)
+pass_to_child(PlanState *child, ParentDemand *demand)
 {
 	PlanState *parent = demand->parent;
 	SubPlan *subplan = subplan_of(parent->initPlan, child);
 
 	if (subplan == NULL)
 		subplan = subplan_of(parent->subPlan, child);
-
-	/* To visit a CTE here as well would double the walk with each level of nesting. */
-	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK &&
-		cte_has_one_scan(parent->state, subplan->plan_name + strlen("CTE ")))
-		return false;
-
 	if (subplan != NULL)
-		pass_demand(child, subplan->useHashTable ||
-							   subplan->subLinkType == EXPR_SUBLINK ||
-							   subplan->subLinkType == ARRAY_SUBLINK);
+		pass_to_subplan(child, subplan);
 	else if (as_accel_node(parent) == NULL)
-		pass_demand(child, drains_child(parent, child, demand->drained));
+		pass_demand(child,
+					is_drained_below(
+						plan_reading(parent->plan, child == innerPlanState(parent)),
+						demand->drained));
 	return false;
+}
+
+/* Some stock nodes want only a part of what a child of ours would hand them. */
+static void
+introduce_to_child(PlanState *state)
+{
+	AccelNode *child;
+
+	if (IsA(state, SortState) && (child = as_accel_node(outerPlanState(state))) != NULL)
+		row_output_feeds_sort(child->rows, (SortState *) state);
+	if (IsA(state, SubqueryScanState) &&
+		(child = as_accel_node(((SubqueryScanState *) state)->subplan)) != NULL)
+		row_output_feeds_subquery_scan(child->rows, (SubqueryScan *) state->plan);
 }
 
 void
 pass_demand(PlanState *state, bool drained)
 {
 	AccelNode *node = as_accel_node(state);
-	Demand demand = {state, drained};
+	ParentDemand demand = {state, drained};
 
 	check_stack_depth();
 	if (node != NULL)
@@ -137,15 +99,9 @@ pass_demand(PlanState *state, bool drained)
 		if (node->methods->pass_demand != NULL)
 			node->methods->pass_demand(node);
 	}
-	else if (IsA(state, SortState) && as_accel_node(outerPlanState(state)))
-		row_output_feeds_sort(as_accel_node(outerPlanState(state))->rows,
-							  (SortState *) state);
-	else if (IsA(state, SubqueryScanState) &&
-			 as_accel_node(((SubqueryScanState *) state)->subplan))
-		row_output_feeds_subquery_scan(
-			as_accel_node(((SubqueryScanState *) state)->subplan)->rows,
-			(SubqueryScan *) state->plan);
-	else if (IsA(state, CteScanState) && is_only_scan_of_cte(state))
+	if (IsA(state, CteScanState) &&
+		cte_has_one_scan(state->state, ((CteScan *) state->plan)->ctePlanId))
 		pass_demand(((CteScanState *) state)->cteplanstate, drained);
+	introduce_to_child(state);
 	planstate_tree_walker(state, pass_to_child, &demand);
 }

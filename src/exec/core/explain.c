@@ -20,7 +20,7 @@ explain_deparse(Node *expr, List *deparse_context, ExplainState *es)
 							  list_length(es->rtable) > 1 || es->verbose, false);
 }
 
-void
+static void
 explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 				  ExplainState *es)
 {
@@ -32,17 +32,18 @@ explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 }
 
 void
-explain_hash_conditions(const NodeSpec *spec, List *deparse_context, ExplainState *es)
+explain_join_condition(const JoinCondition *on, List *deparse_context, ExplainState *es)
 {
 	List *conditions = NIL;
 
-	for (int i = 0; i < list_length(spec->key_operators); i++)
+	for (int i = 0; i < list_length(on->operators); i++)
 		conditions = lappend(
-			conditions, make_opclause(list_nth_oid(spec->key_operators, i), BOOLOID,
-									  false, list_nth(spec->keys[PROBE_SIDE], i),
-									  list_nth(spec->keys[BUILD_SIDE], i), InvalidOid,
-									  list_nth_oid(spec->key_collations, i)));
+			conditions, make_opclause(list_nth_oid(on->operators, i), BOOLOID, false,
+									  list_nth(on->keys[PROBE_SIDE], i),
+									  list_nth(on->keys[BUILD_SIDE], i), InvalidOid,
+									  list_nth_oid(on->collations, i)));
 	explain_conjuncts("Hash Cond", conditions, deparse_context, es);
+	explain_conjuncts("Join Filter", on->filter, deparse_context, es);
 }
 
 void
@@ -63,7 +64,7 @@ explain_adaptive(AccelNode *node, const char *stock_method, const char *batch_me
 	const Instrumentation *instrument = node->css.ss.ps.instrument;
 	bool took_batches = node->counters[COUNT_BATCH_RUNS] > 0;
 
-	if (node->spec.batch_price == 0)
+	if (node->spec->batch_price == 0)
 		return;
 	ExplainPropertyBool("Adaptive", true, es);
 	if (!es->analyze || instrument == NULL || instrument->nloops == 0)
@@ -76,16 +77,10 @@ explain_adaptive(AccelNode *node, const char *stock_method, const char *batch_me
 }
 
 void
-explain_distribution(AccelNode *node, ExplainState *es)
+explain_bucket_groups(AccelNode *node, ExplainState *es)
 {
-	if (node->spec.distribution != DISTRIBUTION_NONE)
-		ExplainPropertyText("Distribution",
-							node->spec.distribution == DISTRIBUTION_COLOCATED
-								? "Colocated"
-								: "Broadcast",
-							es);
-	if (node->spec.bucket_groups > 0)
-		ExplainPropertyInteger("Bucket Groups", NULL, node->spec.bucket_groups, es);
+	if (node->spec->bucket_groups > 0)
+		ExplainPropertyInteger("Bucket Groups", NULL, node->spec->bucket_groups, es);
 }
 
 static void
@@ -97,7 +92,7 @@ explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
 static void
 explain_counters(AccelNode *node, ExplainState *es)
 {
-	if (node->spec.kind != NODE_SCAN && node->spec.kind != NODE_OUTER_ROWS)
+	if (node->spec->kind != NODE_SCAN && node->spec->kind != NODE_OUTER_ROWS)
 	{
 		explain_kilobytes("Peak Memory", node->counters[COUNT_PEAK_MEMORY], es);
 		if (node->counters[COUNT_SPILLED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)

@@ -6,20 +6,27 @@
  * deferred rescans work as usual.  A child of ours returns a token in place of
  * a row, which stands for its current batch.  Append hands slots up without
  * looking into them, so tokens pass through it, and its pruning, parallel and
- * asynchronous modes stay PostgreSQL's.  Any real rows are gathered.
+ * asynchronous modes stay PostgreSQL's.
+ *
+ * Real rows, from a stock child or from an adaptive node that still runs stock's way,
+ * are gathered: we copy the columns that are needed until they fill a batch.  Gathering
+ * reads ahead, so unless the input is drained its batches start small, and they stay at
+ * one row if a later row of the child could raise an error.
+ *
+ * Either kind of batch then goes through the input's stage, which computes what the
+ * owner wants of the rows: a join's keys, say, or an aggregate's arguments.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 #include "exec/core/demand.h"
 #include "exec/core/input.h"
-#include "exec/core/row_output.h"
 #include "expr/make_expr.h"
-#include "rows/spool.h"
+#include "tree/risk.h"
+#include "tree/traits.h"
 #include "vector/memory.h"
 
 /* A gathered batch ends once its values take this much. */
@@ -36,9 +43,9 @@ find_producers(Input *input, PlanState *state, List *relays)
 		node->relays = relays;
 		input->producers = lappend(input->producers, node);
 	}
-	else if (IsA(state, AppendState))
+	else if (plan_has_trait(state->plan, PASSES_BATCHES))
 	{
-		AppendState *append = (AppendState *) state;
+		AppendState *append = castNode(AppendState, state);
 
 		relays = lappend(list_copy(relays), state);
 		for (int i = 0; i < append->as_nplans; i++)
@@ -125,7 +132,7 @@ input_init(Input *input, AccelNode *owner, int child_number, List *exprs)
 	for (int i = 0; i < child_number; i++)
 		first_column += list_length(node_child(owner, i)->plan->targetlist);
 	input_init_over(input, owner, node_child(owner, child_number), first_column, exprs);
-	input->partition_buckets = owner->spec.partition_buckets[child_number];
+	input->partition_buckets = owner->spec->partition_buckets[child_number];
 }
 
 void
@@ -148,7 +155,7 @@ input_expect_copying(Input *input)
 
 	foreach(cell, input->producers)
 	{
-		if (((AccelNode *) lfirst(cell))->spec.kind != NODE_SCAN)
+		if (((AccelNode *) lfirst(cell))->spec->kind != NODE_SCAN)
 			stage_expect_copying(&input->stage, input->type);
 	}
 }
@@ -234,9 +241,7 @@ next_from_child(Input *input)
 
 		if (TupIsNull(slot))
 			input->exhausted = true;
-		else if (token_owner(slot) != NULL)
-			batch = &token_owner(slot)->stage.output;
-		else
+		else if ((batch = redeem_token(slot)) == NULL)
 		{
 			if (gatherer->batch.nrows == 0)
 				limit = next_limit(input);
@@ -310,9 +315,7 @@ input_next_row(Input *input)
 	slot = ExecProcNode(input->child);
 	if (TupIsNull(slot))
 		input->exhausted = true;
-	else if (token_owner(slot) != NULL)
-		input->waiting = &token_owner(slot)->stage.output;
-	else
+	else if ((input->waiting = redeem_token(slot)) == NULL)
 		return slot;
 	return NULL;
 }

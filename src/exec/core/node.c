@@ -2,31 +2,20 @@
  * node.c
  *	  What all of our executor nodes have in common.
  *
- * This is the CustomScan interface.  It runs a kind's own methods for rows of
- * the scan tuple type, puts them through the qual and the target list, and
- * hands the result to the parent as batches or as rows.
+ * A kind of node only produces batches of its scan tuple type.  Here they go through
+ * the node's stage, which applies the qual and the target list, and then to the parent.
+ *
+ * A stock parent gets rows, which row_output.c takes out of each batch.  A parent of
+ *ours gets the batch itself.  But it too calls us through ExecProcNode, which can
+ *return only a slot, so we return a token: a slot that holds nothing and stands for the
+ *stage's current batch.  The parent redeems it at once (input.c).  Only an Append may
+ *lie between the two, since it hands slots up unread; any other stock node would crash.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 
-#include "exec/core/explain.h"
 #include "exec/core/node.h"
-#include "exec/core/parallel.h"
-#include "exec/core/query.h"
-#include "exec/core/row_output.h"
-
-static const NodeMethods *const node_kinds[NODE_KINDS] = {
-	[NODE_SCAN] = &scan_methods,
-	[NODE_HASH_JOIN] = &hash_join_methods,
-	[NODE_AGGREGATE] = &aggregate_methods,
-	[NODE_MARK_JOIN] = &mark_join_methods,
-	[NODE_NULL_AWARE_ANTI] = &null_aware_anti_methods,
-	[NODE_OUTER_ROWS] = &outer_rows_methods,
-};
-
-static CustomScanMethods plan_methods[NODE_KINDS];
-static CustomExecMethods exec_methods[NODE_KINDS];
 
 /* Marks a token.  Nothing reads one, so it needs no operations. */
 static const TupleTableSlotOps token_ops;
@@ -34,37 +23,30 @@ static const TupleTableSlotOps token_ops;
 static bool
 starts_in_stock_way(const AccelNode *node)
 {
-	return node->spec.batch_price > 0 || node->spec.kind == NODE_OUTER_ROWS;
+	return node->spec->batch_price > 0 || node->spec->kind == NODE_OUTER_ROWS;
 }
 
-static void
-begin_node(CustomScanState *state, EState *estate, int eflags)
+void
+node_init(AccelNode *node, BufferPool *pool)
 {
-	AccelNode *node = (AccelNode *) state;
-	CustomScan *plan = node_plan(node);
+	PlanState *state = &node->css.ss.ps;
+	const JoinCondition *on = spec_join_condition(node->spec);
 	TupleTableSlot token = {.type = T_TupleTableSlot, .tts_ops = &token_ops};
-	ListCell *cell;
-
-	eflags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
-	outerPlanState(state) = ExecInitNode(outerPlan(plan), estate, eflags);
-	foreach(cell, plan->custom_plans)
-		state->custom_ps =
-			lappend(state->custom_ps, ExecInitNode(lfirst(cell), estate, eflags));
 
 	memcpy(&node->token, &token, sizeof(token));
-	node->pool = query_buffer_pool(estate);
-	node->ncounters = COUNT_PAIRS + list_length(node->spec.join_filter);
+	node->pool = pool;
+	node->selection.modulus = 1;
+	node->ncounters = COUNT_PAIRS + (on ? list_length(on->filter) : 0);
 	node->counters = palloc0(sizeof(int64) * node->ncounters);
 	node->runs_stock_way = starts_in_stock_way(node);
-	node->rows = row_output_create(node);
-	stage_init(&node->stage, &state->ss.ps, node->pool, plan->scan.plan.qual,
+	node->rows = row_output_create(&node->css.ss, pool);
+	stage_init(&node->stage, state, pool, state->plan->qual,
 			   row_output_exprs(node->rows), 0);
-	if (node->methods->begin != NULL)
-		node->methods->begin(node);
 }
 
-Batch *
-node_next_batch(AccelNode *node)
+/* The next rows of the target list, or NULL. */
+static Batch *
+next_batch(AccelNode *node)
 {
 	MemoryContext previous = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
 	Stage *stage = &node->stage;
@@ -74,6 +56,7 @@ node_next_batch(AccelNode *node)
 	{
 		stage_feed(stage, node->methods->next(node));
 		node->exhausted = stage->source == NULL;
+		Assert(node->exhausted || stage->source->nrows <= node->pool->batch_size);
 		if (node->exhausted)
 			stage_reset(stage);
 	}
@@ -93,7 +76,7 @@ node_project_stock_row(AccelNode *node, TupleTableSlot *row)
 	ListCell *cell;
 
 	slot_getallattrs(row);
-	foreach(cell, node->spec.stock_columns)
+	foreach(cell, node->spec->stock_columns)
 	{
 		slot->tts_values[lfirst_int(cell)] =
 			row->tts_values[foreach_current_index(cell)];
@@ -117,11 +100,64 @@ count_batch(PlanState *state, const Batch *batch)
 }
 
 static TupleTableSlot *
-exec_node(CustomScanState *state)
+next_token(AccelNode *node)
 {
-	AccelNode *node = (AccelNode *) state;
-	Batch *batch;
+	Batch *batch = next_batch(node);
 	ListCell *cell;
+
+	if (batch == NULL)
+		return NULL;
+	Assert(batch == &node->stage.output && batch->nrows > 0);
+	count_batch(&node->css.ss.ps, batch);
+	foreach(cell, node->relays)
+		count_batch(lfirst(cell), batch);
+	node->token_is_out = true;
+	return &node->token;
+}
+
+Batch *
+redeem_token(TupleTableSlot *slot)
+{
+	AccelNode *owner;
+
+	if (slot->tts_ops != &token_ops)
+		return NULL;
+	owner = (AccelNode *) ((char *) slot - offsetof(AccelNode, token));
+	Assert(owner->token_is_out);
+	owner->token_is_out = false;
+	return &owner->stage.output;
+}
+
+static TupleTableSlot *
+next_row(AccelNode *node)
+{
+	TupleTableSlot *row;
+
+	while ((row = row_output_next(node->rows)) == NULL)
+	{
+		Batch *batch = next_batch(node);
+		int nwithheld;
+
+		if (batch == NULL)
+		{
+			row_output_reset(node->rows);
+			break;
+		}
+
+		/* The node did produce the rows that a Sort is spared. */
+		nwithheld = batch->nrows - row_output_load(node->rows, batch);
+		node->counters[COUNT_TOP_N_DROPPED] += nwithheld;
+		if (node->css.ss.ps.instrument != NULL)
+			node->css.ss.ps.instrument->tuplecount += nwithheld;
+	}
+	return row;
+}
+
+TupleTableSlot *
+node_next_slot(AccelNode *node)
+{
+	/* Else the last token went to a stock node. */
+	Assert(!node->token_is_out);
 
 	if (node->runs_stock_way)
 	{
@@ -131,129 +167,24 @@ exec_node(CustomScanState *state)
 			return row;
 		node->runs_stock_way = false;
 	}
-	if (!node->hands_batches)
-		return row_output_next(node->rows);
+	return node->hands_batches ? next_token(node) : next_row(node);
+}
 
-	batch = node_next_batch(node);
-	if (batch == NULL)
-		return NULL;
-	count_batch(&state->ss.ps, batch);
-	foreach(cell, node->relays)
-		count_batch(lfirst(cell), batch);
-	return &node->token;
+RowId
+node_current_row(const AccelNode *node)
+{
+	RowId row = row_output_current(node->rows);
+
+	return row == NO_ROW ? NO_ROW : row_at(node->stage.selected, (int) row);
 }
 
 void
 node_restart(AccelNode *node)
 {
+	Assert(!node->token_is_out);
 	node->exhausted = false;
 	node->runs_stock_way = starts_in_stock_way(node);
 	node->ngroups_begun = 0;
 	row_output_reset(node->rows);
 	stage_reset(&node->stage);
-}
-
-static void
-rescan_node(CustomScanState *state)
-{
-	AccelNode *node = (AccelNode *) state;
-	MemoryContext previous = MemoryContextSwitchTo(state->ss.ps.state->es_query_cxt);
-	ListCell *cell;
-
-	foreach(cell, state->custom_ps)
-	{
-		if (state->ss.ps.chgParam != NULL)
-			UpdateChangedParamSet(lfirst(cell), state->ss.ps.chgParam);
-	}
-	node_restart(node);
-	node->methods->rescan(node);
-	MemoryContextSwitchTo(previous);
-}
-
-static void
-shut_down_node(CustomScanState *state)
-{
-	AccelNode *node = (AccelNode *) state;
-
-	if (node->methods->pause != NULL)
-		node->methods->pause(node);
-	parallel_leave(node);
-}
-
-static void
-end_node(CustomScanState *state)
-{
-	AccelNode *node = (AccelNode *) state;
-	ListCell *cell;
-
-	if (node->methods->end != NULL)
-		node->methods->end(node);
-	foreach(cell, state->custom_ps)
-		ExecEndNode(lfirst(cell));
-	ExecEndNode(outerPlanState(state));
-}
-
-static Node *
-create_node(CustomScan *plan)
-{
-	NodeSpec spec = plan_spec(&plan->scan.plan);
-	AccelNode *node = palloc0(node_kinds[spec.kind]->size);
-
-	NodeSetTag(node, T_CustomScanState);
-	node->css.methods = &exec_methods[spec.kind];
-	node->methods = node_kinds[spec.kind];
-	node->spec = spec;
-	node->selection.modulus = 1;
-	return (Node *) node;
-}
-
-void
-register_nodes(void)
-{
-	for (int kind = 0; kind < NODE_KINDS; kind++)
-	{
-		plan_methods[kind] = (CustomScanMethods){node_kinds[kind]->name, create_node};
-		exec_methods[kind] = (CustomExecMethods){
-			.CustomName = node_kinds[kind]->name,
-			.BeginCustomScan = begin_node,
-			.ExecCustomScan = exec_node,
-			.EndCustomScan = end_node,
-			.ReScanCustomScan = rescan_node,
-			.EstimateDSMCustomScan = parallel_estimate,
-			.InitializeDSMCustomScan = parallel_start,
-			.ReInitializeDSMCustomScan = parallel_restart,
-			.InitializeWorkerCustomScan = parallel_join_worker,
-			.ShutdownCustomScan = shut_down_node,
-			.ExplainCustomScan = explain_node,
-		};
-		if (!node_kinds[kind]->shares_name)
-			RegisterCustomScanMethods(&plan_methods[kind]);
-	}
-}
-
-const CustomScanMethods *
-node_plan_methods(NodeKind kind)
-{
-	return &plan_methods[kind];
-}
-
-bool
-plan_is_accelerated(const Plan *plan)
-{
-	return IsA(plan, CustomScan) &&
-		   ((const CustomScan *) plan)->methods->CreateCustomScanState == create_node;
-}
-
-AccelNode *
-as_accel_node(PlanState *state)
-{
-	return plan_is_accelerated(state->plan) ? (AccelNode *) state : NULL;
-}
-
-AccelNode *
-token_owner(TupleTableSlot *slot)
-{
-	if (slot->tts_ops != &token_ops)
-		return NULL;
-	return (AccelNode *) ((char *) slot - offsetof(AccelNode, token));
 }

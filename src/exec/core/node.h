@@ -7,6 +7,7 @@
 
 #include "access/parallel.h"
 
+#include "exec/core/row_output.h"
 #include "exec/core/stage.h"
 #include "rows/spool.h"
 #include "tree/spec.h"
@@ -62,6 +63,7 @@ typedef struct NodeMethods
 	void (*shared_leave)(AccelNode *node);
 } NodeMethods;
 
+/* Each is defined in its kind's folder, and listed in custom_scan.c. */
 extern const NodeMethods scan_methods;
 extern const NodeMethods hash_join_methods;
 extern const NodeMethods aggregate_methods;
@@ -90,7 +92,7 @@ struct AccelNode
 {
 	CustomScanState css;
 	const NodeMethods *methods;
-	NodeSpec spec;
+	NodeSpec *spec; /* of the kind's own type */
 	BufferPool *pool;
 	Stage stage; /* qual and target list */
 	bool exhausted;
@@ -102,9 +104,10 @@ struct AccelNode
 	/* For a parent of ours: the token that stands for a batch, see input.c. */
 	bool hands_batches;
 	TupleTableSlot token;
-	List *relays; /* the Append nodes that pass the token up */
+	bool token_is_out; /* it was returned, and no input has taken it yet */
+	List *relays;	   /* the Append nodes that pass the token up */
 
-	struct RowOutput *rows; /* for any other parent */
+	RowOutput *rows; /* for any other parent */
 
 	int ncounters;
 	int64 *counters;
@@ -112,13 +115,21 @@ struct AccelNode
 	void *shared;
 };
 
-extern void register_nodes(void);
-
 /* The node, if it is one of ours. */
-extern AccelNode *as_accel_node(PlanState *state);
+static inline AccelNode *
+as_accel_node(PlanState *state)
+{
+	return plan_is_accelerated(state->plan) ? (AccelNode *) state : NULL;
+}
 
-/* The next rows of the target list, or NULL. */
-extern Batch *node_next_batch(AccelNode *node);
+/* For a node whose children are initialized; the kind's "begin" method comes after. */
+extern void node_init(AccelNode *node, BufferPool *pool);
+
+/* What ExecProcNode returns: a row, a token for a parent of ours, or NULL. */
+extern TupleTableSlot *node_next_slot(AccelNode *node);
+
+/* The row that was returned last, as a row of the kind's batch; NO_ROW if none. */
+extern RowId node_current_row(const AccelNode *node);
 
 /* The target list for a row of an adaptive node's last child. */
 extern TupleTableSlot *node_project_stock_row(AccelNode *node, TupleTableSlot *row);
@@ -126,8 +137,8 @@ extern TupleTableSlot *node_project_stock_row(AccelNode *node, TupleTableSlot *r
 /* Forget the rows that are on their way out, and expect more. */
 extern void node_restart(AccelNode *node);
 
-/* The node whose batch a slot stands for, or NULL if it is a row. */
-extern AccelNode *token_owner(TupleTableSlot *slot);
+/* The batch that a child's slot stands for, or NULL if it is a row. */
+extern Batch *redeem_token(TupleTableSlot *slot);
 
 static inline PlanState *
 node_child(AccelNode *node, int number)

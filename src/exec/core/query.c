@@ -1,18 +1,12 @@
 /*
  * query.c
- *	  What the nodes of one query share, and the hook that sees it start.
- *
- * Only when a query first runs is it known whether the client wants all rows.
- * Its nodes are told so then, see demand.c.
+ *	  What the nodes of one query share.
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
 
-#include "compat.h"
-#include "exec/core/demand.h"
 #include "exec/core/query.h"
 #include "settings.h"
 #include "tree/spec.h"
@@ -34,12 +28,12 @@ typedef struct EnlistedQuery
 	EState *estate;
 	BufferPool pool;
 	bool has_run;
+	int *cte_scans; /* for each subplan; NULL until it is needed */
 } EnlistedQuery;
 
 static dlist_head enlisted_queries = DLIST_STATIC_INIT(enlisted_queries);
-static ExecutorRun_hook_type next_executor_run;
 
-static EnlistedQuery *
+static inline EnlistedQuery *
 find_query(EState *estate)
 {
 	dlist_iter iter;
@@ -117,28 +111,47 @@ query_buffer_pool(EState *estate)
 	return &query->pool;
 }
 
-/* Every statement passes here; see plan/hooks.c. */
-static pg_attribute_hot void
-run_executor(QueryDesc *desc, ScanDirection direction,
-			 uint64 count EXECUTE_ONCE_PARAMETER)
+pg_attribute_hot bool
+query_note_first_run(EState *estate)
 {
-	EnlistedQuery *query = find_query(desc->estate);
+	EnlistedQuery *query = find_query(estate);
 
-	if (query != NULL && !query->has_run)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(desc->estate->es_query_cxt);
-
-		query->has_run = true;
-		pass_demand(desc->planstate, count == 0 && ScanDirectionIsForward(direction));
-		MemoryContextSwitchTo(previous);
-	}
-	(next_executor_run ? next_executor_run : standard_ExecutorRun)(
-		desc, direction, count EXECUTE_ONCE_ARGUMENT);
+	if (query == NULL || query->has_run)
+		return false;
+	query->has_run = true;
+	return true;
 }
 
-void
-install_executor_hook(void)
+static void
+count_cte_scans(Plan *plan, int *counts)
 {
-	next_executor_run = ExecutorRun_hook;
-	ExecutorRun_hook = run_executor;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan == NULL)
+		return;
+	if (IsA(plan, CteScan))
+		counts[((CteScan *) plan)->ctePlanId - 1]++;
+	foreach(cell, child_places(plan))
+		count_cte_scans(*(Plan **) lfirst(cell), counts);
+}
+
+bool
+cte_has_one_scan(EState *estate, int plan_id)
+{
+	EnlistedQuery *query = find_query(estate);
+	PlannedStmt *statement = estate->es_plannedstmt;
+	ListCell *cell;
+
+	Assert(query != NULL && plan_id >= 1 &&
+		   plan_id <= list_length(statement->subplans));
+	if (query->cte_scans == NULL)
+	{
+		query->cte_scans = MemoryContextAllocZero(
+			estate->es_query_cxt, sizeof(int) * list_length(statement->subplans));
+		count_cte_scans(statement->planTree, query->cte_scans);
+		foreach(cell, statement->subplans)
+			count_cte_scans(lfirst(cell), query->cte_scans);
+	}
+	return query->cte_scans[plan_id - 1] == 1;
 }

@@ -28,7 +28,6 @@ typedef struct WantedColumn
 
 struct RowOutput
 {
-	AccelNode *node;
 	List *exprs;
 	RowType type;
 	int nwanted;
@@ -43,19 +42,18 @@ struct RowOutput
 };
 
 RowOutput *
-row_output_create(AccelNode *node)
+row_output_create(ScanState *node, BufferPool *pool)
 {
 	RowOutput *output = palloc0(sizeof(RowOutput));
-	PlanState *state = &node->css.ss.ps;
+	PlanState *state = &node->ps;
 	Node *tlist = (Node *) state->plan->targetlist;
 	ListCell *cell;
 
-	output->node = node;
 	if (contain_volatile_functions(tlist) || contain_subplans(tlist))
 	{
 		output->exprs = pull_var_clause(tlist, 0);
 		output->projection = state->ps_ProjInfo;
-		output->slot = ExecStoreAllNullTuple(node->css.ss.ss_ScanTupleSlot);
+		output->slot = ExecStoreAllNullTuple(node->ss_ScanTupleSlot);
 	}
 	else
 	{
@@ -64,7 +62,7 @@ row_output_create(AccelNode *node)
 	}
 
 	output->type = row_type_of(output->exprs);
-	output->columns = columns_create(node->pool, output->type.ncolumns);
+	output->columns = columns_create(pool, output->type.ncolumns);
 	output->nwanted = output->type.ncolumns;
 	output->wanted = palloc(sizeof(WantedColumn) * output->nwanted);
 	foreach(cell, output->exprs)
@@ -95,7 +93,7 @@ void
 row_output_feeds_sort(RowOutput *output, SortState *sort)
 {
 	if (output->projection == NULL && output->top_n == NULL)
-		output->top_n = top_n_create(sort, output->type, output->node->pool);
+		output->top_n = top_n_create(sort, output->type, output->columns.pool);
 }
 
 /* A subquery keeps the columns that it needs itself, such as those of its DISTINCT. */
@@ -122,35 +120,18 @@ row_output_feeds_subquery_scan(RowOutput *output, SubqueryScan *scan)
 	output->nwanted = nkept;
 }
 
-static bool
-load_batch(RowOutput *output)
+int
+row_output_load(RowOutput *output, Batch *batch)
 {
-	AccelNode *node = output->node;
-	Batch *batch;
-
-	do
-	{
-		batch = node_next_batch(node);
-		if (batch == NULL)
-		{
-			row_output_reset(output);
-			return false;
-		}
-		output->rows = output->top_n ? top_n_contenders(output->top_n, batch)
-									 : first_rows(batch->nrows);
-
-		/* The node did produce the rows that the Sort is spared. */
-		node->counters[COUNT_TOP_N_DROPPED] += batch->nrows - output->rows.count;
-		if (node->css.ss.ps.instrument != NULL)
-			node->css.ss.ps.instrument->tuplecount += batch->nrows - output->rows.count;
-	} while (output->rows.count == 0);
-
-	for (int i = 0; i < output->nwanted; i++)
+	Assert(output->position == output->rows.count);
+	output->rows = output->top_n ? top_n_contenders(output->top_n, batch)
+								 : first_rows(batch->nrows);
+	output->position = 0;
+	for (int i = 0; output->rows.count > 0 && i < output->nwanted; i++)
 		output->wanted[i].vector =
 			batch_fetch(batch, output->wanted[i].number, output->rows,
-						buffer_hold(node->pool, &output->columns.buffers[i]));
-	output->position = 0;
-	return true;
+						buffer_hold(output->columns.pool, &output->columns.buffers[i]));
+	return output->rows.count;
 }
 
 static inline void
@@ -174,7 +155,7 @@ row_output_next(RowOutput *output)
 	TupleTableSlot *slot = ExecClearTuple(output->slot);
 	ExprContext *econtext;
 
-	if (output->position == output->rows.count && !load_batch(output))
+	if (output->position == output->rows.count)
 		return NULL;
 
 	store_row(output->wanted, output->nwanted, output->position++, slot->tts_values,
@@ -203,6 +184,5 @@ row_output_current(const RowOutput *output)
 {
 	if (output->position == 0)
 		return NO_ROW;
-	return row_at(output->node->stage.selected,
-				  (int) row_at(output->rows, output->position - 1));
+	return row_at(output->rows, output->position - 1);
 }

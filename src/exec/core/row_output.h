@@ -5,11 +5,13 @@
 #ifndef EXEC_CORE_ROW_OUTPUT_H
 #define EXEC_CORE_ROW_OUTPUT_H
 
-#include "exec/core/node.h"
+#include "nodes/execnodes.h"
+
+#include "vector/batch.h"
 
 typedef struct RowOutput RowOutput;
 
-extern RowOutput *row_output_create(AccelNode *node);
+extern RowOutput *row_output_create(ScanState *node, BufferPool *pool);
 
 /* What the node's stage must compute: its target list, unless that is done by row. */
 extern List *row_output_exprs(const RowOutput *output);
@@ -21,10 +23,14 @@ extern void row_output_feeds_sort(RowOutput *output, SortState *sort);
 /* Columns that the scan does not read are left NULL. */
 extern void row_output_feeds_subquery_scan(RowOutput *output, SubqueryScan *scan);
 
+/* Start on a batch of those expressions.  Returns how many rows the parent will see. */
+extern int row_output_load(RowOutput *output, Batch *batch);
+
+/* The batch's next row, or NULL. */
 extern TupleTableSlot *row_output_next(RowOutput *output);
 extern void row_output_reset(RowOutput *output);
 
-/* The row handed out last, as a row of the stage's source; NO_ROW if none. */
+/* The row handed out last, as a row of the batch; NO_ROW if none. */
 extern RowId row_output_current(const RowOutput *output);
 
 /* Put one value of a vector into a virtual slot; "space" must last as long. */

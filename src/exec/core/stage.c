@@ -2,15 +2,23 @@
  * stage.c
  *	  A filter and a projection over batches.
  *
- * The source is worked through in slices, which stay small while expressions
- * produce large values.  Each conjunct sees the rows that passed the ones
- * before.  Outputs that are expressions are computed at once; plain columns are
- * left in the source until someone fetches them.
+ * Every node has a stage for its qual and target list, and each of its inputs has one
+ *for what the node wants of a child's rows.  A stage is fed a batch, its source, and
+ *returns batches that are views of it: a list of the rows that passed, and a way to
+ *fetch each output.  Outputs that are expressions are computed at once.  Plain columns
+ *stay in the source until someone fetches them, and are read only for the rows asked
+ *for.
  *
- * Unless the stage is drained, its consumer may stop at any row, and the rows
- * after that one must not raise.  A slice is then evaluated speculatively.  If
- * a step gives up, the rows that reached it go on one at a time, each only when
- * the consumer asks for more.  So do rows whose values turn out too large.
+ * The source is worked through in slices, which stay small while expressions produce
+ *large values.  Each conjunct sees only the rows that passed the ones before.
+ *
+ * Unless the stage is drained, its consumer may stop at any row, and the rows after
+ *that one must not raise an error.  A slice is then evaluated speculatively: kernels
+ *run, as they never raise, but an expression gives up where it would call a function
+ *that might. The rows that had come that far are deferred.  They go on one at a time,
+ *each only when the consumer asks for more, which is just when PostgreSQL would
+ *evaluate them.  Rows whose values turn out too large to be held together are deferred
+ *too.
  */
 #include "postgres.h"
 
@@ -122,7 +130,7 @@ add_output(Stage *stage, int number, Expr *expr)
 	}
 }
 
-/* Leading conjuncts that cannot raise need no steps of their own, and fuse as one. */
+/* Leading conjuncts that cannot raise are compiled as one, and so can fuse. */
 static List *
 merge_safe_conjuncts(List *conjuncts)
 {

@@ -47,7 +47,7 @@ typedef struct Stage
 	Rows selected;
 	VectorBuffer *selection[2];
 
-	/* Rows left to go on one at a time, from a step that might raise. */
+	/* Rows left to go on one at a time, from a conjunct that might raise. */
 	Rows deferred;
 	int deferred_conjunct;
 	VectorBuffer *deferral;

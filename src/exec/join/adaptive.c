@@ -27,7 +27,6 @@
 #include "utils/wait_event.h"
 
 #include "exec/core/rent.h"
-#include "exec/core/row_output.h"
 #include "exec/join/shared.h"
 #include "rows/spool.h"
 
@@ -91,7 +90,7 @@ rent_reaches_price(const AdaptiveLoop *loop, double rent, int64 nlookups, int64 
 static SharedChoice *
 shared_choice(HashJoinNode *join)
 {
-	return join->node.spec.shares_build && join->node.shared != NULL
+	return join->spec->shares_build && join->node.shared != NULL
 			   ? &((SharedJoin *) join->node.shared)->choice
 			   : NULL;
 }
@@ -185,7 +184,7 @@ trial_is_over(HashJoinNode *join)
 	/* Wide rows may take longer to hold than to look up. */
 	return meter->rent >= MIN_RENT_IN_ROW_PRICES * join->loop->row_price *
 							  (double) meter->nlookups &&
-		   meter->rent >= 1000.0 * join->node.spec.trial_rent &&
+		   meter->rent >= 1000.0 * join->spec->trial_rent &&
 		   (meter->nlookups >= TRIAL_LOOKUPS || meter->rent >= join->loop->price / 2);
 }
 
@@ -335,13 +334,13 @@ loop_init(HashJoinNode *join)
 		if (IsA(outer_rows, NestLoopState))
 			meter_init(&loop->meter, innerPlanState(outer_rows));
 	}
-	Assert(as_accel_node(outer_rows)->spec.kind == NODE_OUTER_ROWS);
+	Assert(as_accel_node(outer_rows)->spec->kind == NODE_OUTER_ROWS);
 	((OuterRowsNode *) outer_rows)->join = join;
 
-	loop->outer = &join->sides[node->spec.outer_side].input;
-	loop->price = 1000.0 * node->spec.batch_price;
-	loop->expected_rent = node->spec.expected_rent;
-	loop->row_price = node->spec.row_price;
+	loop->outer = &join->sides[join->spec->outer_side].input;
+	loop->price = 1000.0 * node->spec->batch_price;
+	loop->expected_rent = join->spec->expected_rent;
+	loop->row_price = join->spec->row_price;
 	loop->type = row_type_of(get_tlist_exprs(outer_rows->plan->targetlist, true));
 	loop->columns = columns_create(node->pool, loop->type.ncolumns);
 	loop->spaces = palloc(sizeof(DatumSpace) * loop->type.ncolumns);
@@ -367,15 +366,6 @@ loop_rescan(HashJoinNode *join)
 	loop_end(join);
 	if (join->loop->stock->chgParam == NULL)
 		ExecReScan(join->loop->stock);
-}
-
-void
-shared_choice_init(SharedChoice *choice)
-{
-	*choice = (SharedChoice){0};
-	BarrierInit(&choice->barrier, 0);
-	SpinLockInit(&choice->mutex);
-	pg_atomic_init_u32(&choice->has_begun, false);
 }
 
 /* It returns the slots of a stock outer side as they are. */

@@ -14,24 +14,23 @@
 #include "exec/join/join.h"
 #include "settings.h"
 
-/* After so many splits, rows that are still together have equal hashes. */
-#define MAX_SPLIT_DEPTH 12
-
 #define SPARE_BYTES_PER_PROBE 8
 
 static double
 expected_build_rows(HashJoinNode *join)
 {
-	return join->round ? (double) join->round->sides[join->build].nrows
-					   : build_side(join)->input.expected_rows;
+	return join->rounds.current
+			   ? (double) join->rounds.current->sides[join->build].nrows
+			   : build_side(join)->input.expected_rows;
 }
 
 double
 expected_build_size(HashJoinNode *join)
 {
-	double size = join->round ? (double) join->round->sides[join->build].size
-							  : expected_build_rows(join) *
-									build_side(join)->input.child->plan->plan_width;
+	double size = join->rounds.current
+					  ? (double) join->rounds.current->sides[join->build].size
+					  : expected_build_rows(join) *
+							build_side(join)->input.child->plan->plan_width;
 
 	return size + expected_build_rows(join) * TABLE_BYTES_PER_ROW;
 }
@@ -83,7 +82,7 @@ spare_for_index(HashJoinNode *join, const RowStore *store)
 {
 	double spare = Max(0, (double) join->memory_limit - (double) table_size(store));
 
-	if (join->node.spec.bucket_groups > 0)
+	if (join->node.spec->bucket_groups > 0)
 		spare =
 			Min(spare, SPARE_BYTES_PER_PROBE * probe_side(join)->input.expected_rows);
 	return (Size) spare;
@@ -114,8 +113,8 @@ spill_batch(HashJoinNode *join, int number, Batch *batch, SpillWriter *writer)
 	buffer_return(join->node.pool, buffer);
 
 	/* Other workers' scans may take the filters even if ours did not. */
-	if (number == BUILD_SIDE && join->round == NULL &&
-		(join->filters_taken || join->node.spec.shares_build))
+	if (number == BUILD_SIDE && join->rounds.current == NULL &&
+		(join->filters_taken || join->spec->shares_build))
 		add_to_blooms(join, batch);
 }
 
@@ -127,7 +126,7 @@ spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
 	StoreScan scan = store_scan(store);
 	Batch *batch;
 
-	if (join->round == NULL)
+	if (join->rounds.current == NULL)
 		start_blooms(join, PG_UINT32_MAX);
 	while (store_scan_next(&scan, join->node.pool->batch_size))
 		spill_batch(join, join->build, &scan.batch, writer);
@@ -142,7 +141,7 @@ spill_probe_rows(HashJoinNode *join, SpillWriter *writer)
 {
 	Batch *batch;
 
-	if (join->round == NULL)
+	if (join->rounds.current == NULL)
 		input_drain(&probe_side(join)->input);
 	while ((batch = side_next(join, probe_side(join))) != NULL)
 		spill_batch(join, 1 - join->build, batch, writer);
@@ -153,14 +152,13 @@ spill_probe_rows(HashJoinNode *join, SpillWriter *writer)
 static void
 split_into_rounds(HashJoinNode *join, RowStore *store)
 {
-	int depth = join->round ? join->round->depth + 1 : 1;
+	int depth = join->rounds.current ? join->rounds.current->depth + 1 : 1;
 	double size = expected_build_size(join);
 	int npartitions;
 	SpillWriter *writers[2];
-	int64 nrows = 0;
 
 	/* An estimate that promised a fit may be wrong by any factor. */
-	if (join->round == NULL && size < (double) join->memory_limit)
+	if (join->rounds.current == NULL && size < (double) join->memory_limit)
 		size = 16.0 * (double) join->memory_limit;
 	npartitions = spill_partition_count(size, join->memory_limit);
 	for (int side = 0; side < 2; side++)
@@ -169,22 +167,18 @@ split_into_rounds(HashJoinNode *join, RowStore *store)
 	spill_build_rows(join, store, false, writers[join->build]);
 	spill_probe_rows(join, writers[1 - join->build]);
 
-	for (int i = 0; i < npartitions; i++)
-		nrows += writers[join->build]->partitions[i].nrows;
-	for (int i = 0; i < npartitions; i++)
-	{
-		SpilledRound round = {{writers[0]->partitions[i], writers[1]->partitions[i]},
-							  depth};
-
-		/* A partition that kept nearly all rows holds one hot key. */
-		round.can_split = depth < MAX_SPLIT_DEPTH &&
-						  round.sides[join->build].nrows < nrows - nrows / 10;
-		writers[0]->partitions[i] = writers[1]->partitions[i] = (SpillPartition){0};
-		add_round(join, round);
-	}
-	spill_free(writers[0]);
-	spill_free(writers[1]);
+	spill_queue_add_split(&join->rounds, writers, join->build);
 	join->spilled = true;
+}
+
+void
+drop_table(HashJoinNode *join)
+{
+	if (join->table != NULL)
+		store_free(join->table->index.store);
+	join->table = NULL;
+	join->table_is_stand_in = false;
+	filter_forget_side(join, join->build);
 }
 
 void
@@ -202,7 +196,7 @@ build_table(HashJoinNode *join)
 	bool complete;
 	RowStore *store = collect_build_rows(join, table_size, &complete);
 
-	if (!complete && (join->round == NULL || join->round->can_split))
+	if (!complete && (join->rounds.current == NULL || join->rounds.current->can_split))
 	{
 		split_into_rounds(join, store);
 		return;
@@ -212,6 +206,6 @@ build_table(HashJoinNode *join)
 	table_index(join->table, build_side(join)->rows != SIDE_NO_ROWS,
 				spare_for_index(join, store));
 	count_table(join);
-	if (join->round == NULL)
+	if (join->rounds.current == NULL)
 		publish_runtime_filters(join);
 }

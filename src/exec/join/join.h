@@ -2,36 +2,47 @@
  * join.h
  *	  The state of AccelHashJoin, shared by its files.
  *
- * The join runs in rounds.  A round builds a table from one side and probes it
- * with the other.  There is one round if the build side fits in memory, and
- * else one for each spilled partition, or for each chunk of one.  A colocated
- * join does all that once for each group of buckets.
+ * The join runs in rounds.  A round stores the rows of the build side in a table, and
+ * then probes that with one batch of the other side after another.  For each probe row
+ * the lookup finds a run of build rows.  The join's output is only a list of pairs of
+ * row numbers, whose columns are gathered when a node above fetches them.  Build rows
+ *that the join returns on their own, such as the unmatched ones of a right join, come
+ *last.
  *
- *	node.c		the phases of a round, and the node's methods
- *	adaptive.c	starting as a nested loop over an index
- *	rounds.c	the rounds over spilled rows
- *	build.c		filling a table, and spilling when it overflows
- *	shared*.c	the same for parallel workers together
- *	table.c		indexing a table
- *	runtime_filters.c	runtime filters for the scans of the probe side
- *	probe.c		from a probe batch to the rows that the join returns
- *	semi.c		the same when only a first match counts
- *	pairs.c		the columns of those rows
- *	filter.c	the join filter
+ * There is one round if the build side fits in memory.  Else both sides are partitioned
+ * to files, and there is a round for each partition, or for each chunk of a partition
+ *that cannot be split.  A colocated join does all that once for each bucket group.
+ *
+ * Each file calls only those below it:
+ *
+ *	node.c				the phases of a round, and the node's methods
+ *	explain.c			what EXPLAIN shows
+ *	adaptive.c			starting as a nested loop over an index
+ *	probe.c				from a probe batch to the rows that the join returns
+ *	semi.c				the same when only a first match counts
+ *	shared.c			one table for all parallel workers
+ *	rounds.c			the rounds over spilled rows
+ *	shared_spill.c		spilling for parallel workers together
+ *	build.c				filling a table, and spilling when it overflows
+ *	runtime_filters.c	filters for the scans of the probe side
+ *	pairs.c				the pairs, and their columns
+ *	lifted.c			parts of the join filter that read one side
  */
 #ifndef EXEC_JOIN_JOIN_H
 #define EXEC_JOIN_JOIN_H
 
 #include "exec/core/input.h"
-#include "kernel/runs.h"
+#include "exec/core/pair_filter.h"
 #include "rows/join_table.h"
-#include "rows/spill.h"
+#include "rows/spill_queue.h"
+#include "tree/traits.h"
 
 /* A child.  Its batches have the keys, and then the other columns needed. */
 typedef struct JoinSide
 {
 	Input input;
 	SideRows rows;
+	Reading reading;
 	Columns columns;
 	SpillReader *reader;
 } JoinSide;
@@ -52,9 +63,7 @@ typedef struct PairColumn
 /* The batch that the join filters and returns. */
 typedef struct Pairs
 {
-	Batch batch;
-	Rows probe; /* a side with no rows is all NULLs */
-	Rows build;
+	PairList list;		 /* a side with no rows is all NULLs */
 	bool some_unmatched; /* some build rows are NO_ROW */
 	bool in_runs;		 /* they are just the runs from "first_run" on */
 	RunCursor first_run;
@@ -82,14 +91,6 @@ typedef struct Probe
 	int next_row; /* to return, in a semi or anti join */
 } Probe;
 
-/* Spilled rows of both sides that can only match each other. */
-typedef struct SpilledRound
-{
-	SpillPartition sides[2];
-	int depth;
-	bool can_split;
-} SpilledRound;
-
 typedef enum JoinPhase
 {
 	JOIN_STARTING,
@@ -101,13 +102,15 @@ typedef enum JoinPhase
 typedef struct HashJoinNode
 {
 	AccelNode node;
+	const HashJoinSpec *spec;
 	JoinSide sides[2];
 	KeySet *keys;
 	Size memory_limit;
 	struct AdaptiveLoop *loop; /* or NULL */
 	int ncolumns;
 	PairColumn *columns;
-	struct JoinFilter *filter; /* or NULL */
+	PairFilter *filter;				/* or NULL */
+	MemoryContext lifted_values[2]; /* remembered for each side's rows */
 
 	RuntimeFilter *runtime_filters; /* for each key; NULL if the join can have none */
 	bool filters_taken;				/* by some scan */
@@ -123,8 +126,7 @@ typedef struct HashJoinNode
 	RowId next_build_row; /* while finishing */
 
 	bool spilled;
-	SpilledRound *round; /* NULL while reading the children */
-	List *waiting_rounds;
+	SpillQueue rounds;	 /* has no current one while the children are read */
 	bool more_chunks;	 /* of this round's build side */
 	BufFile *match_file; /* the probe rows' states between chunks */
 	int64 nprobed;		 /* in this chunk */
@@ -154,8 +156,12 @@ keeps_unmatched_probe_rows(HashJoinNode *join)
 static inline Batch *
 side_next(HashJoinNode *join, JoinSide *side)
 {
-	return join->round ? spill_reader_next(side->reader) : input_next(&side->input);
+	return join->rounds.current ? spill_reader_next(side->reader)
+								: input_next(&side->input);
 }
+
+/* explain.c */
+extern void explain_join(AccelNode *node, List *deparse_context, ExplainState *es);
 
 /* adaptive.c */
 extern void loop_init(HashJoinNode *join);
@@ -173,6 +179,7 @@ extern void spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
 extern void spill_probe_rows(HashJoinNode *join, SpillWriter *writer);
 extern double expected_build_size(HashJoinNode *join);
 extern Size spare_for_index(HashJoinNode *join, const RowStore *store);
+extern void drop_table(HashJoinNode *join);
 extern void count_table(HashJoinNode *join);
 
 /* runtime_filters.c */
@@ -183,11 +190,9 @@ extern void add_to_blooms(HashJoinNode *join, Batch *batch);
 extern void withdraw_runtime_filters(HashJoinNode *join);
 
 /* rounds.c */
-extern void add_round(HashJoinNode *join, SpilledRound round);
 extern bool start_next_round(HashJoinNode *join);
 extern void load_match_states(HashJoinNode *join);
 extern void save_match_states(HashJoinNode *join);
-extern void drop_table(HashJoinNode *join);
 extern void drop_rounds(HashJoinNode *join);
 
 /* shared.c */
@@ -198,16 +203,13 @@ extern void build_shared_table(HashJoinNode *join);
 extern bool leave_shared_table(HashJoinNode *join);
 
 /* shared_spill.c */
-extern bool claim_shared_round(HashJoinNode *join);
+extern void claim_shared_round(HashJoinNode *join);
 
 /* probe.c */
 extern void probe_init(HashJoinNode *join);
 extern void probe_start(HashJoinNode *join, Batch *batch);
 extern bool probe_next(HashJoinNode *join);
 extern bool next_build_rows(HashJoinNode *join);
-extern void find_runs(HashJoinNode *join);
-extern void expand_runs(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
-						RunCursor *cursor, int room);
 
 /* semi.c */
 extern void start_semi_join(HashJoinNode *join);
@@ -216,6 +218,7 @@ extern bool next_probe_rows(HashJoinNode *join);
 /* pairs.c */
 extern RowId *pair_ids(HashJoinNode *join, int side);
 extern bool set_pairs(HashJoinNode *join, Rows probe, Rows build);
+extern void find_runs(HashJoinNode *join);
 extern void pairs_init(HashJoinNode *join);
 extern void pairs_forget_probe_batch(HashJoinNode *join);
 extern void pairs_release(HashJoinNode *join);
@@ -226,11 +229,8 @@ join_of_pairs(Batch *batch)
 	return (HashJoinNode *) ((char *) batch - offsetof(HashJoinNode, pairs));
 }
 
-/* filter.c */
+/* lifted.c */
 extern void filter_init(HashJoinNode *join);
-extern bool filter_can_raise(const HashJoinNode *join);
-extern int filter_slice(const HashJoinNode *join);
-extern bool filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept);
 extern Vector fetch_lifted(HashJoinNode *join, PairColumn *column, Rows pairs,
 						   VectorBuffer *out);
 extern void filter_forget_side(HashJoinNode *join, int side);

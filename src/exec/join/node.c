@@ -1,6 +1,16 @@
 /*
  * node.c
  *	  AccelHashJoin: its methods, and the phases of a round.
+ *
+ * The join is a state machine that resumes each time it is asked for a batch:
+ *
+ *	JOIN_STARTING		 Build the table, after a peek at the sides if stock would take
+ *one. JOIN_PROBING		 Return the pairs of one probe batch after another.
+ *	JOIN_FINISHING		 Return the build rows that come on their own, if any do.
+ *	JOIN_BETWEEN_ROUNDS	 Go on to the next spilled round or bucket group, or end.
+ *
+ * A table that holds the whole build side serves the next scan too, unless a parameter
+ * that it depends on has changed.  join.h gives an overview of the other files.
  */
 #include "postgres.h"
 
@@ -9,7 +19,6 @@
 #include "nodes/makefuncs.h"
 
 #include "exec/core/demand.h"
-#include "exec/core/explain.h"
 #include "exec/join/join.h"
 #include "expr/make_expr.h"
 #include "vector/memory.h"
@@ -56,7 +65,7 @@ key_number(List *keys, int column)
 static bool
 is_colocated(const HashJoinNode *join)
 {
-	return join->node.spec.bucket_groups > 0;
+	return join->node.spec->bucket_groups > 0;
 }
 
 static void
@@ -70,17 +79,17 @@ static void
 begin_join(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
-	const NodeSpec *spec = &node->spec;
+	const HashJoinSpec *spec = join->spec = hash_join_spec(node->spec);
 	Plan *plan = node->css.ss.ps.plan;
 	Bitmapset *read = columns_read(
-		(Node *) list_make3(plan->targetlist, plan->qual, spec->join_filter));
+		(Node *) list_make3(plan->targetlist, plan->qual, spec->on.filter));
 
 	join->columns =
 		palloc0(sizeof(PairColumn) * list_length(node_plan(node)->custom_scan_tlist));
 	for (int number = 0; number < 2; number++)
 	{
 		JoinSide *side = &join->sides[number];
-		List *exprs = guarded_keys(spec->keys[number]);
+		List *exprs = guarded_keys(spec->on.keys[number]);
 		int end =
 			join->ncolumns + list_length(node_child(node, number)->plan->targetlist);
 
@@ -88,24 +97,26 @@ begin_join(AccelNode *node)
 		{
 			join->columns[join->ncolumns].side = number;
 			join->columns[join->ncolumns].key =
-				key_number(spec->keys[number], join->ncolumns);
+				key_number(spec->on.keys[number], join->ncolumns);
 			if (bms_is_member(join->ncolumns, read))
 				join->columns[join->ncolumns].column =
 					input_column_for(&exprs, scan_tuple_var(node, join->ncolumns));
 		}
 		input_init(&side->input, node, number, exprs);
 		side->rows = spec->side_rows[number];
+		side->reading = plan_reading(plan, number);
+		join->rounds.needs_alone[number] = side->rows == SIDE_UNMATCHED_ROWS;
 		side->columns = columns_create(node->pool, list_length(exprs));
 	}
 
 	input_expect_copying(&join->sides[BUILD_SIDE].input);
 	join->keys =
-		keys_create(spec->key_operators, spec->key_collations, spec->keys[PROBE_SIDE],
-					spec->keys[BUILD_SIDE], node->pool);
+		keys_create(spec->on.operators, spec->on.collations, spec->on.keys[PROBE_SIDE],
+					spec->on.keys[BUILD_SIDE], node->pool);
 	join->memory_limit = get_hash_memory_limit();
 	join->build = BUILD_SIDE;
 
-	if (spec->batch_price > 0)
+	if (node->spec->batch_price > 0)
 		loop_init(join);
 	pairs_init(join);
 	filter_init(join);
@@ -128,7 +139,7 @@ end_join(AccelNode *node)
 static bool
 shares_build(const HashJoinNode *join)
 {
-	return join->node.spec.shares_build && join->node.shared != NULL;
+	return join->spec->shares_build && join->node.shared != NULL;
 }
 
 static bool
@@ -158,7 +169,7 @@ typedef enum TableNeed
 static TableNeed
 peek_at_sides(HashJoinNode *join)
 {
-	const NodeSpec *spec = &join->node.spec;
+	const HashJoinSpec *spec = join->spec;
 	Input *probe = &probe_side(join)->input;
 	Batch *batch;
 
@@ -199,24 +210,23 @@ build_table_if_needed(HashJoinNode *join)
 static bool
 drains_probe_side(HashJoinNode *join)
 {
-	return join->node.stage.drained &&
-		   (join->node.spec.peeks == PEEK_NEITHER ||
-			join->sides[PROBE_SIDE].rows == SIDE_UNMATCHED_ROWS ||
-			(join->table != NULL && join->table->index.store->nrows > 0));
+	bool has_rows = join->table != NULL && join->table->index.store->nrows > 0;
+
+	return is_drained_below(has_rows ? READS_AS_ASKED : join->sides[PROBE_SIDE].reading,
+							join->node.stage.drained);
 }
 
 static bool
 builds_outer_rows_of_loop(const HashJoinNode *join)
 {
-	return join->loop != NULL && join->node.spec.outer_side == BUILD_SIDE;
+	return join->loop != NULL && join->spec->outer_side == BUILD_SIDE;
 }
 
 /* Whether that is certain before the join has begun. */
 static bool
 drains_build_side(HashJoinNode *join)
 {
-	return builds_outer_rows_of_loop(join) ? join->node.stage.drained
-										   : join->node.spec.peeks != PEEK_BOTH_SIDES;
+	return is_drained_below(join->sides[BUILD_SIDE].reading, join->node.stage.drained);
 }
 
 /* Of the workers that probe one table, the last returns its rows. */
@@ -257,8 +267,8 @@ first_phase(HashJoinNode *join)
 		return JOIN_PROBING;
 	if (join->table->index.store->nrows == 0)
 		return JOIN_BETWEEN_ROUNDS;
-	return join->round == NULL && !table_can_match(join) ? end_probing(join)
-														 : JOIN_PROBING;
+	return join->rounds.current == NULL && !table_can_match(join) ? end_probing(join)
+																  : JOIN_PROBING;
 }
 
 static JoinPhase
@@ -325,12 +335,12 @@ next_join_batch(AccelNode *node)
 				break;
 			case JOIN_PROBING:
 				if (join->probe.batch != NULL && probe_next(join))
-					return &join->pairs.batch;
+					return &join->pairs.list.batch;
 				join->phase = start_next_probe_batch(join);
 				break;
 			case JOIN_FINISHING:
 				if (next_build_rows(join))
-					return &join->pairs.batch;
+					return &join->pairs.list.batch;
 				join->phase = JOIN_BETWEEN_ROUNDS;
 				break;
 			case JOIN_BETWEEN_ROUNDS:
@@ -355,7 +365,7 @@ rescan_join(AccelNode *node)
 	Input *build = &join->sides[BUILD_SIDE].input;
 	Input *probe = &join->sides[PROBE_SIDE].input;
 
-	if (join->table == NULL || join->spilled || node->spec.shares_build ||
+	if (join->table == NULL || join->spilled || join->spec->shares_build ||
 		is_colocated(join) || builds_outer_rows_of_loop(join) || input_changed(build))
 	{
 		end_join(node);
@@ -397,7 +407,7 @@ select_join_group(AccelNode *node)
 static void
 leave_shared_join(AccelNode *node)
 {
-	if (node->spec.shares_build)
+	if (hash_join_spec(node->spec)->shares_build)
 	{
 		end_join(node);
 		((HashJoinNode *) node)->phase = JOIN_BETWEEN_ROUNDS;
@@ -422,61 +432,6 @@ push_filter_through(AccelNode *node, int number, const RuntimeFilter *filter)
 
 	return column->side == PROBE_SIDE && join->sides[BUILD_SIDE].rows == SIDE_NO_ROWS &&
 		   input_push_filter(&join->sides[PROBE_SIDE].input, column->column, filter);
-}
-
-static const char *
-join_type_name(const NodeSpec *spec)
-{
-	SideRows probe = spec->side_rows[PROBE_SIDE];
-	SideRows build = spec->side_rows[BUILD_SIDE];
-
-	if (spec->returns_pairs && probe == SIDE_NO_ROWS)
-		return build == SIDE_NO_ROWS ? "Inner" : "Right";
-	if (spec->returns_pairs)
-		return build == SIDE_NO_ROWS ? "Left" : "Full";
-	if (probe != SIDE_NO_ROWS)
-		return probe == SIDE_MATCHED_ROWS ? "Semi" : "Anti";
-	return build == SIDE_MATCHED_ROWS ? "Right Semi" : "Right Anti";
-}
-
-static void
-explain_join_run(AccelNode *node, ExplainState *es)
-{
-	bool direct = node->counters[COUNT_DIRECT_TABLES] > 0;
-	bool hashed = node->counters[COUNT_HASH_TABLES] > 0;
-	List *npairs = NIL;
-
-	for (int i = COUNT_PAIRS; i < node->ncounters; i++)
-		npairs = lappend(npairs, psprintf(INT64_FORMAT, node->counters[i]));
-	if (npairs != NIL)
-	{
-		explain_row_count(node, "Rows Removed by Join Filter", COUNT_PAIRS_REMOVED, es);
-		ExplainPropertyList("Pairs per Conjunct", npairs, es);
-	}
-	if (direct || hashed)
-		ExplainPropertyText("Table Kind",
-							!direct	 ? "Hash"
-							: hashed ? "Mixed"
-									 : "Direct",
-							es);
-	if (node->counters[COUNT_SWAPPED] > 0)
-		ExplainPropertyInteger("Swapped Partitions", NULL,
-							   node->counters[COUNT_SWAPPED], es);
-}
-
-static void
-explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
-{
-	ExplainPropertyText("Join Type", join_type_name(&node->spec), es);
-	explain_hash_conditions(&node->spec, deparse_context, es);
-	explain_conjuncts("Join Filter", node->spec.join_filter, deparse_context, es);
-	explain_adaptive(node, "Nested Loop", "Hash Join", es);
-	explain_distribution(node, es);
-	if (node->css.ss.ps.plan->parallel_aware)
-		ExplainPropertyText("Build", node->spec.shares_build ? "Shared" : "Private",
-							es);
-	if (es->analyze && node->css.ss.ps.instrument != NULL)
-		explain_join_run(node, es);
 }
 
 const NodeMethods hash_join_methods = {

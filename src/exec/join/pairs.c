@@ -30,15 +30,15 @@ fetch_probe_column(HashJoinNode *join, PairColumn *column, int number, Rows rows
 
 	if (!probe->fans_out)
 		return batch_fetch(probe->batch, number,
-						   rows_within(join->pairs.probe, rows, ids), out);
+						   rows_within(join->pairs.list.probe, rows, ids), out);
 
 	if (column->spread.cells == NULL)
 		column->spread =
 			batch_fetch(probe->batch, number, first_rows(probe->batch->nrows),
 						buffer_hold(join->node.pool, &column->buffer));
 	if (column->spread.nulls != NULL || !wants_whole_runs(join, rows))
-		return vector_gather(column->spread, rows_within(join->pairs.probe, rows, ids),
-							 out);
+		return vector_gather(column->spread,
+							 rows_within(join->pairs.list.probe, rows, ids), out);
 	runs_repeat(probe->runs, join->pairs.first_run, rows.count, column->spread.cells,
 				out->cells);
 	return (Vector){out->cells, NULL};
@@ -50,7 +50,7 @@ fetch_build_column(HashJoinNode *join, int number, Rows rows, VectorBuffer *out,
 {
 	const RowStore *store = join->table->index.store;
 	const StoredColumn *column = &store->columns[number];
-	const RowId *build = join->pairs.build.ids;
+	const RowId *build = join->pairs.list.build.ids;
 	bool had_nulls;
 
 	if (wants_whole_runs(join, rows) && column->nulls == NULL && store->base == NULL)
@@ -60,8 +60,8 @@ fetch_build_column(HashJoinNode *join, int number, Rows rows, VectorBuffer *out,
 		return (Vector){out->cells, NULL};
 	}
 	if (!join->pairs.some_unmatched)
-		return store_fetch(store, number, 0, rows_within(join->pairs.build, rows, ids),
-						   out);
+		return store_fetch(store, number, 0,
+						   rows_within(join->pairs.list.build, rows, ids), out);
 	if (store->nrows == 0)
 		return vector_of_nulls(rows.count, out);
 
@@ -88,7 +88,8 @@ fetch_pair_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 
 	if (column->lifted != NULL)
 		return fetch_lifted(join, column, rows, out);
-	if ((side == join->build ? join->pairs.build : join->pairs.probe).count == 0)
+	if ((side == join->build ? join->pairs.list.build : join->pairs.list.probe).count ==
+		0)
 	{
 		if (join->sides[1 - side].rows != SIDE_MATCHED_ROWS || column->key < 0)
 			return vector_of_nulls(rows.count, out);
@@ -118,17 +119,31 @@ set_pairs(HashJoinNode *join, Rows probe, Rows build)
 {
 	Pairs *pairs = &join->pairs;
 
-	pairs->probe = probe;
-	pairs->build = build;
-	pairs->batch.nrows = Max(probe.count, build.count);
+	pairs->list.probe = probe;
+	pairs->list.build = build;
+	pairs->list.batch.nrows = Max(probe.count, build.count);
 	pairs->some_unmatched = pairs->in_runs = false;
-	return pairs->batch.nrows > 0;
+	return pairs->list.batch.nrows > 0;
+}
+
+void
+find_runs(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	int64 npairs = 0;
+
+	probe->nruns = runs_from_keys(
+		probe->found, probe->batch->nrows, join->table->starts,
+		join->spec->returns_pairs && keeps_unmatched_probe_rows(join), probe->runs);
+	for (int i = 0; join->table->starts != NULL && i < probe->nruns; i++)
+		npairs += probe->runs[i].length;
+	probe->fans_out = npairs > probe->batch->nrows;
 }
 
 void
 pairs_init(HashJoinNode *join)
 {
-	join->pairs.batch.fetch = fetch_pair_column;
+	join->pairs.list.batch.fetch = fetch_pair_column;
 }
 
 void

@@ -5,6 +5,12 @@
  * A lookup gives each probe row a run of build rows.  The runs are expanded to
  * a batch of pairs at a time, so memory does not grow with the fan-out, and the
  * probe can stop in the middle of a run.  Rows come out in probe order.
+ *
+ * If every key is unique and there is no filter, the lookup's result is the list of
+ * pairs already.  Otherwise each slice of pairs goes through the join filter.  Unless
+ *the join is drained that is speculative, and the pairs of a slice that gives up are
+ *taken again one at a time.  Outer joins note which rows of either side have found a
+ *match.
  */
 #include "postgres.h"
 
@@ -26,39 +32,14 @@ probe_init(HashJoinNode *join)
 static bool
 is_one_to_one(HashJoinNode *join)
 {
-	return join->node.spec.returns_pairs && join->table->starts == NULL &&
+	return join->spec->returns_pairs && join->table->starts == NULL &&
 		   join->filter == NULL && join->match_file == NULL;
 }
 
 static bool
 returns_only_probe_rows(HashJoinNode *join)
 {
-	return !join->node.spec.returns_pairs && probe_side(join)->rows != SIDE_NO_ROWS;
-}
-
-void
-find_runs(HashJoinNode *join)
-{
-	Probe *probe = &join->probe;
-	int64 npairs = 0;
-
-	probe->nruns = runs_from_keys(
-		probe->found, probe->batch->nrows, join->table->starts,
-		join->node.spec.returns_pairs && keeps_unmatched_probe_rows(join), probe->runs);
-	for (int i = 0; join->table->starts != NULL && i < probe->nruns; i++)
-		npairs += probe->runs[i].length;
-	probe->fans_out = npairs > probe->batch->nrows;
-}
-
-void
-expand_runs(HashJoinNode *join, const Run *runs, int nruns, uint32 quota,
-			RunCursor *cursor, int room)
-{
-	RowId *probe = pair_ids(join, PROBE_SIDE);
-	RowId *build = pair_ids(join, BUILD_SIDE);
-	int npairs = runs_expand(runs, nruns, quota, cursor, room, probe, build);
-
-	set_pairs(join, (Rows){probe, npairs}, (Rows){build, npairs});
+	return !join->spec->returns_pairs && probe_side(join)->rows != SIDE_NO_ROWS;
 }
 
 void
@@ -89,7 +70,7 @@ static void
 mark_build_rows(HashJoinNode *join, Rows pairs)
 {
 	bool *matched = join->table->matched;
-	const RowId *build = join->pairs.build.ids;
+	const RowId *build = join->pairs.list.build.ids;
 
 	for (int i = 0; matched != NULL && i < pairs.count; i++)
 	{
@@ -125,7 +106,7 @@ keep_outer_pairs(HashJoinNode *join, Rows passed)
 	RowId *probe = pair_ids(join, PROBE_SIDE);
 	RowId *build = pair_ids(join, BUILD_SIDE);
 	uint8 *states = join->probe.states;
-	int npairs = join->pairs.batch.nrows;
+	int npairs = join->pairs.list.batch.nrows;
 	int next_passed = 0;
 	int nkept = 0;
 
@@ -154,7 +135,7 @@ keep_pairs(HashJoinNode *join, Rows passed)
 	RowId *probe = pair_ids(join, PROBE_SIDE);
 	RowId *build = pair_ids(join, BUILD_SIDE);
 
-	if (passed.count == join->pairs.batch.nrows)
+	if (passed.count == join->pairs.list.batch.nrows)
 		return true;
 	gather_ids(probe, passed, probe);
 	gather_ids(build, passed, build);
@@ -165,11 +146,11 @@ keep_pairs(HashJoinNode *join, Rows passed)
 static Rows
 open_pairs(HashJoinNode *join, VectorBuffer *buffer)
 {
-	const RowId *build = join->pairs.build.ids;
-	Rows all = first_rows(join->pairs.batch.nrows);
+	const RowId *build = join->pairs.list.build.ids;
+	Rows all = first_rows(join->pairs.list.batch.nrows);
 
-	if (!join->node.spec.returns_pairs)
-		gather_flags(join->table->matched, join->pairs.build, buffer->nulls);
+	if (!join->spec->returns_pairs)
+		gather_flags(join->table->matched, join->pairs.list.build, buffer->nulls);
 	else if (keeps_unmatched_probe_rows(join))
 	{
 		for (int i = 0; i < all.count; i++)
@@ -180,6 +161,17 @@ open_pairs(HashJoinNode *join, VectorBuffer *buffer)
 	return (Rows){buffer->ids, select_rows(buffer->nulls, false, all, buffer->ids)};
 }
 
+static void
+expand_runs(HashJoinNode *join, int room)
+{
+	RowId *probe = pair_ids(join, PROBE_SIDE);
+	RowId *build = pair_ids(join, BUILD_SIDE);
+	int npairs = runs_expand(join->probe.runs, join->probe.nruns, PG_UINT32_MAX,
+							 &join->probe.cursor, room, probe, build);
+
+	set_pairs(join, (Rows){probe, npairs}, (Rows){build, npairs});
+}
+
 static bool
 pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 {
@@ -188,24 +180,26 @@ pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 	bool careful = probe->ncareful > 0;
 	Rows rows;
 
-	expand_runs(join, probe->runs, probe->nruns, PG_UINT32_MAX, &probe->cursor,
-				careful ? 1 : filter_slice(join));
+	expand_runs(join, careful		 ? 1
+					  : join->filter ? join->filter->slice_size
+									 : join->node.pool->batch_size);
 	join->pairs.in_runs = !keeps_unmatched_probe_rows(join);
 	join->pairs.first_run = start;
 	probe->ncareful -= careful;
 
 	rows = open_pairs(join, buffer);
-	if (!filter_pairs(join, &rows,
+	if (join->filter != NULL &&
+		!filter_pairs(join->filter, &join->pairs.list.batch, &rows,
 					  !careful && !join->node.stage.drained &&
-						  join->node.spec.returns_pairs,
+						  join->spec->returns_pairs,
 					  buffer->ids))
 	{
-		probe->ncareful = join->pairs.batch.nrows;
+		probe->ncareful = join->pairs.list.batch.nrows;
 		probe->cursor = start;
 		return false;
 	}
 	mark_build_rows(join, rows);
-	if (!join->node.spec.returns_pairs)
+	if (!join->spec->returns_pairs)
 		return false;
 	return keeps_unmatched_probe_rows(join) ? keep_outer_pairs(join, rows)
 											: keep_pairs(join, rows);
@@ -241,7 +235,7 @@ probe_next(HashJoinNode *join)
 	}
 	else if (is_one_to_one(join))
 		any = probe->next_row == 0 && pair_one_to_one(join);
-	else if (!join->node.spec.returns_pairs && join->filter == NULL)
+	else if (!join->spec->returns_pairs && join->filter == NULL)
 		mark_runs(join);
 	else
 	{

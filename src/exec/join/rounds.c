@@ -15,56 +15,13 @@
 #define SWAP_RATIO 2
 
 static void
-close_round(SpilledRound *round)
-{
-	spill_partition_close(&round->sides[0]);
-	spill_partition_close(&round->sides[1]);
-}
-
-/* Takes over the round's files. */
-void
-add_round(HashJoinNode *join, SpilledRound round)
-{
-	for (int side = 0; side < 2; side++)
-	{
-		if (round.sides[side].nrows > 0 &&
-			(round.sides[1 - side].nrows > 0 ||
-			 join->sides[side].rows == SIDE_UNMATCHED_ROWS))
-		{
-			SpilledRound *kept = palloc(sizeof(SpilledRound));
-
-			*kept = round;
-			join->waiting_rounds = lappend(join->waiting_rounds, kept);
-			return;
-		}
-	}
-	close_round(&round);
-}
-
-void
-drop_table(HashJoinNode *join)
-{
-	if (join->table != NULL)
-		store_free(join->table->index.store);
-	join->table = NULL;
-	join->table_is_stand_in = false;
-	filter_forget_side(join, join->build);
-}
-
-static void
 end_round(HashJoinNode *join)
 {
 	drop_table(join);
 	if (join->match_file != NULL)
 		BufFileClose(join->match_file);
-	if (join->round != NULL)
-	{
-		close_round(join->round);
-		pfree(join->round);
-	}
 	filter_forget_side(join, 1 - join->build);
 	join->match_file = NULL;
-	join->round = NULL;
 	join->more_chunks = false;
 	join->build = BUILD_SIDE;
 }
@@ -73,12 +30,7 @@ void
 drop_rounds(HashJoinNode *join)
 {
 	end_round(join);
-	while (join->waiting_rounds != NIL)
-	{
-		join->round = llast(join->waiting_rounds);
-		join->waiting_rounds = list_delete_last(join->waiting_rounds);
-		end_round(join);
-	}
+	spill_queue_clear(&join->rounds);
 }
 
 static double
@@ -90,12 +42,13 @@ size_as_table(const SpillPartition *partition)
 static bool
 should_swap(HashJoinNode *join)
 {
-	double build_size = size_as_table(&join->round->sides[BUILD_SIDE]);
+	double build_size = size_as_table(&join->rounds.current->sides[BUILD_SIDE]);
 
 	/* Only a probe row's pairs can be stopped at the first match. */
-	if (!join->node.spec.returns_pairs && filter_can_raise(join))
+	if (!join->spec->returns_pairs && join->filter != NULL && join->filter->can_raise)
 		return false;
-	return build_size > SWAP_RATIO * size_as_table(&join->round->sides[PROBE_SIDE]);
+	return build_size >
+		   SWAP_RATIO * size_as_table(&join->rounds.current->sides[PROBE_SIDE]);
 }
 
 static void
@@ -105,7 +58,7 @@ read_from_start(HashJoinNode *join, int number)
 
 	if (side->reader == NULL)
 		side->reader = spill_reader_create(side->input.type, join->node.pool);
-	spill_reader_start(side->reader, &join->round->sides[number]);
+	spill_reader_start(side->reader, &join->rounds.current->sides[number]);
 }
 
 /* Builds the next table, unless that spills again.  False when all is done. */
@@ -117,10 +70,9 @@ start_next_round(HashJoinNode *join)
 	else
 	{
 		end_round(join);
-		if (join->waiting_rounds == NIL && !claim_shared_round(join))
+		claim_shared_round(join);
+		if (spill_queue_next(&join->rounds) == NULL)
 			return false;
-		join->round = llast(join->waiting_rounds);
-		join->waiting_rounds = list_delete_last(join->waiting_rounds);
 		if (should_swap(join))
 		{
 			join->build = PROBE_SIDE;

@@ -42,7 +42,7 @@ offer_runtime_filters(HashJoinNode *join)
 		join->runtime_filters[i].key = keys_only(join->keys, i);
 		join->runtime_filters[i].values =
 			(SoughtKeys){.column = i,
-						 .equality = list_nth_oid(join->node.spec.key_operators, i),
+						 .equality = list_nth_oid(join->spec->on.operators, i),
 						 .collation = join->keys->keys[i].collation};
 		if (can_filter(join, i))
 			join->filters_taken |=

@@ -42,10 +42,19 @@ null_flags(SharedJoin *shared)
 Size
 shared_join_size(AccelNode *node, ParallelContext *pcxt)
 {
-	if (!node->spec.shares_build)
+	if (!hash_join_spec(node->spec)->shares_build)
 		return 0;
 	return offsetof(SharedJoin, shares) + sizeof(Share) * (pcxt->nworkers + 1) +
 		   ((HashJoinNode *) node)->sides[BUILD_SIDE].input.type.ncolumns;
+}
+
+static void
+shared_choice_init(SharedChoice *choice)
+{
+	*choice = (SharedChoice){0};
+	BarrierInit(&choice->barrier, 0);
+	SpinLockInit(&choice->mutex);
+	pg_atomic_init_u32(&choice->has_begun, false);
 }
 
 static void
@@ -68,7 +77,7 @@ shared_join_start(AccelNode *node, ParallelContext *pcxt)
 	HashJoinNode *join = (HashJoinNode *) node;
 	SharedJoin *shared = node->shared;
 
-	if (!node->spec.shares_build)
+	if (!hash_join_spec(node->spec)->shares_build)
 		return;
 	shared->memory_limit = join->memory_limit;
 	exchange_start(&shared->exchange, node, pcxt,
@@ -102,7 +111,7 @@ shared_join_restart(AccelNode *node)
 	HashJoinNode *join = (HashJoinNode *) node;
 	SharedJoin *shared = node->shared;
 
-	if (!node->spec.shares_build)
+	if (!hash_join_spec(node->spec)->shares_build)
 		return;
 	node->methods->end(node);
 	exchange_restart(&shared->exchange, node);

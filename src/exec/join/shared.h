@@ -50,9 +50,6 @@ typedef struct SharedJoin
 	/* and for each build column, whether it has a NULL */
 } SharedJoin;
 
-/* adaptive.c */
-extern void shared_choice_init(SharedChoice *choice);
-
 /* shared.c */
 
 /* Keep the table from being built without our rows; false if it is too late. */

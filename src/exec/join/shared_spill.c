@@ -70,23 +70,20 @@ spill_probe_share(HashJoinNode *join, SharedJoin *shared)
 	exchange_finish_writer(writer);
 }
 
-/* Add a partition that nobody has taken to the waiting rounds; false if none is. */
-bool
+/* Unless a round is waiting, queue a partition that nobody has taken, if there is one.
+ */
+void
 claim_shared_round(HashJoinNode *join)
 {
-	SharedJoin *shared = join->node.spec.shares_build ? join->node.shared : NULL;
+	SharedJoin *shared = join->spec->shares_build ? join->node.shared : NULL;
+	int number;
 
-	while (shared != NULL && join->waiting_rounds == NIL)
-	{
-		int number = exchange_claim(&shared->exchange);
-
-		if (number < 0)
-			break;
-		add_round(join, (SpilledRound){
-							{exchange_open(&shared->exchange, &join->node, 0, number),
-							 exchange_open(&shared->exchange, &join->node, 1, number)},
-							.depth = 1,
-							.can_split = true});
-	}
-	return join->waiting_rounds != NIL;
+	while (shared != NULL && join->rounds.waiting == NIL &&
+		   (number = exchange_claim(&shared->exchange)) >= 0)
+		spill_queue_add(
+			&join->rounds,
+			(SpillRound){{exchange_open(&shared->exchange, &join->node, 0, number),
+						  exchange_open(&shared->exchange, &join->node, 1, number)},
+						 .depth = 1,
+						 .can_split = true});
 }

@@ -3,7 +3,7 @@
  *	  The keys of a mark join, and the patterns of NULLs in a batch of them.
  *
  * A split's first buffer holds the patterns and the rows that are left, and its
- * second the rows taken.  Between steps the caller may narrow either list in place.
+ * second the rows taken.  Between calls the caller may narrow either list in place.
  */
 #include "postgres.h"
 

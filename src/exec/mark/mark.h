@@ -2,37 +2,50 @@
  * mark.h
  *	  The state of the null-aware anti join and the mark join, shared by their files.
  *
- * Both find the three-valued result of IN for each outer row: its mark.  One
- * returns the rows whose mark is false, the other all rows with their marks.
- * They are put into a finished plan, so they keep the order of the outer rows.
+ * Both find the three-valued result of IN for each outer row, which is its mark: true
+ *if a row of the subquery equals it, else unknown if one might but for NULLs, else
+ *false. The anti join returns the rows whose mark is false, and the mark join all rows
+ *with their marks as a further column.  Both stand in a finished plan where a SubPlan
+ *was evaluated, so they must keep the order of the outer rows.
  *
- * If the subquery fits in memory, outer batches are marked as they come.  Else,
- * or if the outer side is the smaller, outer rows are held back in a block,
- * which is marked as a whole and then replayed.
+ * The join starts without having read the subquery, and gets marks in one of four ways.
+ * SubqueryState says which.
+ *
+ * 1. It calls PostgreSQL's correlated SubPlan for each row, until the calls have cost
+ *as much as reading the subquery once.
+ * 2. It stores the subquery in a table, and looks each batch of outer rows up as it
+ *comes. This is the usual way.
+ * 3. It holds outer rows back, stores their keys in a table, and streams the subquery
+ *past them.  That suits few outer rows, and can stop once all have a match.
+ * 4. If the subquery does not fit in memory, it holds outer rows back too, and matches
+ *	  the keys of both sides partition by partition.
+ *
+ * Held rows wait in a spool, with two bits each for their marks, and are replayed in
+ *their order once those are known.  Each file calls only those below it:
  *
  *	node.c		the node's methods
- *	outer.c		the outer rows on their way through
+ *	marking.c	choosing among the four ways, and returning the marked rows
+ *	position.c	the current row of a portal
+ *	held.c		holding outer rows back
+ *	rounds.c	marking them when the subquery does not fit
  *	subquery.c	reading the subquery
  *	rent.c		putting that off until it pays
- *	held.c		holding outer rows back
- *	rounds.c	marking a block when neither side fits
- *	position.c	the current row of a portal
+ *	outer.c		reading the outer rows and their keys
  *	match.c		from lookups to marks, and the join filter
  *	patterns.c	the table
  *	keys.c		patterns of NULLs
- *	spool.c		rows in memory or in a file
  */
 #ifndef EXEC_MARK_MARK_H
 #define EXEC_MARK_MARK_H
 
 #include "exec/core/input.h"
 #include "exec/mark/patterns.h"
-#include "kernel/runs.h"
-#include "rows/spool.h"
+#include "exec/core/pair_filter.h"
 
 /*
  * The outer rows, or the subquery's, as they are matched: the keys, then the
- * columns that the join filter reads, and for an outer row its number in the block.
+ * columns that the join filter reads, and for an outer row its number among the held
+ * ones.
  */
 typedef struct MarkSide
 {
@@ -48,7 +61,7 @@ typedef enum SubqueryState
 {
 	SUBQUERY_UNREACHED, /* no row has needed it yet */
 	SUBQUERY_EMPTY,
-	SUBQUERY_STREAMED, /* it is run past each block, for as long as that needs it */
+	SUBQUERY_STREAMED, /* it is run past the held rows, as far as they need it */
 	SUBQUERY_WANTED,   /* it is to be read whole for the next row */
 	SUBQUERY_INDEXED,
 	SUBQUERY_SPOOLED,
@@ -70,16 +83,11 @@ typedef struct HeldRows
 /* Pairs of a row that is sought and a stored row, as the join filter sees them. */
 typedef struct MarkFilter
 {
-	Batch pairs;
-	List *conjuncts;
-	VecContext context;
-	bool can_raise;
+	PairList pairs;
+	PairFilter *conditions; /* NULL if the join has no filter */
 	int ncolumns[2]; /* read from each side; the outer side's are numbered first */
-	int slice_size;
-
 	const Vector *outer;
 	const RowStore *store;
-	const RowId *pair_rows[2];
 	Run *runs;
 } MarkFilter;
 
@@ -127,6 +135,7 @@ typedef struct Position
 typedef struct MarkNode
 {
 	AccelNode node;
+	const MarkJoinSpec *spec;
 	MarkSide sides[2]; /* PROBE_SIDE is the outer one */
 	MarkKeys keys;
 	MarkFilter filter;
@@ -148,7 +157,7 @@ typedef struct MarkNode
 
 	SubqueryState state;
 	Rent rent;
-	int64 nmarked; /* outer rows, in blocks */
+	int64 nmarked; /* outer rows that were held */
 	int64 nsafe;   /* leading rows of the subquery that were read without error */
 	PatternTable *table;
 	HeldRows held;
@@ -184,11 +193,23 @@ load_columns(MarkSide *side, Batch *batch)
 	return batch->nrows;
 }
 
-/* node.c */
-extern void note_memory(MarkNode *join, const PatternTable *table);
+static inline Slice
+take_rows(Slice *rest, int count)
+{
+	Slice taken = {rest->batch, rest->first, count};
+
+	Assert(count <= rest->count);
+	rest->first += count;
+	rest->count -= count;
+	return taken;
+}
+
+/* marking.c */
+extern Batch *next_mark_batch(AccelNode *node);
 
 /* outer.c */
-extern Batch *next_mark_batch(AccelNode *node);
+extern bool has_unkeyed_rows(MarkNode *join);
+extern Vector fetch_slice(MarkNode *join, Slice slice, int column, VectorBuffer *out);
 extern bool next_keyed_rows(MarkNode *join, Slice *slice);
 extern const Vector *fetch_keyed_rows(MarkNode *join, Slice slice, int ncolumns);
 extern void start_marks(MarkNode *join, Slice slice);
@@ -240,13 +261,14 @@ extern void publish_position(AccelNode *node);
 extern void match_spools(MarkNode *join);
 
 /* match.c */
+extern void note_memory(MarkNode *join, const PatternTable *table);
 extern void mark_filter_init(MarkNode *join, List *conjuncts);
 
 /* Raise join->marks for outer rows, given a table of the subquery's. */
 extern void match_outer_rows(MarkNode *join, PatternTable *table, const Vector *columns,
 							 int count);
 
-/* Raise the block's marks for a table of its rows, given some of the subquery's. */
+/* Raise the marks of a table of held rows, given some of the subquery's. */
 extern void match_subquery_rows(MarkNode *join, PatternTable *table,
 								const Vector *columns, int count);
 

@@ -2,12 +2,14 @@
  * match.c
  *	  From lookups to marks, and the join filter.
  *
- * An outer row needs only one pair that passes the filter.  Its run of stored
- * rows is therefore tried a few pairs at a time, and one at a time if the filter
- * can raise an error: PostgreSQL stops at the first match too.
+ * A search of the table (patterns.c) finds, for each row that is sought, a run of
+ *stored rows that equal it, or that might.  A mark starts as false and only rises, to
+ *unknown or to true, so the runs can be visited in any order.
  *
- * Outer rows are only stored if there is no filter.  A run is then marked whole,
- * and only once.
+ * If the subquery is stored, the row that is sought gets the mark.  With a join filter
+ *it does so only once a pair of its run has passed; see core/pair_filter.c.  If outer
+ *rows are stored, which needs a join without a filter, all rows of the run get the
+ *mark, and a flag spares the run a second visit.
  */
 #include "postgres.h"
 
@@ -15,7 +17,6 @@
 #include "utils/memutils.h"
 
 #include "exec/mark/mark.h"
-#include "vector/memory.h"
 
 static Vector
 fetch_pair_column(Batch *batch, int column, Rows rows, VectorBuffer *out)
@@ -23,10 +24,12 @@ fetch_pair_column(Batch *batch, int column, Rows rows, VectorBuffer *out)
 	MarkFilter *filter = (MarkFilter *) batch;
 	int nouter = filter->ncolumns[PROBE_SIDE];
 	int side = column < nouter ? PROBE_SIDE : BUILD_SIDE;
-	VectorBuffer *list = buffer_borrow(filter->context.pool);
+	BufferPool *pool = filter->conditions->context.pool;
+	VectorBuffer *list = buffer_borrow(pool);
 	Vector vector;
 
-	rows = rows_within((Rows){filter->pair_rows[side], batch->nrows}, rows, list->ids);
+	rows = rows_within(side == PROBE_SIDE ? filter->pairs.probe : filter->pairs.build,
+					   rows, list->ids);
 	if (side == PROBE_SIDE)
 		vector = vector_gather(filter->outer[column], rows, out);
 	else
@@ -34,7 +37,7 @@ fetch_pair_column(Batch *batch, int column, Rows rows, VectorBuffer *out)
 							 filter->store->ncolumns - filter->ncolumns[BUILD_SIDE] +
 								 column - nouter,
 							 0, rows, out);
-	buffer_return(filter->context.pool, list);
+	buffer_return(pool, list);
 	return vector;
 }
 
@@ -42,94 +45,13 @@ void
 mark_filter_init(MarkNode *join, List *conjuncts)
 {
 	MarkFilter *filter = &join->filter;
-	BufferPool *pool = join->node.pool;
-	ListCell *cell;
 
 	if (conjuncts == NIL)
 		return;
-	filter->pairs.fetch = fetch_pair_column;
-	filter->context = (VecContext){&join->node.css.ss.ps, pool,
-								   create_context("join_accel filter values")};
-	filter->can_raise = expr_can_raise((Node *) conjuncts);
-	filter->slice_size = Min(FIRST_SLICE_SIZE, pool->batch_size);
-	filter->runs = palloc(sizeof(Run) * pool->batch_size);
-	foreach(cell, conjuncts)
-		filter->conjuncts =
-			lappend(filter->conjuncts, vexpr_compile(lfirst(cell), &filter->context));
-}
-
-/* Take the next pairs off the last runs; returns the first run that it touched. */
-static int
-take_pairs(MarkFilter *filter, int nruns, RowId *outer, RowId *stored)
-{
-	int ntouched = Min(nruns, filter->slice_size);
-	uint32 quota = filter->can_raise ? 1 : filter->slice_size / ntouched;
-	int npairs = 0;
-
-	for (int i = nruns - ntouched; i < nruns; i++)
-	{
-		Run *run = &filter->runs[i];
-		uint32 count = Min(quota, run->length);
-
-		run->length -= count;
-		for (; count > 0; count--, npairs++)
-		{
-			outer[npairs] = run->probe;
-			stored[npairs] = run->first++;
-		}
-	}
-	filter->pairs.nrows = npairs;
-	return nruns - ntouched;
-}
-
-static Rows
-filter_current_pairs(MarkNode *join, RowId *kept)
-{
-	MarkFilter *filter = &join->filter;
-	Rows rows = first_rows(filter->pairs.nrows);
-	ListCell *cell;
-
-	foreach(cell, filter->conjuncts)
-	{
-		if (rows.count > 0)
-			rows = (Rows){kept, vexpr_select(lfirst(cell), &filter->pairs, rows, kept)};
-	}
-	join->node.counters[COUNT_PAIRS_REMOVED] += filter->pairs.nrows - rows.count;
-	filter->slice_size = adapt_slice(filter->slice_size, &filter->context);
-	MemoryContextReset(filter->context.values);
-	return rows;
-}
-
-static void
-mark_filtered_runs(MarkNode *join, int nruns, Mark mark)
-{
-	MarkFilter *filter = &join->filter;
-	VectorBuffer *pairs = buffer_borrow(join->node.pool);
-	VectorBuffer *kept = buffer_borrow(join->node.pool);
-	RowId *outer = pairs->ids;
-	RowId *stored = (RowId *) pairs->cells;
-
-	filter->pair_rows[PROBE_SIDE] = outer;
-	filter->pair_rows[BUILD_SIDE] = stored;
-	while (nruns > 0)
-	{
-		int nleft = take_pairs(filter, nruns, outer, stored);
-		Rows passed = filter_current_pairs(join, kept->ids);
-
-		for (int i = 0; i < passed.count; i++)
-			join->marks[outer[row_at(passed, i)]] = mark;
-		for (int i = nleft; i < nruns; i++)
-		{
-			Run run = filter->runs[i];
-
-			filter->runs[nleft] = run;
-			nleft += run.length > 0 && join->marks[run.probe] < mark;
-		}
-		nruns = nleft;
-		CHECK_FOR_INTERRUPTS();
-	}
-	buffer_return(join->node.pool, kept);
-	buffer_return(join->node.pool, pairs);
+	filter->pairs.batch.fetch = fetch_pair_column;
+	filter->runs = palloc(sizeof(Run) * join->node.pool->batch_size);
+	filter->conditions = pair_filter_create(&join->node);
+	pair_filter_compile(filter->conditions, conjuncts);
 }
 
 static void
@@ -137,17 +59,19 @@ mark_if_filter_passes(void *context, const PatternIndex *index, Rows rows,
 					  const RowId *found, Mark mark)
 {
 	MarkNode *join = context;
+	MatchSearch search = {join->filter.conditions, &join->filter.pairs, join->marks,
+						  mark};
 	int nruns = 0;
 
 	for (int i = 0; i < rows.count; i++)
 	{
-		if (found[i] != NO_ROW && join->marks[row_at(rows, i)] < mark)
+		if (found[i] != NO_ROW)
 			join->filter.runs[nruns++] =
 				(Run){row_at(rows, i), run_start(index, found[i]),
 					  run_end(index, found[i]) - run_start(index, found[i])};
 	}
 	join->filter.store = index->store;
-	mark_filtered_runs(join, nruns, mark);
+	find_first_matches(&search, join->filter.runs, nruns, true);
 }
 
 static void
@@ -162,7 +86,7 @@ match_outer_rows(MarkNode *join, PatternTable *table, const Vector *columns, int
 {
 	join->filter.outer = columns + join->keys.all->nkeys;
 	patterns_search(table, columns, count, join->marks,
-					join->filter.conjuncts ? mark_if_filter_passes : mark_if_found,
+					join->filter.conditions ? mark_if_filter_passes : mark_if_found,
 					join);
 }
 
@@ -193,4 +117,14 @@ match_subquery_rows(MarkNode *join, PatternTable *table, const Vector *columns,
 					int count)
 {
 	patterns_search(table, columns, count, NULL, mark_stored_runs, &join->held);
+}
+
+void
+note_memory(MarkNode *join, const PatternTable *table)
+{
+	node_note_memory(&join->node, MemoryContextMemAllocated(table->memory, true) +
+									  join->held.marks_size +
+									  spool_memory(&join->held.rows) +
+									  spool_memory(&outer_side(join)->spool) +
+									  spool_memory(&subquery_side(join)->spool));
 }

@@ -15,6 +15,7 @@
 #include "exec/core/explain.h"
 #include "exec/mark/mark.h"
 #include "expr/make_expr.h"
+#include "tree/risk.h"
 
 /* Renumbers the Vars of the columns from "first" to before "end". */
 typedef struct Renumbering
@@ -85,7 +86,7 @@ outer_init(MarkNode *join, List *matched)
 	Plan *plan = node->css.ss.ps.plan;
 	MarkSide *side = outer_side(join);
 	Bitmapset *read = columns_read(
-		(Node *) list_make3(plan->targetlist, plan->qual, node->spec.stock_call));
+		(Node *) list_make3(plan->targetlist, plan->qual, join->spec->stock_call));
 	List *inputs = NIL;
 	Renumbering as_input = {0, outer_width(join), &inputs};
 	Expr *reached = NULL;
@@ -104,9 +105,9 @@ outer_init(MarkNode *join, List *matched)
 	keyed = (List *) renumber((Node *) matched, &as_input);
 
 	join->guard_column = -1;
-	if (node->spec.guard != NIL)
+	if (join->spec->guard != NIL)
 	{
-		reached = make_ands_explicit(node->spec.guard);
+		reached = make_ands_explicit(join->spec->guard);
 		join->guard_column = list_length(inputs);
 		inputs = lappend(inputs, reached);
 		reached = column_var(join->guard_column, reached);
@@ -134,15 +135,15 @@ static void
 begin_mark(AccelNode *node)
 {
 	MarkNode *join = (MarkNode *) node;
-	const NodeSpec *spec = &node->spec;
+	const MarkJoinSpec *spec = join->spec = mark_join_spec(node->spec);
 	List *read[2] = {NIL, NIL};
-	Node *filter = (Node *) spec->join_filter;
+	Node *filter = (Node *) spec->on.filter;
 
 	join->memory_limit = get_hash_memory_limit();
 	join->keys = (MarkKeys){
-		keys_create(spec->key_operators, spec->key_collations, spec->keys[PROBE_SIDE],
-					spec->keys[BUILD_SIDE], node->pool),
-		list_length(spec->key_operators) - spec->ncompared, spec->ncompared};
+		keys_create(spec->on.operators, spec->on.collations, spec->on.keys[PROBE_SIDE],
+					spec->on.keys[BUILD_SIDE], node->pool),
+		list_length(spec->on.operators) - spec->ncompared, spec->ncompared};
 
 	filter = renumber(filter, &(Renumbering){0, outer_width(join), &read[PROBE_SIDE]});
 	filter =
@@ -152,26 +153,16 @@ begin_mark(AccelNode *node)
 		join->filter.ncolumns[side] = list_length(read[side]);
 	mark_filter_init(join, (List *) filter);
 
-	outer_init(join, list_concat_copy(spec->keys[PROBE_SIDE], read[PROBE_SIDE]));
-	subquery_init(join, list_concat_copy(spec->keys[BUILD_SIDE], read[BUILD_SIDE]));
+	outer_init(join, list_concat_copy(spec->on.keys[PROBE_SIDE], read[PROBE_SIDE]));
+	subquery_init(join, list_concat_copy(spec->on.keys[BUILD_SIDE], read[BUILD_SIDE]));
 	rent_init(join);
-	join->keys_can_raise = expr_can_raise((Node *) spec->keys[PROBE_SIDE]);
+	join->keys_can_raise = expr_can_raise((Node *) spec->on.keys[PROBE_SIDE]);
 	join->reads_ahead = !join->keys_can_raise &&
 						!expr_can_raise((Node *) spec->guard) &&
 						plan_allows_read_ahead(outerPlan(node_plan(node)));
 	join->output.fetch = fetch_output;
 	join->marks = palloc(node->pool->batch_size);
 	join->row_ids = palloc(sizeof(RowId) * (node->pool->batch_size + KERNEL_PADDING));
-}
-
-void
-note_memory(MarkNode *join, const PatternTable *table)
-{
-	node_note_memory(&join->node, MemoryContextMemAllocated(table->memory, true) +
-									  join->held.marks_size +
-									  spool_memory(&join->held.rows) +
-									  spool_memory(&outer_side(join)->spool) +
-									  spool_memory(&subquery_side(join)->spool));
 }
 
 static void
@@ -184,7 +175,8 @@ rescan_mark(AccelNode *node)
 					subquery_side(join)->input.child->plan->extParam))
 		forget_subquery(join);
 	clear_held_rows(join);
-	join->filter.context.generation++;
+	if (join->filter.conditions != NULL)
+		join->filter.conditions->context.generation++;
 	join->rent.context.generation++;
 	spool_clear(&join->rent.counted);
 
@@ -214,7 +206,7 @@ pass_mark_demand(AccelNode *node)
 
 	join->keying.drained = node->stage.drained;
 	input_pass_demand(&outer_side(join)->input, node->stage.drained);
-	pass_demand(subquery_side(join)->input.child, !node->spec.reads_sparingly);
+	pass_demand(subquery_side(join)->input.child, !join->spec->reads_sparingly);
 	track_position(join);
 }
 
@@ -231,20 +223,20 @@ push_filter_to_outer(AccelNode *node, int column, const RuntimeFilter *filter)
 static void
 explain_mark(AccelNode *node, List *deparse_context, ExplainState *es)
 {
+	MarkNode *join = (MarkNode *) node;
+
 	ExplainPropertyText("Join Type",
-						node->spec.kind == NODE_MARK_JOIN ? "Mark" : "Null-Aware Anti",
+						node->spec->kind == NODE_MARK_JOIN ? "Mark" : "Null-Aware Anti",
 						es);
-	explain_hash_conditions(&node->spec, deparse_context, es);
-	explain_conjuncts("Join Filter", node->spec.join_filter, deparse_context, es);
+	explain_join_condition(&join->spec->on, deparse_context, es);
 	ExplainPropertyText(
 		"Build Side",
-		node->spec.builds_outer || node->spec.reads_sparingly ? "Outer" : "Subquery",
+		join->spec->builds_outer || join->spec->reads_sparingly ? "Outer" : "Subquery",
 		es);
-	if (es->analyze && node->spec.stock_call != NIL)
-		ExplainPropertyInteger("SubPlan Calls", NULL, ((MarkNode *) node)->rent.ncalls,
-							   es);
+	if (es->analyze && join->spec->stock_call != NIL)
+		ExplainPropertyInteger("SubPlan Calls", NULL, join->rent.ncalls, es);
 	if (es->analyze && node->css.ss.ps.instrument != NULL &&
-		node->spec.join_filter != NIL)
+		join->spec->on.filter != NIL)
 		explain_row_count(node, "Rows Removed by Join Filter", COUNT_PAIRS_REMOVED, es);
 }
 

@@ -13,59 +13,46 @@
 #include "tcop/pquery.h"
 #include "utils/rel.h"
 
-#include "exec/core/row_output.h"
 #include "exec/mark/mark.h"
 #include "settings.h"
+#include "tree/traits.h"
 #include "vector/memory.h"
+
+/* The one child whose current row is the node's, if there is just one. */
+static PlanState *
+child_with_position(PlanState *state)
+{
+	if (!plan_has_trait(state->plan, PASSES_POSITION))
+		return NULL;
+	return IsA(state, SubqueryScanState) ? ((SubqueryScanState *) state)->subplan
+										 : outerPlanState(state);
+}
 
 /* The rule of search_plan_tree, which is not exported, for a single table. */
 static ScanState *
 find_scan(PlanState *state)
 {
-	switch (nodeTag(state))
-	{
-		case T_BitmapHeapScanState:
-		case T_CustomScanState:
-		case T_IndexOnlyScanState:
-		case T_IndexScanState:
-		case T_SampleScanState:
-		case T_SeqScanState:
-		case T_TidRangeScanState:
-		case T_TidScanState:
-			return ((ScanState *) state)->ss_currentRelation ? (ScanState *) state
-															 : NULL;
-		case T_LimitState:
-		case T_ResultState:
-			return outerPlanState(state) ? find_scan(outerPlanState(state)) : NULL;
-		case T_SubqueryScanState:
-			return find_scan(((SubqueryScanState *) state)->subplan);
-		default:
-			return NULL;
-	}
+	while (state != NULL && !plan_has_trait(state->plan, HAS_POSITION))
+		state = child_with_position(state);
+	return state != NULL && ((ScanState *) state)->ss_currentRelation != NULL
+			   ? (ScanState *) state
+			   : NULL;
 }
 
 static bool
 leads_to(PlanState *state, PlanState *join)
 {
-	AccelNode *node = as_accel_node(state);
-
-	if (state == join)
-		return true;
-	if (IsA(state, SubqueryScanState))
-		return leads_to(((SubqueryScanState *) state)->subplan, join);
-	if (IsA(state, AppendState))
+	if (state == NULL || state == join)
+		return state != NULL;
+	for (int i = 0; IsA(state, AppendState) && i < ((AppendState *) state)->as_nplans;
+		 i++)
 	{
-		AppendState *append = (AppendState *) state;
-
-		for (int i = 0; i < append->as_nplans; i++)
-		{
-			if (leads_to(append->appendplans[i], join))
-				return true;
-		}
+		if (leads_to(((AppendState *) state)->appendplans[i], join))
+			return true;
 	}
-	return (IsA(state, LimitState) || IsA(state, ResultState) ||
-			(node != NULL && node->spec.subplan_id > 0)) &&
-		   outerPlanState(state) != NULL && leads_to(outerPlanState(state), join);
+	return leads_to(is_subquery_join(state->plan) ? outerPlanState(state)
+												  : child_with_position(state),
+					join);
 }
 
 static void
@@ -139,7 +126,7 @@ publish_position(AccelNode *node)
 
 	if (position->scan == NULL)
 		return;
-	row = row_output_current(node->rows);
+	row = node_current_row(node);
 	ExecClearTuple(slot);
 	if (row == NO_ROW)
 		return;

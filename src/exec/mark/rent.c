@@ -20,7 +20,6 @@
 
 #include "exec/core/rent.h"
 #include "exec/mark/mark.h"
-#include "settings.h"
 #include "vector/memory.h"
 
 void
@@ -30,7 +29,7 @@ rent_init(MarkNode *join)
 	Input *outer = &outer_side(join)->input;
 	RowType type;
 
-	if (join->node.spec.stock_call == NIL)
+	if (join->spec->stock_call == NIL)
 		return;
 	type = row_type_of(get_tlist_exprs(outer->child->plan->targetlist, true));
 	input_gather_columns(outer, type);
@@ -38,12 +37,12 @@ rent_init(MarkNode *join)
 	rent->counted = node_create_spool(&join->node, type, join->memory_limit / 2);
 	rent->context = (VecContext){&join->node.css.ss.ps, join->node.pool,
 								 create_context("join_accel call values")};
-	rent->call = vexpr_compile(linitial(join->node.spec.stock_call), &rent->context);
+	rent->call = vexpr_compile(linitial(join->spec->stock_call), &rent->context);
 }
 
 /* A serializable transaction locks all of a table that it scans. */
 static bool
-would_widen_locks(const NodeSpec *spec)
+would_widen_locks(const MarkJoinSpec *spec)
 {
 	return spec->call_uses_index && IsolationIsSerializable() &&
 		   !(XactReadOnly && XactDeferrable);
@@ -52,10 +51,10 @@ would_widen_locks(const NodeSpec *spec)
 static bool
 has_paid_price(const MarkNode *join)
 {
-	const NodeSpec *spec = &join->node.spec;
+	const MarkJoinSpec *spec = join->spec;
 
 	return !join->rent.is_for_good && !would_widen_locks(spec) &&
-		   (join->rent.paid >= spec->rent_limit || accel_settings.force);
+		   join->rent.paid >= spec->rent_limit;
 }
 
 static bool
@@ -69,7 +68,7 @@ static bool
 calls_reach_price(const MarkNode *join, int64 ncalls)
 {
 	return (double) join->rent.paid / (double) join->rent.ncalls * (double) ncalls >=
-		   join->node.spec.rent_limit;
+		   join->spec->rent_limit;
 }
 
 bool
@@ -120,7 +119,7 @@ Mark
 call_subplan(MarkNode *join, Batch *batch, RowId row)
 {
 	Rent *rent = &join->rent;
-	SubPlan *subplan = linitial(join->node.spec.stock_call);
+	SubPlan *subplan = linitial(join->spec->stock_call);
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
 	int64 before = pages_visited();
 	Mark mark = MARK_UNKNOWN;

@@ -1,6 +1,6 @@
 /*
  * rounds.c
- *	  Marking a block when the subquery does not fit in memory.
+ *	  Marking held rows when the subquery does not fit in memory.
  *
  * A round matches two spools, building on the smaller.  If even that is too
  * large, both are split by the hash of the strict keys and one compared column.
@@ -17,6 +17,7 @@
 
 #include "exec/mark/mark.h"
 #include "kernel/select.h"
+#include "rows/spill_queue.h"
 
 /* Stands among a round's columns for splitting by the strict keys alone. */
 #define STRICT_KEYS (1U << MAX_COMPARED_COLUMNS)
@@ -144,32 +145,30 @@ split_round(MarkNode *join, Round round, int build, double size)
 	uint32 splitter = 1U << pg_rightmost_one_pos32(round.splitters);
 	Pattern column = (Pattern) (splitter & ~STRICT_KEYS);
 	int npartitions = spill_partition_count(size, table_limit(join));
-	int64 nbuilt = round.spools[build]->nrows;
+	SpillQueue queue = {0};
 	SplitSpool splits[2];
 
 	round.depth++;
 	for (int side = 0; side < 2; side++)
 		splits[side] = split_spool(join, &round, side, column, npartitions);
+	spill_queue_add_split(
+		&queue, (SpillWriter *[]){splits[0].partitions, splits[1].partitions}, build);
 
-	for (int i = 0; i < npartitions; i++)
+	while (spill_queue_next(&queue) != NULL)
 	{
 		Round part = round;
 		Spool spools[2];
 
 		for (int side = 0; side < 2; side++)
 		{
-			spools[side] = spool_of_partition(round.spools[side],
-											  &splits[side].partitions->partitions[i]);
+			spools[side] =
+				spool_of_partition(round.spools[side], &queue.current->sides[side]);
 			part.spools[side] = &spools[side];
 			part.nullable[side] &= ~column;
 		}
-
-		/* A partition that kept nearly all rows holds one hot value. */
-		if (spools[build].nrows >= nbuilt - nbuilt / 10)
+		if (!queue.current->can_split)
 			part.splitters &= ~splitter;
 		run_round(join, part);
-		for (int side = 0; side < 2; side++)
-			spill_partition_close(&splits[side].partitions->partitions[i]);
 	}
 
 	round.splitters &= ~splitter;
@@ -177,7 +176,6 @@ split_round(MarkNode *join, Round round, int build, double size)
 	{
 		Round of_nulls = round;
 
-		spill_free(splits[side].partitions);
 		of_nulls.spools[side] = &splits[side].nulls;
 		run_round(join, of_nulls);
 		spool_clear(&splits[side].nulls);
@@ -201,7 +199,8 @@ run_round(MarkNode *join, Round round)
 	if (round.spools[0]->nrows == 0 || round.spools[1]->nrows == 0)
 		return;
 
-	if (join->filter.conjuncts == NIL && size_as_table(join, &round, PROBE_SIDE) < size)
+	if (join->filter.conditions == NULL &&
+		size_as_table(join, &round, PROBE_SIDE) < size)
 	{
 		build = PROBE_SIDE;
 		size = size_as_table(join, &round, PROBE_SIDE);

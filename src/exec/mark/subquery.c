@@ -9,7 +9,7 @@
  *
  * Without a hash table PostgreSQL reads no further than the first match of each
  * outer row.  If later rows can raise an error we do the same: the subquery is
- * streamed past blocks of outer rows until one of them has needed all of it.
+ * streamed past held outer rows, until one of them has needed all of it.
  */
 #include "postgres.h"
 
@@ -33,7 +33,7 @@ subquery_init(MarkNode *join, List *exprs)
 	CustomScanState *state = &join->node.css;
 	MarkSide *side = subquery_side(join);
 	PlanState *subplan =
-		list_nth(state->ss.ps.state->es_subplanstates, join->node.spec.subplan_id - 1);
+		list_nth(state->ss.ps.state->es_subplanstates, join->spec->subplan_id - 1);
 
 	state->custom_ps = list_make1(subplan);
 	input_init_over(&side->input, &join->node, subplan,
@@ -90,8 +90,7 @@ counts_as_empty(MarkNode *join)
 	start_reading(side, false);
 	do
 		count = read_rows(side);
-	while (count > 0 && !join->node.spec.reads_sparingly &&
-		   !any_can_match(join, count));
+	while (count > 0 && !join->spec->reads_sparingly && !any_can_match(join, count));
 	stop_reading(side);
 	return count == 0;
 }
@@ -103,7 +102,7 @@ counts_as_empty(MarkNode *join)
 void
 reach_subquery(MarkNode *join)
 {
-	const NodeSpec *spec = &join->node.spec;
+	const MarkJoinSpec *spec = join->spec;
 
 	if (!spec->reads_sparingly && !spec->streams_first &&
 		!(spec->builds_outer && may_hold_rows(join) &&
@@ -138,7 +137,7 @@ spool_subquery(MarkNode *join)
 static Size
 table_limit(const MarkNode *join)
 {
-	return join->node.spec.replaces_hash_table && !join->node.stage.drained
+	return join->spec->replaces_hash_table && !join->node.stage.drained
 			   ? MaxAllocHugeSize
 			   : join->memory_limit;
 }
@@ -180,28 +179,28 @@ read_subquery(MarkNode *join)
 
 	/* A pass over the file for every few rows would be worse than any rent. */
 	if (join->state == SUBQUERY_SPOOLED && !may_hold_rows(join) &&
-		(join->node.spec.streams_first || (join->rent.call != NULL && first_reached)))
+		(join->spec->streams_first || (join->rent.call != NULL && first_reached)))
 	{
 		forget_subquery(join);
 		join->rent.is_for_good = true;
-		if (join->node.spec.streams_first)
+		if (join->spec->streams_first)
 			join->state = SUBQUERY_STREAMED;
 	}
 }
 
 /*
- * A second block shows that the outer side was not so small after all.  But while
- * all rows find a match early on, PostgreSQL would not read the rest.
+ * A second set of held rows shows that the outer side was not so small after all.  But
+ * while all rows find a match early on, PostgreSQL would not read the rest.
  */
 void
 stream_subquery(MarkNode *join)
 {
 	MarkSide *side = subquery_side(join);
-	bool sparingly = join->node.spec.reads_sparingly;
+	bool sparingly = join->spec->reads_sparingly;
 
 	/* An error that PostgreSQL would meet is not to be hidden either. */
-	bool to_the_end = join->node.spec.subquery_can_raise && !sparingly &&
-					  !join->node.spec.streams_first;
+	bool to_the_end =
+		join->spec->subquery_can_raise && !sparingly && !join->spec->streams_first;
 	int64 pages_before = pages_visited();
 	int batch_size = join->node.pool->batch_size;
 	int64 nread = 0;
@@ -211,11 +210,10 @@ stream_subquery(MarkNode *join)
 	{
 		int count;
 
-		/* The first match may be near, and a later row may raise unless it was read
-		 * before. */
+		/* A match may be near, and a row that was never read before may raise. */
 		side->input.stage.drained =
 			sparingly ? nread + batch_size <= join->nsafe
-					  : !join->node.spec.streams_first || nread >= batch_size;
+					  : !join->spec->streams_first || nread >= batch_size;
 		count = read_rows(side);
 		if (count == 0)
 			break;
@@ -230,7 +228,7 @@ stream_subquery(MarkNode *join)
 	if (join->rent.is_for_good)
 		return;
 	if (join->held.nopen > 0 ||
-		(!sparingly && !(join->node.spec.streams_first && keeps_renting(join, 0))))
+		(!sparingly && !(join->spec->streams_first && keeps_renting(join, 0))))
 		join->state = SUBQUERY_WANTED;
 }
 

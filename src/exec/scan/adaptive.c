@@ -120,7 +120,7 @@ ask_index(AccelNode *node, Bitmapset **pages)
 {
 	PlanState *stock = node_child(node, 0);
 	Relation table = node->css.ss.ss_currentRelation;
-	double price = 1000.0 * node->spec.batch_price;
+	double price = 1000.0 * node->spec->batch_price;
 	Survey survey = {table, node->css.ss.ps.state->es_snapshot,
 					 IsA(stock, BitmapHeapScanState), COUNTING_MARGIN * price};
 	int64 pages_before = pages_visited();

@@ -1,8 +1,9 @@
 /*
  * node.c
- *	  AccelScan: a sequential scan of a heap table that yields batches.
+ *	  AccelScan: a scan of a table that yields batches.
  *
- * A scan holds memory only while it runs, since a query may have thousands.
+ * The rows come from a source (storage/source.h), and the node's stage applies the
+ * conditions and runtime filters.  What is left for this file is to choose the pages.
  *
  * When a join above turns out to have few keys, and an index can find them, only
  * their pages are read.  The order stays, and every row on them is still tested.
@@ -16,27 +17,15 @@
 #include "utils/memutils.h"
 
 #include "exec/core/explain.h"
-#include "exec/core/row_output.h"
 #include "exec/scan/adaptive.h"
-#include "storage/heap/deform.h"
-#include "storage/heap/reader.h"
+#include "storage/source.h"
 #include "vector/memory.h"
-
-/* A consumer that may stop early gets a page or two first. */
-#define FIRST_READ_TUPLES 32
 
 typedef struct ScanNode
 {
 	AccelNode node;
-	HeapReader reader; /* open if it has a scan */
-
-	MemoryContext memory; /* of what follows; NULL between scans */
-	Deformer *deformer;
-	HeapTupleHeader *tuples;
-	int ntuples;
-	int first; /* of the current batch */
-	int next;
-	int wanted;
+	Source *source; /* opened when it is first read */
+	bool is_reading;
 	uint64 filters_edition;		/* for which pages were chosen */
 	MemoryContext chosen_pages; /* or NULL */
 
@@ -63,43 +52,34 @@ static void
 start_reading(ScanNode *scan)
 {
 	AccelNode *node = &scan->node;
-	Relation relation = node->css.ss.ss_currentRelation;
-	int batch_size = node->pool->batch_size;
-	MemoryContext previous;
+	EState *estate = node->css.ss.ps.state;
 
-	if (scan->reader.scan == NULL)
-		heap_reader_begin(&scan->reader, relation, node->css.ss.ps.state->es_snapshot,
-						  parallel_scan(node),
-						  (int) node->css.ss.ps.state->es_range_table_size);
-	if (scan->found_pages != NULL)
-		page_source_confine(&scan->reader.source, scan->found_pages);
-
-	scan->memory = create_context("join_accel scan");
-	previous = MemoryContextSwitchTo(scan->memory);
-	scan->deformer = deformer_create(RelationGetDescr(relation), node->stage.nsources,
-									 batch_size, &scan->reader.source.prefetch);
-	scan->tuples =
-		palloc(sizeof(HeapTupleHeader) * (batch_size + MaxHeapTuplesPerPage + 1));
-	scan->ntuples = scan->next = 0;
-	scan->wanted =
-		node->stage.drained ? batch_size : Min(batch_size, FIRST_READ_TUPLES);
-	MemoryContextSwitchTo(previous);
+	if (scan->source == NULL)
+		scan->source = heap_source_open(
+			(SourceRequest){.table = node->css.ss.ss_currentRelation,
+							.snapshot = estate->es_snapshot,
+							.parallel = parallel_scan(node),
+							.ncolumns = node->stage.nsources,
+							.batch_size = node->pool->batch_size,
+							.nrelations = (int) estate->es_range_table_size});
+	scan->source->methods->choose_pages(scan->source, scan->found_pages, SKIP_ALWAYS);
+	scan->is_reading = true;
 }
 
 static void
 stop_reading(ScanNode *scan)
 {
-	if (scan->memory != NULL)
-		MemoryContextDelete(scan->memory);
-	scan->memory = scan->chosen_pages = NULL;
-	scan->reader.source.chosen = NULL;
+	if (scan->chosen_pages != NULL)
+		MemoryContextDelete(scan->chosen_pages);
+	scan->chosen_pages = NULL;
 	scan->filters_edition = 0;
+	scan->is_reading = false;
 }
 
 static Bitmapset *
 pages_for_filter(AccelNode *node, const RuntimeFilterUse *use)
 {
-	const NodeSpec *spec = &node->spec;
+	const ScanSpec *spec = scan_spec(node->spec);
 
 	if (use->filter->values.store == NULL)
 		return NULL;
@@ -117,11 +97,12 @@ static bool
 may_search(const ScanNode *scan)
 {
 	const AccelNode *node = &scan->node;
+	const ScanSpec *spec = scan_spec(node->spec);
 
-	return node->spec.indexes != NIL && !node->stage.conjuncts_can_raise &&
+	return spec->indexes != NIL && !node->stage.conjuncts_can_raise &&
 		   !IsolationIsSerializable() &&
-		   (node->stage.drained || scan->reader.source.nblocks_taken >=
-									   (BlockNumber) node->spec.max_search_cost);
+		   (node->stage.drained ||
+			scan->source->npages_passed >= (BlockNumber) spec->max_search_cost);
 }
 
 static void
@@ -137,53 +118,34 @@ choose_pages(ScanNode *scan)
 	scan->filters_edition = edition;
 	if (scan->chosen_pages != NULL)
 		MemoryContextDelete(scan->chosen_pages);
-	previous = MemoryContextSwitchTo(scan->memory);
 	scan->chosen_pages = create_context("join_accel chosen pages");
-	MemoryContextSwitchTo(scan->chosen_pages);
+	previous = MemoryContextSwitchTo(scan->chosen_pages);
 	for (int i = 0; pages == NULL && i < list_length(stage->runtime_filters); i++)
 		pages = pages_for_filter(&scan->node, list_nth(stage->runtime_filters, i));
 	MemoryContextSwitchTo(previous);
 	if (pages != NULL || scan->found_pages == NULL)
-		page_source_choose(&scan->reader.source, pages);
+		scan->source->methods->choose_pages(scan->source, pages, SKIP_IF_FASTER);
 	else
-		page_source_confine(&scan->reader.source, scan->found_pages);
-}
-
-static void
-read_pages(ScanNode *scan)
-{
-	AccelNode *node = &scan->node;
-
-	if (may_search(scan))
-		choose_pages(scan);
-	scan->ntuples = heap_reader_next(&scan->reader, scan->wanted, scan->tuples);
-	scan->wanted = Min(scan->wanted * 4, node->pool->batch_size);
-	scan->next = 0;
-	node->counters[COUNT_PAGES_SKIPPED] += scan->reader.source.nskipped;
-	scan->reader.source.nskipped = 0;
+		scan->source->methods->choose_pages(scan->source, scan->found_pages,
+											SKIP_ALWAYS);
 }
 
 static Batch *
 next_scan_batch(AccelNode *node)
 {
 	ScanNode *scan = (ScanNode *) node;
-	int batch_size = node->pool->batch_size;
+	Batch *batch;
 
-	if (scan->memory == NULL)
+	if (!scan->is_reading)
 		start_reading(scan);
-	if (scan->next == scan->ntuples)
-	{
-		read_pages(scan);
-		if (scan->ntuples == 0)
-		{
-			stop_reading(scan);
-			return NULL;
-		}
-	}
-	scan->first = scan->next;
-	scan->next = Min(scan->ntuples, scan->first + batch_size);
-	return deformer_load(scan->deformer, scan->tuples + scan->first,
-						 scan->next - scan->first);
+	if (may_search(scan))
+		choose_pages(scan);
+	batch = scan->source->methods->next(scan->source, node->stage.drained);
+	node->counters[COUNT_PAGES_SKIPPED] += scan->source->npages_skipped;
+	scan->source->npages_skipped = 0;
+	if (batch == NULL)
+		stop_reading(scan);
+	return batch;
 }
 
 static TupleTableSlot *
@@ -216,13 +178,13 @@ rescan_scan(AccelNode *node)
 {
 	ScanNode *scan = (ScanNode *) node;
 
+	if (scan->source != NULL)
+		scan->source->methods->rewind(scan->source);
 	stop_reading(scan);
-	if (scan->reader.scan != NULL)
-		heap_reader_rewind(&scan->reader);
 	bms_free(scan->found_pages);
 	scan->found_pages = NULL;
 	scan->method = SCAN_UNDECIDED;
-	if (node->spec.batch_price > 0 && node_child(node, 0)->chgParam == NULL)
+	if (node->spec->batch_price > 0 && node_child(node, 0)->chgParam == NULL)
 		ExecReScan(node_child(node, 0));
 }
 
@@ -231,9 +193,10 @@ end_scan(AccelNode *node)
 {
 	ScanNode *scan = (ScanNode *) node;
 
+	if (scan->source != NULL)
+		scan->source->methods->close(scan->source);
+	scan->source = NULL;
 	stop_reading(scan);
-	if (scan->reader.scan != NULL)
-		heap_reader_end(&scan->reader);
 }
 
 static bool
@@ -250,13 +213,13 @@ publish_current_row(AccelNode *node)
 {
 	ScanNode *scan = (ScanNode *) node;
 	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
-	RowId row = row_output_current(node->rows);
+	RowId row = node_current_row(node);
 	ItemPointerData tid;
 
 	if (node->runs_stock_way && scan->method == SCAN_BY_INDEX)
 		tid = ((ScanState *) node_child(node, 0))->ss_ScanTupleSlot->tts_tid;
-	else if (row != NO_ROW && scan->memory != NULL)
-		tid = heap_reader_locate(&scan->reader, scan->tuples[scan->first + row]);
+	else if (row != NO_ROW && scan->is_reading)
+		tid = scan->source->methods->locate(scan->source, row);
 	else
 		return;
 	ExecStoreAllNullTuple(slot);

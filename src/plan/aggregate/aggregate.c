@@ -21,6 +21,7 @@
 
 #include "compat.h"
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/aggregate/aggregate.h"
 #include "plan/aggregate/call.h"
 #include "plan/aggregate/grouping.h"
@@ -380,17 +381,16 @@ refuse_hashing(const Level *level, const Grouping *grouping, Path *stock,
 		return COST_REFUSAL;
 	if (!can_restore_order(stock, demand))
 		return "the query needs the order in which it returns its rows";
-	if (input->is_sorted && !accel_settings.force &&
-		list_length(grouping->keys) > MAX_SPILLED_KEYS &&
-		join_table_size(stock, stock->rows) > (double) get_hash_memory_limit())
+	if (risks_time(input->is_sorted && list_length(grouping->keys) > MAX_SPILLED_KEYS &&
+				   join_table_size(stock, stock->rows) >
+					   (double) get_hash_memory_limit()))
 		return "its many keys exceed work_mem, and a sort compares only the first few";
-	if (demand.could_stop && input->is_sorted &&
+	if (demand.stop >= STOP_POSSIBLE && input->is_sorted &&
 		(arguments_can_raise(grouping) || expr_can_raise((Node *) grouping->having) ||
-		 (input->streams &&
-		  (!accel_settings.force || rel_can_raise(level->root, input->path->parent)))))
+		 risks_time(input->streams) ||
+		 (input->streams && rel_can_raise(level->root, input->path->parent))))
 		return "the query may stop before it has read all groups";
-	return (input->streams || streams_distinct_values(grouping, stock, input)) &&
-				   !accel_settings.force
+	return risks_time(input->streams || streams_distinct_values(grouping, stock, input))
 			   ? refuse_hashing_stream(grouping, input, demand)
 			   : NULL;
 }
@@ -401,7 +401,9 @@ input_gains_by_batches(Path *input)
 {
 	AccelPath *ours = as_accel_path(input);
 
-	return yields_batches(input) && (ours == NULL || ours->spec.trial_rent == 0);
+	return yields_batches(input) &&
+		   !(ours != NULL && ours->spec->kind == NODE_HASH_JOIN &&
+			 ours->spec->batch_price > 0);
 }
 
 static Path *
@@ -428,7 +430,7 @@ gathers_few_rows(const Grouping *grouping, const Path *input)
 						   ? count_entries(grouping, input->rows)
 						   : grouping->stock->rows;
 
-	return accel_settings.force || ngathered <= Max(1, input->rows / ROWS_PER_GATHERED);
+	return pays_off(ngathered <= Max(1, input->rows / ROWS_PER_GATHERED));
 }
 
 static Path *
@@ -455,8 +457,9 @@ must_project_after_sort(const Grouping *grouping, Demand demand)
 {
 	Node *outputs = (Node *) list_difference(grouping->target->exprs, grouping->keys);
 
-	return demand.order != NIL && (refuse_volatile(grouping->root, outputs) != NULL ||
-								   (demand.could_stop && expr_can_raise(outputs)));
+	return demand.order != NIL &&
+		   (refuse_volatile(grouping->root, outputs) != NULL ||
+			(demand.stop >= STOP_POSSIBLE && expr_can_raise(outputs)));
 }
 
 static Path *
@@ -473,9 +476,9 @@ hashed_grouping(const Level *level, Grouping grouping, const GroupedInput *input
 	if (path == NULL)
 	{
 		path = rewrite_input(level, &grouping, input->path, demand);
-		if (input->streams && !accel_settings.force &&
-			!(demand.order == NIL ? yields_batches(path)
-								  : input_gains_by_batches(path)))
+		if (input->streams &&
+			!pays_off(demand.order == NIL ? yields_batches(path)
+										  : input_gains_by_batches(path)))
 			return NULL;
 		path = aggregate_path(grouping, path, demand.order);
 	}

@@ -18,6 +18,7 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
+#include "plan/force.h"
 #include "plan/aggregate/call.h"
 #include "plan/aggregate/grouping.h"
 #include "plan/core/conjunct_order.h"
@@ -42,38 +43,36 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tli
 {
 	AggregatePath *path = (AggregatePath *) custom;
 	List *inputs = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
-	NodeSpec spec = path->accel.spec;
+	NodeSpec *spec = copy_spec(path->accel.spec);
 
-	plan_buckets(root, &path->accel, children, &spec);
-	return (Plan *) make_plan(&spec, tlist, ordered_clauses(root, path->having),
+	plan_buckets(root, &path->accel, children, spec);
+	return (Plan *) make_plan(spec, tlist, ordered_clauses(root, path->having),
 							  list_concat(inputs, path->labels), children);
 }
 
-static NodeSpec
+static NodeSpec *
 spec_of(const Grouping *grouping, double ngroups)
 {
-	NodeSpec spec = {.kind = NODE_AGGREGATE,
-					 .keys = {grouping->keys},
-					 .key_operators = grouping->operators,
-					 .bucket_groups =
-						 grouping->bucketing ? grouping->bucketing->nbuckets : 0,
-					 .is_partial = grouping->is_partial,
-					 .shares_groups = grouping->shares_groups,
-					 .expected_groups = (int) Min(ngroups, PG_INT32_MAX)};
+	AggregateSpec *spec = make_spec(NODE_AGGREGATE);
 	ListCell *cell;
 
+	spec->node.bucket_groups = grouping->bucketing ? grouping->bucketing->nbuckets : 0;
+	spec->keys = grouping->keys;
+	spec->operators = grouping->operators;
+	spec->is_partial = grouping->is_partial;
+	spec->shares_groups = grouping->shares_groups;
+	spec->expected_groups = (int) Min(ngroups, PG_INT32_MAX);
 	foreach(cell, grouping->keys)
-		spec.key_collations =
-			lappend_oid(spec.key_collations, exprCollation(lfirst(cell)));
+		spec->collations = lappend_oid(spec->collations, exprCollation(lfirst(cell)));
 	foreach(cell, grouping->calls)
 	{
 		const AggCall *call = lfirst(cell);
 
-		spec.agg_kinds = lappend_int(spec.agg_kinds, call->kind);
-		spec.agg_values = lappend(spec.agg_values, call->value);
-		spec.agg_counts = lappend(spec.agg_counts, call->count);
+		spec->kinds = lappend_int(spec->kinds, call->kind);
+		spec->values = lappend(spec->values, call->value);
+		spec->counts = lappend(spec->counts, call->count);
 	}
-	return spec;
+	return &spec->node;
 }
 
 static List *
@@ -212,10 +211,10 @@ should_share_groups(const Grouping *grouping, Path *partial)
 {
 	/* Above the Gather, the last phase keeps its groups for the next run. */
 	return can_share_groups(grouping) &&
-		   (accel_settings.force || grouping->stock->parallel_workers > 0 ||
-			(!grouping->is_repeated &&
-			 groups_per_process(grouping, partial, partial->rows) >=
-				 MIN_EXCHANGED_GROUPS));
+		   pays_off(grouping->stock->parallel_workers > 0 ||
+					(!grouping->is_repeated &&
+					 groups_per_process(grouping, partial, partial->rows) >=
+						 MIN_EXCHANGED_GROUPS));
 }
 
 /* Notes the buckets in "grouping", if no group crosses them. */
@@ -241,7 +240,7 @@ claim_buckets(Grouping grouping, Path *serial, int workers, List *order)
 		!buckets_occupy_workers(grouping.bucketing, workers))
 		return NULL;
 	path = phase_path(&grouping, serial, serial->rows);
-	((AccelPath *) path)->spec.claims_groups = true;
+	((AccelPath *) path)->spec->claims_groups = true;
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	path->rows = clamp_row_est(path->rows / parallel_divisor(workers));

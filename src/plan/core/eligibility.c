@@ -11,8 +11,8 @@
 #include "optimizer/optimizer.h"
 #include "utils/guc.h"
 
+#include "plan/force.h"
 #include "plan/core/eligibility.h"
-#include "settings.h"
 
 /* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
 Refusal
@@ -104,15 +104,6 @@ refuse_anonymous_records(List *exprs)
 	return NULL;
 }
 
-bool
-streams_rows(PlannerInfo *root)
-{
-	Query *query = root->parse;
-
-	return !query->hasAggs && query->groupClause == NIL &&
-		   query->distinctClause == NIL && query->sortClause == NIL;
-}
-
 /*
  * Such a transaction locks all of a table that it scans, but only what an index finds.
  */
@@ -143,7 +134,7 @@ pages_of_tables(const PlannerInfo *root)
 bool
 files_are_limited(void)
 {
-	return temp_file_limit >= 0 && !accel_settings.force;
+	return risks_time(temp_file_limit >= 0);
 }
 
 /* Rows may be written twice, when they are held back and when they are partitioned. */

@@ -21,9 +21,6 @@ extern Refusal refuse_volatile(PlannerInfo *root, Node *expr);
 /* For a relation whose rows we would read more often, or less, than stock. */
 extern Refusal refuse_volatile_input(PlannerInfo *root, RelOptInfo *rel);
 
-/* Whether rows come out before all are joined, so that the consumer may stop early. */
-extern bool streams_rows(PlannerInfo *root);
-
 /* For hashing rows that stock streams, should they not fit in memory. */
 extern Refusal refuse_new_files(PlannerInfo *root);
 

@@ -89,8 +89,7 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	plan->custom_plans = children;
 	plan->custom_scan_tlist = tlist_of(copyObject(scan_columns));
-	plan->methods = node_plan_methods(spec->kind);
-	spec_encode(spec, &plan->custom_private, &plan->custom_exprs);
+	store_spec(&plan->scan.plan, spec);
 	plan_nodes_made++;
 	return plan;
 }

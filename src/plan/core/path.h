@@ -16,7 +16,7 @@ typedef struct AccelPath
 {
 	CustomPath custom;
 	PlanMaker plan;
-	NodeSpec spec;
+	NodeSpec *spec;
 	const struct Bucketing *bucketing; /* if it can return its rows bucket by bucket */
 } AccelPath;
 

@@ -173,6 +173,17 @@ reads_whole_index(const Path *scan)
 		   ((const IndexPath *) scan)->indexinfo->indpred == NIL;
 }
 
+bool
+merge_join_sorts(const MergePath *join, bool is_inner)
+{
+	List *keys = is_inner ? join->innersortkeys : join->outersortkeys;
+	Path *input = is_inner ? join->jpath.innerjoinpath : join->jpath.outerjoinpath;
+
+	/* Input that is in order by the first key may be sorted incrementally. */
+	return keys != NIL &&
+		   (input->pathkeys == NIL || linitial(input->pathkeys) != linitial(keys));
+}
+
 static bool
 reads_parameter(Node *node, void *unused)
 {

@@ -34,6 +34,16 @@ reads_whole_table(const Path *scan)
 	return scan->pathtype == T_SeqScan || reads_whole_index(scan);
 }
 
+static inline bool
+stops_at_first_match(const JoinPath *join)
+{
+	return join->inner_unique || join->jointype == JOIN_SEMI ||
+		   join->jointype == JOIN_ANTI;
+}
+
+/* Whether a merge join sorts all of one side itself, before it takes a row of it. */
+extern bool merge_join_sorts(const MergePath *join, bool is_inner);
+
 /* The least that reading a path to its end costs, even if it has no rows. */
 extern Cost certain_cost(Path *path);
 

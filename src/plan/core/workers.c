@@ -16,10 +16,10 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
+#include "plan/force.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
-#include "settings.h"
 
 /* Our scans are quick, so they must be this much more work than starting workers. */
 #define MIN_COST_IN_STARTUPS 20
@@ -157,8 +157,8 @@ as_if_partial(PlannerInfo *root, Path *path, int workers)
 		(subpath_places(path) == NIL && !reads_whole_table(path)))
 		return NULL;
 
-	/* So may any path under a condition that reads no table. */
-	if (root->hasPseudoConstantQuals && path->parallel_safe && !accel_settings.force)
+	/* A condition that reads no table may end the path before a worker has started. */
+	if (risks_time(root->hasPseudoConstantQuals && path->parallel_safe))
 		return NULL;
 	if (is_gather(path))
 		return equal(path->pathtarget->exprs, first_subpath(path)->pathtarget->exprs) &&

@@ -20,6 +20,7 @@
 #include "optimizer/pathnode.h"
 
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/core/cost.h"
 #include "plan/core/declined.h"
 #include "plan/core/path_tree.h"
@@ -29,7 +30,6 @@
 #include "plan/join/request.h"
 #include "plan/partition/distribution.h"
 #include "plan/scan/scan.h"
-#include "settings.h"
 
 /* We leave the side that stock builds only for one that is so many times smaller. */
 #define SWAP_RATIO 2
@@ -103,12 +103,12 @@ refuse_reading_whole(const JoinRequest *request)
 
 		costs[side] = certain_cost(request->sides[side]);
 		if (is_read_whole(request, side) &&
-			(request->is_sorted[side] || !request->demand.could_stop))
+			(request->is_sorted[side] || request->demand.stop < STOP_POSSIBLE))
 		{
 			certain += costs[side];
 			continue;
 		}
-		if (request->demand.could_stop && !accel_settings.force)
+		if (risks_time(request->demand.stop >= STOP_POSSIBLE))
 			return EARLY_STOP_REFUSAL;
 		if (side_can_raise(request, side) &&
 			(side == INNER_SIDE || IsA(request->stock, MergePath)))
@@ -120,7 +120,7 @@ refuse_reading_whole(const JoinRequest *request)
 	}
 	if (IsA(request->stock, MergePath))
 		certain = Max(certain, Min(costs[OUTER_SIDE], costs[INNER_SIDE]));
-	if (!accel_settings.force && added_time > SAVED_SHARE * time_of_cost(certain))
+	if (risks_time(added_time > SAVED_SHARE * time_of_cost(certain)))
 		return "it may have to read only a small part of one side";
 	return NULL;
 }
@@ -140,6 +140,10 @@ refuse_same_inputs(const JoinRequest *request)
 	Demand demand = request->demand;
 	Refusal refusal;
 
+	/* Stock returns a built row at its first match, and we after the last probe row. */
+	bool returns_late =
+		demand.stop >= STOP_POSSIBLE && stock->jointype == JOIN_RIGHT_SEMI;
+
 	if (!is_worth_a_node(request->level, &stock->path, demand))
 		return COST_REFUSAL;
 	if (!can_leave_order(request->level, &stock->path, demand))
@@ -147,20 +151,17 @@ refuse_same_inputs(const JoinRequest *request)
 	if (!IsA(stock, HashPath) && (refusal = refuse_reading_whole(request)) != NULL)
 		return refusal;
 
-	/* Stock returns a built row at its first match, and we after the last probe row. */
-	if (demand.could_stop && stock->jointype == JOIN_RIGHT_SEMI &&
-		(!accel_settings.force || side_can_raise(request, OUTER_SIDE)))
+	if (returns_late && side_can_raise(request, OUTER_SIDE))
 		return EARLY_STOP_REFUSAL;
-	if (accel_settings.force)
-		return NULL;
-	if (demand.may_stop &&
-		!(IsA(stock, HashPath) && is_sure_to_fit(request->sides[INNER_SIDE])))
+	if (risks_time(returns_late || (demand.stop == STOP_LIKELY &&
+									!(IsA(stock, HashPath) &&
+									  is_sure_to_fit(request->sides[INNER_SIDE])))))
 		return EARLY_STOP_REFUSAL;
 
-	/*
-	 * Stock keeps a side that does not change between runs; we keep only the built one.
+	/* Between runs stock keeps any side that is unchanged, and we only the built one.
 	 */
-	return demand.is_repeated && !IsA(stock, HashPath) ? COST_REFUSAL : NULL;
+	return risks_time(demand.is_repeated && !IsA(stock, HashPath)) ? COST_REFUSAL
+																   : NULL;
 }
 
 static bool
@@ -175,13 +176,13 @@ can_build_outer(const JoinRequest *request)
 {
 	Demand demand = request->demand;
 
-	if (!accel_settings.force &&
-		(demand.may_stop || demand.is_repeated ||
-		 (demand.could_stop && !request->is_sorted[OUTER_SIDE]) ||
-		 (IsA(request->stock, HashPath) && refuse_new_files(request->root) != NULL)))
+	if (risks_time(
+			demand.stop == STOP_LIKELY || demand.is_repeated ||
+			(demand.stop >= STOP_POSSIBLE && !request->is_sorted[OUTER_SIDE]) ||
+			(IsA(request->stock, HashPath) && refuse_new_files(request->root) != NULL)))
 		return false;
 	if (!request->is_sorted[OUTER_SIDE] &&
-		(demand.could_stop || streams_rows(request->root) || shares_build(request)) &&
+		(demand.stop > STOP_NEVER || shares_build(request)) &&
 		side_can_raise(request, OUTER_SIDE))
 		return false;
 	return filter_allows_building(request, OUTER_SIDE);
@@ -200,14 +201,12 @@ side_to_build(const JoinRequest *request)
 
 /* A sort writes its rows to files too, and so does stock's hash join. */
 static Refusal
-refuse_building(const JoinRequest *request, int built)
+refuse_spilling_side(const JoinRequest *request, int built)
 {
 	Path *build = request->sides[built];
 	Refusal refusal;
 
-	if (!filter_allows_building(request, built))
-		return "its filter could fail on pairs that PostgreSQL does not reach";
-	if (accel_settings.force || is_sure_to_fit(build))
+	if (is_sure_to_fit(build))
 		return NULL;
 	if (list_length(request->stock->path.pathtarget->exprs) > MAX_SPILLED_COLUMNS &&
 		size_as_table(build) > (double) get_hash_memory_limit())
@@ -281,9 +280,10 @@ building_in_vain_is_harmless(const JoinRequest *request, int built)
 	Path *probe = request->sides[1 - built];
 
 	return !side_can_raise(request, built) &&
-		   (accel_settings.force || streams_groups(probe, false) ||
-			most_time_to_build(request, built) <=
-				NEGLIGIBLE_NS + WASTED_SHARE * time_of_cost(certain_cost(probe)));
+		   pays_off(streams_groups(probe, false) ||
+					most_time_to_build(request, built) <=
+						NEGLIGIBLE_NS +
+							WASTED_SHARE * time_of_cost(certain_cost(probe)));
 }
 
 /*
@@ -335,15 +335,15 @@ build_input_for_workers(const JoinRequest *request, int built)
 	const RelOptInfo *table = side->parent;
 	Path *whole;
 
-	if (!shares_build(request) || accel_settings.force ||
-		request->side_rows[built] != SIDE_NO_ROWS || side->pathtype != T_SeqScan ||
+	if (!shares_build(request) || request->side_rows[built] != SIDE_NO_ROWS ||
+		side->pathtype != T_SeqScan ||
 		size_as_table(side) > (double) get_hash_memory_limit() ||
 		(whole = serial_version(side)) == NULL)
 		return side;
-	if (time_to_read_whole(request->root, whole) <= PRIVATE_SCAN_NS ||
-		(table->baserestrictinfo == NIL &&
-		 side->parallel_workers < MAX_PRIVATE_BUILDS &&
-		 request->sides[1 - built]->rows > side->rows))
+	if (risks_time(time_to_read_whole(request->root, whole) <= PRIVATE_SCAN_NS ||
+				   (table->baserestrictinfo == NIL &&
+					side->parallel_workers < MAX_PRIVATE_BUILDS &&
+					request->sides[1 - built]->rows > side->rows)))
 		return whole;
 	return side;
 }
@@ -371,22 +371,20 @@ join_same_inputs(const JoinRequest *request, int built)
 {
 	const Level *level = request->level;
 	Peeks peeks = peeks_for(request, built);
-	Demand on_probe = demand_for_all_batches(request->demand);
+	Demand on_probe = demand_on_probe_side(request);
 	Path *inputs[2];
 	HashJoinPath *path;
 
-	on_probe.may_stop =
-		(request->demand.may_stop && request->demand.order == NIL) ||
-		(peeks != PEEK_NEITHER && built == INNER_SIDE && !accel_settings.force &&
-		 peek_may_build_in_vain(request)) ||
-		(peeks != PEEK_NEITHER && streams_groups(request->sides[1 - built], true));
-	on_probe.could_stop = on_probe.may_stop ||
-						  (request->demand.could_stop && request->demand.order == NIL);
+	/* Where a peek could compute much, the probe side is planned for its first row. */
+	if (peeks != PEEK_NEITHER &&
+		(streams_groups(request->sides[1 - built], true) ||
+		 risks_time(built == INNER_SIDE && peek_may_build_in_vain(request))))
+		on_probe.stop = STOP_LIKELY;
 	inputs[1 - built] = rewrite_path(level, request->sides[1 - built], on_probe);
 	inputs[built] = rewrite_path(level, build_input_for_workers(request, built),
 								 demand_for_all_batches(request->demand));
 	path = hash_join_path(request, inputs, built);
-	path->accel.spec.peeks = peeks;
+	hash_join_spec(path->accel.spec)->peeks = peeks;
 	note_refusal(level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(level, (Path *) path, request->demand);
 }
@@ -399,7 +397,7 @@ divided_inner_side(const JoinRequest *request)
 	int workers = request->stock->path.parallel_workers;
 
 	if (workers == 0 || shares_build(request) || !enable_parallel_hash ||
-		request->demand.could_stop || request->demand.is_repeated ||
+		request->demand.stop >= STOP_POSSIBLE || request->demand.is_repeated ||
 		inner->pathtype == T_SeqScan || workers_for(inner) == 0 ||
 		(starts_with_outer_row(request) && side_can_raise(request, INNER_SIDE)))
 		return NULL;
@@ -410,34 +408,12 @@ static Path *
 join_with_divided_inner(const JoinRequest *request, Path *inner)
 {
 	Path *inputs[2] = {rewrite_path(request->level, request->sides[OUTER_SIDE],
-									demand_for_all_batches(request->demand)),
+									demand_on_probe_side(request)),
 					   inner};
 
 	return restore_order(request->level,
 						 (Path *) hash_join_path(request, inputs, INNER_SIDE),
 						 request->demand);
-}
-
-/* Only an aggregate above is sure to gain by it, unless we are forced. */
-static Path *
-forced_into_workers(const JoinRequest *request)
-{
-	Path *stock = &request->stock->path;
-	Demand demand = request->demand;
-	Path *partial;
-	Path *gather;
-
-	if (!accel_settings.force || stock->parallel_workers > 0 || demand.in_workers ||
-		demand.is_repeated || demand.order != NIL ||
-		(demand.could_stop && rel_can_raise(request->root, stock->parent)) ||
-		(partial = rewrite_for_workers(request->level, stock, workers_for(stock))) ==
-			NULL)
-		return NULL;
-	gather = (Path *) create_gather_path(request->root, stock->parent, partial,
-										 stock->pathtarget, NULL, &stock->rows);
-	take_estimates(gather, stock);
-	gather->parallel_safe = false;
-	return gather;
 }
 
 Path *
@@ -447,7 +423,7 @@ rewrite_join(const Level *level, JoinPath *stock, Demand demand, Refusal *refusa
 	Path *path;
 	int built;
 
-	if ((path = forced_into_workers(&request)) != NULL)
+	if ((path = forced_into_workers(level, &stock->path, demand)) != NULL)
 		return path;
 	if (IsA(stock, NestPath) && stock->innerjoinpath->param_info != NULL)
 		return rewrite_lookup_join(&request, refusal);
@@ -455,7 +431,10 @@ rewrite_join(const Level *level, JoinPath *stock, Demand demand, Refusal *refusa
 		(*refusal = refuse_same_inputs(&request)) != NULL)
 		return NULL;
 	built = side_to_build(&request);
-	if ((*refusal = refuse_building(&request, built)) != NULL)
+	*refusal = filter_allows_building(&request, built)
+				   ? unless_forced(refuse_spilling_side(&request, built))
+				   : "its filter could fail on pairs that PostgreSQL does not reach";
+	if (*refusal != NULL)
 		return NULL;
 	if ((path = colocated_for_workers(&request)) != NULL)
 		return path;

@@ -11,14 +11,4 @@
 extern Path *rewrite_join(const Level *level, JoinPath *stock, Demand demand,
 						  Refusal *refusal);
 
-static inline bool
-stops_at_first_match(const JoinPath *join)
-{
-	return join->inner_unique || join->jointype == JOIN_SEMI ||
-		   join->jointype == JOIN_ANTI;
-}
-
-/* Whether a merge join sorts all of one side itself, before it takes a row of it. */
-extern bool merge_join_sorts(const MergePath *join, bool is_inner);
-
 #endif

@@ -33,6 +33,7 @@
 
 #include "compat.h"
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/core/cost.h"
 #include "plan/core/declined.h"
 #include "plan/core/path_tree.h"
@@ -274,7 +275,7 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 
 	if (!accel_settings.enable_adaptive_join)
 		return "join_accel.enable_adaptive_join is off";
-	if (request->demand.may_stop)
+	if (request->demand.stop == STOP_LIKELY)
 		return "the query may stop before it has read both sides";
 
 	/* Each partition gets one more node, even if it is never run. */
@@ -389,9 +390,8 @@ side_to_build(const JoinRequest *request, const Lookup *lookup)
 	if (inner_size <= size_as_table(request->sides[OUTER_SIDE]) ||
 		!filter_allows_building(request, OUTER_SIDE))
 		return INNER_SIDE;
-	if (accel_settings.force)
-		return (request->demand.could_stop || streams_rows(request->root)) &&
-					   side_can_raise(request, OUTER_SIDE)
+	if (!keeps_stock_way())
+		return request->demand.stop > STOP_NEVER && side_can_raise(request, OUTER_SIDE)
 				   ? INNER_SIDE
 				   : OUTER_SIDE;
 	return inner_size <= (double) get_hash_memory_limit() &&
@@ -404,7 +404,7 @@ static Plan *
 plan_outer_rows(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 				List *clauses, List *children)
 {
-	CustomScan *plan = make_plan(&(NodeSpec){.kind = NODE_OUTER_ROWS}, tlist, NIL,
+	CustomScan *plan = make_plan(make_spec(NODE_OUTER_ROWS), tlist, NIL,
 								 get_tlist_exprs(tlist, true), NIL);
 
 	plan->flags = path->flags;
@@ -430,8 +430,10 @@ loop_over_outer_rows(const JoinRequest *request)
 }
 
 static void
-add_loop(const JoinRequest *request, const Lookup *lookup, int built, AccelPath *path)
+add_loop(const JoinRequest *request, const Lookup *lookup, int built,
+		 HashJoinPath *path)
 {
+	HashJoinSpec *spec = hash_join_spec(path->accel.spec);
 	double price = price_of_hashing(request, lookup, built);
 
 	/*
@@ -439,15 +441,14 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built, AccelPath 
 	 */
 	bool is_cached = IsA(request->stock->innerjoinpath, MemoizePath);
 
-	path->custom.custom_paths =
-		lappend(path->custom.custom_paths, loop_over_outer_rows(request));
-	path->spec.outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
-	path->spec.batch_price = microseconds(price);
-	path->spec.expected_rent = (int) Min(
+	path->accel.custom.custom_paths =
+		lappend(path->accel.custom.custom_paths, loop_over_outer_rows(request));
+	spec->outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
+	spec->node.batch_price = microseconds(price);
+	spec->expected_rent = (int) Min(
 		lookup_time(list_length(lookup->scans), lookup->nfetched), PG_INT32_MAX);
-	path->spec.row_price =
-		(int) spill_time(request->sides[OUTER_SIDE]->pathtarget->width);
-	path->spec.trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
+	spec->row_price = (int) spill_time(request->sides[OUTER_SIDE]->pathtarget->width);
+	spec->trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
 }
 
 Path *
@@ -461,20 +462,18 @@ rewrite_lookup_join(JoinRequest *request, Refusal *refusal)
 	int built;
 
 	if ((*refusal = refuse_lookup_join(request, &lookup)) != NULL ||
-		(!accel_settings.force &&
-		 (*refusal = refuse_adapting(request, &lookup)) != NULL))
+		(keeps_stock_way() && (*refusal = refuse_adapting(request, &lookup)) != NULL))
 		return NULL;
 	built = side_to_build(request, &lookup);
-	on_outer.may_stop = request->demand.may_stop && built == INNER_SIDE;
-	on_outer.could_stop =
-		request->demand.could_stop && (built == INNER_SIDE || !accel_settings.force);
+	if (built == INNER_SIDE || keeps_stock_way())
+		on_outer.stop = request->demand.stop;
 	inputs[OUTER_SIDE] =
 		rewrite_path(request->level, request->sides[OUTER_SIDE], on_outer);
 
 	/* Its plan would have more columns than the loop gets to see. */
 	if (IsA(inputs[OUTER_SIDE], UniquePath) &&
 		((UniquePath *) inputs[OUTER_SIDE])->umethod == UNIQUE_PATH_SORT &&
-		!accel_settings.force)
+		keeps_stock_way())
 	{
 		*refusal = LOOKUP_REFUSAL;
 		return NULL;
@@ -482,13 +481,13 @@ rewrite_lookup_join(JoinRequest *request, Refusal *refusal)
 	inputs[INNER_SIDE] = scan_of_inner_table(
 		request, &lookup, built == OUTER_SIDE && enable_parallel_hash ? workers : 0);
 	path = hash_join_path(request, inputs, built);
-	if (!accel_settings.force)
+	if (keeps_stock_way())
 	{
-		add_loop(request, &lookup, built, &path->accel);
+		add_loop(request, &lookup, built, path);
 		return (Path *) path;
 	}
 	if (built == INNER_SIDE && side_can_raise(request, INNER_SIDE))
-		path->accel.spec.peeks = PEEK_PROBE_ROW;
+		hash_join_spec(path->accel.spec)->peeks = PEEK_PROBE_ROW;
 	note_refusal(request->level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(request->level, (Path *) path, request->demand);
 }

@@ -135,19 +135,18 @@ places_of_outputs(Plan *loop, List *columns)
 }
 
 static void
-add_key(NodeSpec *spec, const RestrictInfo *info, Relids probe, List *columns)
+add_key(JoinCondition *on, const RestrictInfo *info, Relids probe, List *columns)
 {
 	OpExpr *clause = castNode(OpExpr, info->clause);
 	int left = bms_is_subset(info->left_relids, probe) ? PROBE_SIDE : BUILD_SIDE;
 
-	spec->keys[left] =
-		lappend(spec->keys[left], respell(linitial(clause->args), columns));
-	spec->keys[1 - left] =
-		lappend(spec->keys[1 - left], respell(lsecond(clause->args), columns));
-	spec->key_operators =
-		lappend_oid(spec->key_operators,
+	on->keys[left] = lappend(on->keys[left], respell(linitial(clause->args), columns));
+	on->keys[1 - left] =
+		lappend(on->keys[1 - left], respell(lsecond(clause->args), columns));
+	on->operators =
+		lappend_oid(on->operators,
 					left == PROBE_SIDE ? clause->opno : get_commutator(clause->opno));
-	spec->key_collations = lappend_oid(spec->key_collations, clause->inputcollid);
+	on->collations = lappend_oid(on->collations, clause->inputcollid);
 }
 
 Plan *
@@ -156,7 +155,7 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 {
 	HashJoinPath *path = (HashJoinPath *) custom;
 	Relids probe = ((Path *) linitial(custom->custom_paths))->parent->relids;
-	NodeSpec spec = path->accel.spec;
+	HashJoinSpec *spec = copy_spec(path->accel.spec);
 	List *columns = NIL;
 	ListCell *cell;
 
@@ -165,15 +164,15 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 			columns,
 			get_tlist_exprs(((Plan *) list_nth(children, side))->targetlist, true));
 	if (list_length(children) > 2)
-		spec.stock_columns = places_of_outputs(lthird(children), columns);
+		spec->node.stock_columns = places_of_outputs(lthird(children), columns);
 	adopt_spelling((Node *) custom->path.pathtarget->exprs, columns);
 
 	foreach(cell, path->hash_clauses)
-		add_key(&spec, lfirst(cell), probe, columns);
-	spec.join_filter =
+		add_key(&spec->on, lfirst(cell), probe, columns);
+	spec->on.filter =
 		merge_row_lists((List *) respell((Node *) path->filter, columns), AND_EXPR);
-	plan_buckets(root, &path->accel, children, &spec);
-	return (Plan *) make_plan(&spec, tlist,
+	plan_buckets(root, &path->accel, children, &spec->node);
+	return (Plan *) make_plan(&spec->node, tlist,
 							  (List *) respell((Node *) path->qual, columns), columns,
 							  children);
 }

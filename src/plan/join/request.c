@@ -12,6 +12,7 @@
 
 #include "compat.h"
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/cost.h"
 #include "plan/core/path_tree.h"
@@ -26,17 +27,6 @@
 
 /* A semi join that builds its own rows goes through all pairs, not just to a match. */
 #define MAX_PAIRS_PER_ROW 16
-
-bool
-merge_join_sorts(const MergePath *join, bool is_inner)
-{
-	List *keys = is_inner ? join->innersortkeys : join->outersortkeys;
-	Path *input = is_inner ? join->jpath.innerjoinpath : join->jpath.outerjoinpath;
-
-	/* Input that is in order by the first key may be sorted incrementally. */
-	return keys != NIL &&
-		   (input->pathkeys == NIL || linitial(input->pathkeys) != linitial(keys));
-}
 
 static void
 describe_side(JoinRequest *request, int side, Path *path)
@@ -282,11 +272,10 @@ filter_allows_building(const JoinRequest *request, int side)
 		return true;
 	if (expr_can_raise((Node *) request->filter))
 		return false;
-	return accel_settings.force ||
-		   (side == INNER_SIDE && IsA(request->stock, HashPath)) ||
-		   pairs_with_equal_keys(request) <=
-			   MAX_PAIRS_PER_ROW * (request->sides[OUTER_SIDE]->parent->rows +
-									request->sides[INNER_SIDE]->parent->rows);
+	return pays_off((side == INNER_SIDE && IsA(request->stock, HashPath)) ||
+					pairs_with_equal_keys(request) <=
+						MAX_PAIRS_PER_ROW * (request->sides[OUTER_SIDE]->parent->rows +
+											 request->sides[INNER_SIDE]->parent->rows));
 }
 
 double
@@ -304,15 +293,15 @@ hash_join_path(const JoinRequest *request, Path *const *inputs, int built)
 	Path *build = inputs[built];
 	HashJoinPath *path = make_path(sizeof(HashJoinPath), plan_join,
 								   &request->stock->path, list_make2(probe, build));
+	HashJoinSpec *spec = make_spec(NODE_HASH_JOIN);
 
-	path->accel.spec = (NodeSpec){
-		.kind = NODE_HASH_JOIN,
-		.returns_pairs = request->returns_pairs,
-		.side_rows = {request->side_rows[1 - built], request->side_rows[built]},
-		.shares_build = probe->parallel_workers > 0 && build->parallel_workers > 0,
-		.distribution = can_broadcast(request->root, probe, build)
-							? DISTRIBUTION_BROADCAST
-							: DISTRIBUTION_NONE};
+	spec->returns_pairs = request->returns_pairs;
+	spec->side_rows[PROBE_SIDE] = request->side_rows[1 - built];
+	spec->side_rows[BUILD_SIDE] = request->side_rows[built];
+	spec->shares_build = probe->parallel_workers > 0 && build->parallel_workers > 0;
+	if (can_broadcast(request->root, probe, build))
+		spec->distribution = DISTRIBUTION_BROADCAST;
+	path->accel.spec = &spec->node;
 	path->hash_clauses = request->hash_clauses;
 	path->filter = request->filter;
 	path->qual = request->qual;

@@ -2,10 +2,10 @@
  * request.h
  *	  A stock join, described for the files that make a hash join of it.
  *
- *	join_request.c	what it computes, and whether we can compute that
- *	join.c			a hash join over the same inputs
- *	lookup_join.c	an adaptive join in place of a loop over an index
- *	join_plan.c		from the path to the plan
+ *	request.c	what it computes, and whether we can compute that
+ *	join.c		a hash join over the same inputs
+ *	lookup.c	an adaptive join in place of a loop over an index
+ *	plan.c			from the path to the plan
  */
 #ifndef PLAN_JOIN_REQUEST_H
 #define PLAN_JOIN_REQUEST_H
@@ -43,7 +43,7 @@ typedef struct HashJoinPath
 	List *qual;
 } HashJoinPath;
 
-/* join_request.c */
+/* request.c */
 
 extern JoinRequest describe_join(const Level *level, JoinPath *stock, Demand demand);
 
@@ -66,15 +66,26 @@ extern bool filter_allows_building(const JoinRequest *request, int side);
 /* The estimated size of a table of all of a side's rows. */
 extern double size_as_table(const Path *side);
 
+/* If an order is asked for, a Sort above our join reads all rows. */
+static inline Demand
+demand_on_probe_side(const JoinRequest *request)
+{
+	Demand demand = demand_for_all_batches(request->demand);
+
+	if (request->demand.order == NIL)
+		demand.stop = request->demand.stop;
+	return demand;
+}
+
 /* "inputs" are our paths for the two sides. */
 extern HashJoinPath *hash_join_path(const JoinRequest *request, Path *const *inputs,
 									int built);
 
-/* lookup_join.c */
+/* lookup.c */
 
 extern Path *rewrite_lookup_join(JoinRequest *request, Refusal *refusal);
 
-/* join_plan.c */
+/* plan.c */
 
 extern bool target_can_be_planned(const JoinRequest *request);
 extern bool returns_input_columns(const JoinRequest *request, List *outputs);

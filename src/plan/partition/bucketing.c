@@ -21,9 +21,9 @@
 #include "utils/lsyscache.h"
 
 #include "expr/make_expr.h"
+#include "plan/force.h"
 #include "plan/core/workers.h"
 #include "plan/partition/bucketing.h"
-#include "settings.h"
 
 /* The datums of a hash partition's bound; the bounds are sorted by them. */
 #define HASH_MODULUS 0
@@ -121,7 +121,7 @@ bucketing_of(Path *path)
 bool
 buckets_occupy_workers(const Bucketing *bucketing, int workers)
 {
-	return accel_settings.force || bucketing->spread >= parallel_divisor(workers);
+	return pays_off(bucketing->spread >= parallel_divisor(workers));
 }
 
 /* From PostgreSQL 16 a Var is marked with the outer joins below it; ignore that. */
@@ -246,13 +246,11 @@ make_joins_parallel_aware(const NodeSpec *spec, List *children)
 	for (int i = 0; i < count_bucketed_children(spec, children); i++)
 	{
 		CustomScan *join = list_nth(children, i);
-		NodeSpec join_spec;
 
 		if (spec->partition_buckets[i] != NIL)
 			continue;
 		join->scan.plan.parallel_aware = true;
-		join_spec = plan_spec(&join->scan.plan);
-		make_joins_parallel_aware(&join_spec, join->custom_plans);
+		make_joins_parallel_aware(plan_spec(&join->scan.plan), join->custom_plans);
 	}
 }
 

@@ -160,7 +160,7 @@ add_key(List *keys, BucketKey key)
 
 /* Add those of one side's keys that reach the join's output. */
 static List *
-add_output_keys(List *output, List *keys, const NodeSpec *spec, int side)
+add_output_keys(List *output, List *keys, const HashJoinSpec *spec, int side)
 {
 	bool null_extended =
 		spec->returns_pairs && spec->side_rows[1 - side] == SIDE_UNMATCHED_ROWS;
@@ -179,7 +179,7 @@ add_output_keys(List *output, List *keys, const NodeSpec *spec, int side)
 }
 
 static const Bucketing *
-output_bucketing(const JoinRequest *request, const NodeSpec *spec, Bucketing probe,
+output_bucketing(const JoinRequest *request, const HashJoinSpec *spec, Bucketing probe,
 				 List *build_keys)
 {
 	Bucketing *output;
@@ -206,9 +206,9 @@ colocate(const JoinRequest *request, AccelPath *path, const BucketedPath *sides)
 	groups.nbuckets = count_groups(sides);
 	groups.spread =
 		Min(groups.nbuckets, Min(groups.spread, sides[BUILD_SIDE].bucketing->spread));
-	path->spec.distribution = DISTRIBUTION_COLOCATED;
-	path->spec.bucket_groups = groups.nbuckets;
-	path->bucketing = output_bucketing(request, &path->spec, groups,
+	hash_join_spec(path->spec)->distribution = DISTRIBUTION_COLOCATED;
+	path->spec->bucket_groups = groups.nbuckets;
+	path->bucketing = output_bucketing(request, hash_join_spec(path->spec), groups,
 									   sides[BUILD_SIDE].bucketing->keys);
 }
 
@@ -236,7 +236,7 @@ broadcast_bucketing(const JoinRequest *request, const AccelPath *path,
 	ListCell *cell;
 
 	/* Build rows on their own are in no bucket, and spilled ones would be reread. */
-	if (path->spec.side_rows[BUILD_SIDE] != SIDE_NO_ROWS ||
+	if (hash_join_spec(path->spec)->side_rows[BUILD_SIDE] != SIDE_NO_ROWS ||
 		whole_table_size(build) > (double) get_hash_memory_limit())
 		return NULL;
 
@@ -255,7 +255,7 @@ broadcast_bucketing(const JoinRequest *request, const AccelPath *path,
 					(BucketKey){column, operand_of(info, build->parent, false)});
 		}
 	}
-	return output_bucketing(request, &path->spec, *probe, build_keys);
+	return output_bucketing(request, hash_join_spec(path->spec), *probe, build_keys);
 }
 
 bool
@@ -279,7 +279,7 @@ distribute_join(const JoinRequest *request, AccelPath *path)
 	if (both_are_partitioned(request) &&
 		(refusal = refuse_colocation(request, sides)) == NULL)
 		colocate(request, path, sides);
-	else if (path->spec.distribution == DISTRIBUTION_BROADCAST &&
+	else if (hash_join_spec(path->spec)->distribution == DISTRIBUTION_BROADCAST &&
 			 sides[PROBE_SIDE].bucketing != NULL)
 		path->bucketing =
 			broadcast_bucketing(request, path, sides[PROBE_SIDE].bucketing);
@@ -291,10 +291,10 @@ share_bucket_groups(Path *serial, const Path *partial)
 {
 	AccelPath *path = (AccelPath *) serial;
 
-	if (path->spec.bucket_groups == 0 || path->bucketing == NULL ||
+	if (path->spec->bucket_groups == 0 || path->bucketing == NULL ||
 		!buckets_occupy_workers(path->bucketing, partial->parallel_workers))
 		return false;
-	path->spec.claims_groups = true;
+	path->spec->claims_groups = true;
 	path->bucketing = NULL;
 	serial->parallel_aware = true;
 	serial->parallel_workers = partial->parallel_workers;

@@ -18,6 +18,7 @@
 #include "optimizer/tlist.h"
 
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/cost.h"
 #include "plan/core/path.h"
@@ -33,9 +34,6 @@
  */
 #define MAX_SEARCH_SHARE 0.125
 #define MAX_FOUND_SHARE 0.4
-
-/* Forced, a small table is searched as if it had so many pages. */
-#define LEAST_FORCED_PAGES 8192
 
 /* Handing over so many columns takes no longer than a batch filter saves. */
 #define NARROW_COLUMNS 4
@@ -105,10 +103,9 @@ conditions_by_risk(List *restrictions, bool can_raise)
 
 /* Every parallel worker searches for itself. */
 static void
-allow_searches(NodeSpec *spec, const Path *path)
+allow_searches(ScanSpec *spec, const Path *path)
 {
-	double npages =
-		Max(path->parent->pages, accel_settings.force ? LEAST_FORCED_PAGES : 0);
+	double npages = pages_to_search_for(path->parent);
 	ListCell *cell;
 
 	if (!enable_indexscan || !enable_bitmapscan)
@@ -131,15 +128,15 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 		  List *clauses, List *children)
 {
 	ScanPath *path = (ScanPath *) custom;
-	NodeSpec spec = path->accel.spec;
+	ScanSpec *spec = copy_spec(path->accel.spec);
 	CustomScan *plan;
 	ListCell *cell;
 
-	allow_searches(&spec, &custom->path);
+	allow_searches(spec, &custom->path);
 	clauses = list_difference_ptr(clauses, path->first);
 	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)
-		spec.stock_columns = lappend_int(
-			spec.stock_columns,
+		spec->node.stock_columns = lappend_int(
+			spec->node.stock_columns,
 			castNode(Var, lfirst_node(TargetEntry, cell)->expr)->varattno - 1);
 	foreach(cell, path->is_safe_part ? clauses : NIL)
 	{
@@ -147,7 +144,7 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 			list_member(path->omitted, lfirst_node(RestrictInfo, cell)->clause))
 			clauses = foreach_delete_current(clauses, cell);
 	}
-	plan = make_plan(&spec, tlist,
+	plan = make_plan(&spec->node, tlist,
 					 list_concat(order_scan_conjuncts(root, rel, path->first),
 								 order_scan_conjuncts(root, rel, clauses)),
 					 NIL, children);
@@ -160,8 +157,8 @@ scan_path(const Path *model, List *first)
 {
 	ScanPath *path = make_path(sizeof(ScanPath), plan_scan, model, NIL);
 
-	path->accel.spec.kind = NODE_SCAN;
-	path->accel.spec.replaces_index = model->pathtype != T_SeqScan;
+	path->accel.spec = make_spec(NODE_SCAN);
+	scan_spec(path->accel.spec)->replaces_index = model->pathtype != T_SeqScan;
 	path->first = first;
 	return path;
 }
@@ -194,11 +191,8 @@ gains_by_batches(const Level *level, const Path *stock, Demand demand)
 	int ncolumns = list_length(stock->pathtarget->exprs);
 	List *conditions = stock->parent->baserestrictinfo;
 
-	if (accel_settings.force)
-		return true;
-
 	/* Rows that may raise an error and may not be wanted go one at a time. */
-	if (demand.may_stop && expr_can_raise((Node *) conditions) &&
+	if (demand.stop == STOP_LIKELY && expr_can_raise((Node *) conditions) &&
 		!contain_subplans((Node *) extract_actual_clauses(conditions, false)))
 		return false;
 	if (demand.takes_batches || (stock->pathtype == T_SeqScan &&
@@ -241,7 +235,7 @@ adaptive_scan(PlannerInfo *root, Path *stock, List *first)
 		child->pathtarget,
 		pull_var_clause((Node *) stock->pathtarget->exprs, PVC_RECURSE_PLACEHOLDERS));
 	path->accel.custom.custom_paths = list_make1(child);
-	path->accel.spec.batch_price =
+	path->accel.spec->batch_price =
 		microseconds(scan_time(root, stock->parent, conditions));
 	return (Path *) path;
 }
@@ -269,11 +263,11 @@ rewrite_index_scan(const Level *level, Path *stock, Demand demand)
 
 	if (refuse_leaving_index() != NULL || !can_bypass_index(level->root, stock, &first))
 		return NULL;
-	if (accel_settings.force)
+	if (!keeps_stock_way())
 		return can_leave_order(level, stock, demand)
 				   ? restore_order(level, (Path *) scan_path(stock, first), demand)
 				   : NULL;
-	if (demand.order != NIL || demand.may_stop)
+	if (demand.order != NIL || demand.stop == STOP_LIKELY)
 		return NULL;
 	if (demand.takes_batches && batches_beat_whole_index(level->root, stock))
 		return (Path *) scan_path(stock, first);
@@ -284,7 +278,8 @@ Path *
 rewrite_scan(const Level *level, Path *stock, Demand demand)
 {
 	if (stock->param_info != NULL || !is_worth_a_node(level, stock, demand) ||
-		!gains_by_batches(level, stock, demand) || !can_scan(level->root, stock))
+		!pays_off(gains_by_batches(level, stock, demand)) ||
+		!can_scan(level->root, stock))
 		return NULL;
 	return stock->pathtype == T_SeqScan ? (Path *) scan_path(stock, NIL)
 										: rewrite_index_scan(level, stock, demand);

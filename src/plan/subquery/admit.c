@@ -14,8 +14,9 @@
 #include "optimizer/optimizer.h"
 
 #include "expr/expr.h"
+#include "plan/force.h"
 #include "plan/subquery/subquery.h"
-#include "settings.h"
+#include "tree/risk.h"
 
 /* With fewer outer rows, or pairs of rows, PostgreSQL's hashed SubPlan does as well. */
 #define MIN_OUTER_ROWS 1000
@@ -42,21 +43,20 @@ is_worth_joining(Placement *placement, SubPlan *subplan, double outer_rows)
 
 	if (!is_candidate(subplan))
 		return false;
-	return accel_settings.force || !subplan->useHashTable ||
-		   outer_rows >= MIN_OUTER_ROWS ||
-		   (list_length(subplan->paramIds) > 1 && !subplan->unknownEqFalse &&
-			outer_rows * subquery->plan_rows >= MIN_PAIRS);
+	return pays_off(!subplan->useHashTable || outer_rows >= MIN_OUTER_ROWS ||
+					(list_length(subplan->paramIds) > 1 && !subplan->unknownEqFalse &&
+					 outer_rows * subquery->plan_rows >= MIN_PAIRS));
 }
 
 /* Hashed, a SubPlan computes all of its keys; else only as far as AND gets. */
 static Refusal
-refuse_risky_keys(const NodeSpec *spec, SubPlan *subplan, bool decorrelated)
+refuse_risky_keys(const MarkJoinSpec *spec, SubPlan *subplan, bool decorrelated)
 {
 	int first = decorrelated ? 0 : 1;
 
 	if (!subplan->useHashTable &&
-		expr_can_raise((Node *) list_make2(list_copy_tail(spec->keys[0], first),
-										   list_copy_tail(spec->keys[1], first))))
+		expr_can_raise((Node *) list_make2(list_copy_tail(spec->on.keys[0], first),
+										   list_copy_tail(spec->on.keys[1], first))))
 		return "a compared value could fail where PostgreSQL does not compute it";
 	return NULL;
 }
@@ -70,8 +70,8 @@ without_material(Plan *plan)
 static void
 survey_subquery(Placement *placement, const Splice *splice)
 {
-	SubplanFate *fate = &placement->fates[splice->spec.subplan_id - 1];
-	List *stock_call = splice->spec.stock_call;
+	SubplanFate *fate = &placement->fates[splice->spec->subplan_id - 1];
+	List *stock_call = splice->spec->stock_call;
 	Plan *subquery = without_material(splice->subquery);
 
 	if (fate->is_surveyed)
@@ -89,22 +89,22 @@ survey_subquery(Placement *placement, const Splice *splice)
 static Refusal
 guard_against_errors(Placement *placement, const Site *site, Splice *splice)
 {
-	NodeSpec *spec = &splice->spec;
+	MarkJoinSpec *spec = splice->spec;
 	const SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
 	bool decorrelated = fate->decorrelated;
-	bool keys_can_raise = expr_can_raise((Node *) spec->keys[BUILD_SIDE]);
+	bool keys_can_raise = expr_can_raise((Node *) spec->on.keys[BUILD_SIDE]);
 
 	spec->subquery_can_raise = keys_can_raise || fate->can_raise;
 	if (decorrelated && spec->subquery_can_raise)
 		return UNREACHED_REFUSAL;
 	spec->reads_sparingly = !site->subplan->useHashTable && spec->subquery_can_raise &&
 							(keys_can_raise || !fate->allows_read_ahead);
-	if (spec->reads_sparingly && spec->join_filter != NIL)
+	if (spec->reads_sparingly && spec->on.filter != NIL)
 		return UNREACHED_REFUSAL;
 
 	if ((spec->subquery_can_raise || spec->stock_call != NIL ||
 		 expr_can_raise(
-			 (Node *) list_make2(spec->keys[PROBE_SIDE], spec->join_filter))) &&
+			 (Node *) list_make2(spec->on.keys[PROBE_SIDE], spec->on.filter))) &&
 		(!find_guard(site->expr, site->subplan, &spec->guard) ||
 		 !expr_can_be_repeated((Node *) spec->guard) ||
 		 expr_has_effects(placement->effectful, (Node *) spec->guard)))
@@ -126,15 +126,14 @@ is_cheap_to_repeat(List *conjuncts)
 
 /* A large subquery is not worth reading if no row reaches it. */
 static Refusal
-guard_against_waste(const Site *site, NodeSpec *spec)
+guard_against_waste(const Site *site, MarkJoinSpec *spec)
 {
 	List *conjuncts;
 
-	if (find_guard(site->expr, site->subplan, &conjuncts) &&
-		is_cheap_to_repeat(conjuncts))
-		spec->guard = conjuncts;
-	else if (!accel_settings.force)
+	if (!find_guard(site->expr, site->subplan, &conjuncts) ||
+		!is_cheap_to_repeat(conjuncts))
 		return "the rows that reach it cannot be told cheaply in advance";
+	spec->guard = conjuncts;
 	return NULL;
 }
 
@@ -146,18 +145,18 @@ guard_against_waste(const Site *site, NodeSpec *spec)
 static void
 plan_renting(Placement *placement, Surroundings around, Splice *splice)
 {
-	NodeSpec *spec = &splice->spec;
+	MarkJoinSpec *spec = splice->spec;
 	SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
 	Plan *subquery = without_material(splice->subquery);
 
-	spec->replaces_hash_table = splice->subplan->useHashTable && !accel_settings.force;
-	spec->rent_limit = fate->rent_limit;
+	spec->replaces_hash_table = splice->subplan->useHashTable && keeps_stock_way();
+	spec->rent_limit = keeps_stock_way() ? fate->rent_limit : 0;
 	spec->call_uses_index = fate->call_uses_index;
-	spec->streams_first = !accel_settings.force && !fate->decorrelated &&
-						  !splice->subplan->useHashTable && spec->join_filter == NIL &&
+	spec->streams_first = keeps_stock_way() && !fate->decorrelated &&
+						  !splice->subplan->useHashTable && spec->on.filter == NIL &&
 						  subquery->startup_cost < subquery->total_cost / 2;
 	fate->read_repeatedly |=
-		spec->reads_sparingly || (spec->streams_first && around.may_stop_early);
+		spec->reads_sparingly || (spec->streams_first && !around.is_drained);
 	if (spec->stock_call != NIL)
 		placement->fates[linitial_node(SubPlan, spec->stock_call)->plan_id - 1].rented =
 			true;
@@ -181,13 +180,12 @@ prepare_splice(Placement *placement, const Site *site, Surroundings around,
 		return false;
 	}
 
-	*splice = (Splice){subplan,
-					   subplan_plan(statement, subplan->plan_id),
-					   {.subplan_id = subplan->plan_id},
-					   site->outer_rows,
+	*splice = (Splice){subplan, subplan_plan(statement, subplan->plan_id),
+					   make_spec(NODE_MARK_JOIN), site->outer_rows,
 					   .in_parallel = around.in_parallel};
+	splice->spec->subplan_id = subplan->plan_id;
 	if (refusal == NULL)
-		refusal = describe_test(subplan, &splice->spec);
+		refusal = describe_test(subplan, splice->spec);
 	if (refusal == NULL)
 		survey_subquery(placement, splice);
 	if (refusal == NULL &&
@@ -196,7 +194,7 @@ prepare_splice(Placement *placement, const Site *site, Surroundings around,
 	if (refusal == NULL)
 		refusal = guard_against_errors(placement, site, splice);
 	if (refusal == NULL)
-		refusal = guard_against_waste(site, &splice->spec);
+		refusal = unless_forced(guard_against_waste(site, splice->spec));
 	if (refusal == NULL && files_are_limited())
 		refusal = refuse_spilling(pages_read_by(statement, site->plan) +
 								  pages_read_by(statement, splice->subquery));
@@ -209,8 +207,8 @@ prepare_splice(Placement *placement, const Site *site, Surroundings around,
 	if (placement->last_node_id < 0)
 		placement->last_node_id = last_plan_node_id(statement);
 	splice->plan_node_id = ++placement->last_node_id;
-	splice->spec.builds_outer =
-		outer_is_smaller(&splice->spec, site->outer_rows, splice->subquery);
+	splice->spec->builds_outer =
+		outer_is_smaller(splice->spec, site->outer_rows, splice->subquery);
 	plan_renting(placement, around, splice);
 	fate->joined = true;
 	return true;

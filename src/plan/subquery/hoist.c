@@ -18,14 +18,13 @@
 static List *
 essence_of(Plan *join)
 {
-	NodeSpec spec = plan_spec(join);
-	List *private;
-	List *exprs;
+	MarkJoinSpec *spec = mark_join_spec(plan_spec(join));
+	CustomScan *neutral = makeNode(CustomScan);
 
-	spec.builds_outer = false;
-	spec_encode(&spec, &private, &exprs);
-	return list_make5(private, exprs, join->qual, output_of(join),
-					  vars_like(OUTER_VAR, output_of(join->lefttree)));
+	spec->builds_outer = false;
+	store_spec(&neutral->scan.plan, &spec->node);
+	return list_make5(neutral->custom_private, neutral->custom_exprs, join->qual,
+					  output_of(join), vars_like(OUTER_VAR, output_of(join->lefttree)));
 }
 
 static bool
@@ -60,7 +59,7 @@ hoist_join(Plan *plan, PlannedStmt *statement, const Bitmapset *effectful)
 {
 	double outer_rows = 0;
 	Plan *join;
-	NodeSpec spec;
+	MarkJoinSpec *spec;
 	ListCell *cell;
 
 	if (IsA(plan, Append)
@@ -85,10 +84,9 @@ hoist_join(Plan *plan, PlannedStmt *statement, const Bitmapset *effectful)
 	if (IsA(plan, Append))
 		plan->plan_rows = outer_rows;
 
-	spec = plan_spec(join);
-	spec.builds_outer = outer_is_smaller(&spec, plan->plan_rows,
-										 subplan_plan(statement, spec.subplan_id));
-	spec_encode(&spec, &((CustomScan *) join)->custom_private,
-				&((CustomScan *) join)->custom_exprs);
+	spec = mark_join_spec(plan_spec(join));
+	spec->builds_outer = outer_is_smaller(spec, plan->plan_rows,
+										  subplan_plan(statement, spec->subplan_id));
+	store_spec(join, &spec->node);
 	return join;
 }

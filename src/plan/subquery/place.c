@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "plan/subquery/subquery.h"
+#include "tree/traits.h"
 #include "tree/walk.h"
 
 /* The planner expects a SubPlan to keep half of the rows. */
@@ -29,71 +30,47 @@ is_stock_join(Plan *plan)
 	return IsA(plan, NestLoop) || IsA(plan, MergeJoin) || IsA(plan, HashJoin);
 }
 
-static bool
-is_our_inner_join(Plan *plan)
+/* The filter of an inner join, stock's or ours; else NIL. */
+static List *
+inner_join_filter(Plan *plan)
 {
-	return plan_is_of_kind(plan, NODE_HASH_JOIN) &&
-		   plan_spec(plan).side_rows[0] == SIDE_NO_ROWS &&
-		   plan_spec(plan).side_rows[1] == SIDE_NO_ROWS;
+	HashJoinSpec *spec;
+
+	if (is_stock_join(plan))
+		return ((Join *) plan)->jointype == JOIN_INNER ? ((Join *) plan)->joinqual
+													   : NIL;
+	if (!plan_is_of_kind(plan, NODE_HASH_JOIN))
+		return NIL;
+	spec = hash_join_spec(plan_spec(plan));
+	return spec->side_rows[0] == SIDE_NO_ROWS && spec->side_rows[1] == SIDE_NO_ROWS
+			   ? spec->on.filter
+			   : NIL;
 }
 
 static Surroundings
-surroundings_below(Plan *plan, Plan **child, Surroundings around)
+surroundings_below(Plan *plan, int child, Surroundings around)
 {
-	if (IsA(plan, MergeJoin) && child == &plan->righttree)
+	if (IsA(plan, MergeJoin) && child > 0)
 		around.pinned = "a merge join reads its input more than once";
 	else if (IsA(plan, CustomScan) && !plan_is_accelerated(plan))
 		around.pinned = "it is below another extension's node";
-	else if (!IsA(plan, Append) && !IsA(plan, Limit) && !IsA(plan, LockRows) &&
-			 !IsA(plan, Result) && !IsA(plan, SubqueryScan))
+	else if (!plan_has_trait(plan, PASSES_POSITION) && !IsA(plan, LockRows))
 		around.pinned = NULL;
 
 	around.in_buckets = plan_is_accelerated(plan) && !is_subquery_join(plan) &&
-						(around.in_buckets || plan_spec(plan).bucket_groups > 0);
+						(around.in_buckets || plan_spec(plan)->bucket_groups > 0);
 	around.in_parallel |= IsA(plan, Gather) || IsA(plan, GatherMerge);
-	if (IsA(plan, Limit) || is_stock_join(plan))
-		around.may_stop_early = true;
-	else if (IsA(plan, Sort) || IsA(plan, Hash) || IsA(plan, ModifyTable) ||
-			 plan_is_of_kind(plan, NODE_AGGREGATE) ||
-			 (IsA(plan, Agg) && ((Agg *) plan)->aggstrategy != AGG_SORTED))
-		around.may_stop_early = false;
+	around.is_drained = is_drained_below(plan_reading(plan, child), around.is_drained);
 	return around;
 }
 
-/* Whether the node's qual and target list may be done by a node above it. */
 static bool
 can_be_split(Plan *plan)
 {
-	switch (nodeTag(plan))
-	{
-		case T_CustomScan:
-			return plan_is_accelerated(plan);
-		case T_ForeignScan:
-			return !plan->async_capable &&
-				   ((ForeignScan *) plan)->operation == CMD_SELECT;
-		case T_Agg:
-		case T_BitmapHeapScan:
-		case T_CteScan:
-		case T_FunctionScan:
-		case T_Gather:
-		case T_GatherMerge:
-		case T_Group:
-		case T_IndexOnlyScan:
-		case T_IndexScan:
-		case T_NamedTuplestoreScan:
-		case T_Result:
-		case T_SampleScan:
-		case T_SeqScan:
-		case T_SubqueryScan:
-		case T_TableFuncScan:
-		case T_TidRangeScan:
-		case T_TidScan:
-		case T_ValuesScan:
-		case T_WorkTableScan:
-			return true;
-		default:
-			return is_stock_join(plan);
-	}
+	if (IsA(plan, ForeignScan) &&
+		(plan->async_capable || ((ForeignScan *) plan)->operation != CMD_SELECT))
+		return false;
+	return plan_has_trait(plan, CAN_BE_SPLIT);
 }
 
 static bool
@@ -144,22 +121,25 @@ flat_copy(Plan *join)
 static Plan *
 with_filter_exposed(Placement *placement, Plan *plan)
 {
-	if (is_stock_join(plan) && ((Join *) plan)->jointype == JOIN_INNER)
-	{
-		Join *join = (Join *) (plan = flat_copy(plan));
-		List *filter = filter_before_subplans(placement, plan, join->joinqual);
+	List *whole = inner_join_filter(plan);
+	List *filter;
 
+	if (whole == NIL)
+		return plan;
+	plan = flat_copy(plan);
+	filter = filter_before_subplans(placement, plan, whole);
+	if (is_stock_join(plan))
+	{
 		/* A moved condition may be the one that made the match unique. */
-		join->inner_unique &= filter == join->joinqual;
-		join->joinqual = filter;
+		((Join *) plan)->inner_unique &= filter == whole;
+		((Join *) plan)->joinqual = filter;
 	}
-	else if (is_our_inner_join(plan))
+	else
 	{
-		CustomScan *join = (CustomScan *) (plan = flat_copy(plan));
-		NodeSpec spec = plan_spec(plan);
+		HashJoinSpec *spec = hash_join_spec(plan_spec(plan));
 
-		spec.join_filter = filter_before_subplans(placement, plan, spec.join_filter);
-		spec_encode(&spec, &join->custom_private, &join->custom_exprs);
+		spec->on.filter = filter;
+		store_spec(plan, &spec->node);
 	}
 	return plan;
 }
@@ -213,7 +193,7 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 	Splice splice;
 	ListCell *cell;
 
-	around = surroundings_below(plan, NULL, around);
+	around = surroundings_below(plan, 0, around);
 	if (around.in_buckets)
 		around.pinned = BUCKETS_REFUSAL;
 	foreach(cell, subplans_of_arguments(plan))
@@ -246,14 +226,8 @@ note_correlated_calls(Placement *placement, Plan *plan, List *subplans, double r
 static List *
 subplans_of_rows(Plan *plan)
 {
-	List *filter = NIL;
-
-	if (is_stock_join(plan) && ((Join *) plan)->jointype == JOIN_INNER)
-		filter = ((Join *) plan)->joinqual;
-	else if (is_our_inner_join(plan))
-		filter = plan_spec(plan).join_filter;
 	return subplans_outside_aggregates(
-		(Node *) list_make3(filter, plan->qual, plan->targetlist));
+		(Node *) list_make3(inner_join_filter(plan), plan->qual, plan->targetlist));
 }
 
 static bool
@@ -322,7 +296,7 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 	CHECK_FOR_INTERRUPTS();
 	foreach(cell, child_places(plan))
 		place_in_tree(placement, lfirst(cell),
-					  surroundings_below(plan, lfirst(cell), around));
+					  surroundings_below(plan, foreach_current_index(cell), around));
 
 	if ((IsA(plan, Append) || IsA(plan, Limit)) && !around.in_buckets)
 	{
@@ -341,8 +315,8 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 static Surroundings
 surroundings_of_top(int cursor_options)
 {
-	Surroundings around = {.may_stop_early =
-							   !(cursor_options & CURSOR_OPT_PARALLEL_OK)};
+	Surroundings around = {.is_drained =
+							   (cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
 
 	if ((cursor_options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN)) ||
 		!(cursor_options & (CURSOR_OPT_NO_SCROLL | CURSOR_OPT_PARALLEL_OK)))
@@ -359,8 +333,7 @@ place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates)
 	foreach(cell, statement->subplans)
 	{
 		if (lfirst(cell) != NULL)
-			place_in_tree(&placement, (Plan **) &lfirst(cell),
-						  (Surroundings){.may_stop_early = true});
+			place_in_tree(&placement, (Plan **) &lfirst(cell), (Surroundings){0});
 	}
 	place_in_tree(&placement, &statement->planTree,
 				  surroundings_of_top(cursor_options));

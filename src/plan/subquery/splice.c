@@ -137,9 +137,9 @@ rewritten(List *exprs, Rewrite *rewrite)
 }
 
 bool
-outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery)
+outer_is_smaller(const MarkJoinSpec *spec, double outer_rows, Plan *subquery)
 {
-	return spec->join_filter == NIL &&
+	return spec->on.filter == NIL &&
 		   outer_rows * OUTER_BUILD_RATIO < subquery->plan_rows;
 }
 
@@ -158,16 +158,17 @@ take_place_of(Plan *join, const Plan *model)
 static Plan *
 make_join(Plan *outer, Splice *splice, Rewrite *rewrite, List *tlist, List *qual)
 {
-	NodeSpec spec = splice->spec;
+	MarkJoinSpec *spec = splice->spec;
 	Plan *join;
 
 	for (int side = 0; side < 2; side++)
-		spec.keys[side] = rewritten(spec.keys[side], rewrite);
-	spec.join_filter = rewritten(spec.join_filter, rewrite);
-	spec.guard = rewritten(spec.guard, rewrite);
-	spec.stock_call = rewritten(spec.stock_call, rewrite);
+		spec->on.keys[side] = rewritten(spec->on.keys[side], rewrite);
+	spec->on.filter = rewritten(spec->on.filter, rewrite);
+	spec->guard = rewritten(spec->guard, rewrite);
+	spec->stock_call = rewritten(spec->stock_call, rewrite);
 
-	join = (Plan *) make_plan(&spec, tlist, qual, scan_columns(outer, splice), NIL);
+	join =
+		(Plan *) make_plan(&spec->node, tlist, qual, scan_columns(outer, splice), NIL);
 	take_place_of(join, outer);
 	join->lefttree = outer;
 	join->plan_node_id = splice->plan_node_id;
@@ -195,20 +196,19 @@ is_anti_join(Node *conjunct, SubPlan *subplan)
 Plan *
 splice_above(Plan *plan, int conjunct, Splice *splice)
 {
-	NodeSpec *spec = &splice->spec;
+	MarkJoinSpec *spec = splice->spec;
 	List *qual = list_copy_tail(plan->qual, conjunct);
 	List *tlist = plan->targetlist;
 	Rewrite rewrite = {splice->subplan};
 	Plan *join;
 
-	spec->kind = NODE_MARK_JOIN;
 	if (qual != NIL && is_anti_join(linitial(qual), splice->subplan))
 	{
-		spec->kind = NODE_NULL_AWARE_ANTI;
+		spec->node.kind = NODE_NULL_AWARE_ANTI;
 		qual = list_delete_first(qual);
 	}
 
-	collect_leaves((Node *) list_make5(spec->keys[PROBE_SIDE], spec->join_filter,
+	collect_leaves((Node *) list_make5(spec->on.keys[PROBE_SIDE], spec->on.filter,
 									   spec->stock_call, qual, tlist),
 				   &rewrite.leaves);
 	rewrite.mark = result_of(splice->subplan, INDEX_VAR,
@@ -257,7 +257,6 @@ splice_below(Plan *aggregate, Splice *splice)
 	Rewrite rewrite = {splice->subplan, result_of(splice->subplan, varno, ninputs),
 					   vars_like(varno, outputs)};
 
-	splice->spec.kind = NODE_MARK_JOIN;
 	outputs =
 		lappend(outputs,
 				var_like(INDEX_VAR, ninputs + list_length(splice->subquery->targetlist),

@@ -22,6 +22,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "plan/force.h"
 #include "plan/core/declined.h"
 #include "plan/subquery/statement.h"
 #include "plan/subquery/subquery.h"
@@ -238,8 +239,8 @@ refuse_statement(void)
 static bool
 is_too_cheap(const Attempt *attempt)
 {
-	return !accel_settings.force && !attempt->decorrelates &&
-		   attempt->statement->planTree->total_cost < accel_settings.min_cost;
+	return !attempt->decorrelates &&
+		   is_below_min_cost(attempt->statement->planTree->total_cost);
 }
 
 /* Make the joins, unless there is a refusal for all, and see which SubPlans stay. */
@@ -298,11 +299,11 @@ refuse_candidate(const Candidate *candidate, SubLink *sublink, const Prospect *p
 		return "join_accel.enable_decorrelation is off";
 	if (refusal == NULL)
 		refusal = refuse_decorrelation(sublink);
-	if (refusal != NULL || accel_settings.force)
+	if (refusal != NULL)
 		return refusal;
-	if (prospect->uses_index && !is_correlated_by_equalities(sublink))
+	if (risks_time(prospect->uses_index && !is_correlated_by_equalities(sublink)))
 		return "an index may serve conditions that a hash table cannot";
-	return prospect->gain > 0 ? NULL : COST_REFUSAL;
+	return pays_off(prospect->gain > 0) ? NULL : COST_REFUSAL;
 }
 
 /*
@@ -338,16 +339,15 @@ choose_candidates(const Attempt *stock, Query *tagged)
 		candidate->refusal = prospect->is_called
 								 ? refuse_candidate(candidate, lfirst(cell), prospect)
 								 : "no join can be put where it is evaluated";
-		candidate->keeps_stock_call = !accel_settings.force || prospect->uses_index;
+		candidate->keeps_stock_call = keeps_stock_way() || prospect->uses_index;
 		if (candidate->refusal == NULL)
 		{
 			any = true;
 			gain += prospect->gain;
 		}
 	}
-	return any &&
-		   (accel_settings.force || gain > PLANNING_COST * cpu_operator_cost *
-											   list_length(stock->statement->rtable));
+	return any && pays_off(gain > PLANNING_COST * cpu_operator_cost *
+									  list_length(stock->statement->rtable));
 }
 
 /* Refuse the decorrelated sublinks that got no join; false if there are none. */

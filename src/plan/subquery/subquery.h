@@ -2,6 +2,15 @@
  * subquery.h
  *	  What the files that turn subqueries into joins share.
  *
+ * PostgreSQL runs an IN, NOT IN or EXISTS that it cannot make a semi or anti join as a
+ * SubPlan: an expression that runs the subquery, or looks into a hash table of it, once
+ * for each row.  Which sublinks end up so, and at which node, shows only in the
+ *finished plan.  So unlike our other nodes, a mark join is put into the plan and not
+ *into a path.
+ *
+ * An uncorrelated SubPlan can be replaced as it stands.  A correlated one must first be
+ * rewritten in the query, which is then planned again.
+ *
  *	statement.c		the attempts at planning
  *	sublinks.c		finding sublinks, and moving their correlation into their test
  *	price.c			what calls cost, against reading the subquery once
@@ -9,7 +18,7 @@
  *	admit.c			whether one may, and what guards it
  *	test.c			from a SubPlan's test to keys and a join filter
  *	guard.c			the condition under which a SubPlan is evaluated
- *	splice.c			putting the node into the plan
+ *	splice.c		putting the node into the plan
  *	hoist.c			moving it above an Append or a Limit
  *	plan_tree.c		looking into finished plans
  */
@@ -86,7 +95,7 @@ extern void set_rent_limit(SubplanFate *fate, PlannedStmt *statement, Plan *subq
 #define SUBQUERY_VAR ROWID_VAR
 
 /* Fills in the keys, the filter and the stock call. */
-extern Refusal describe_test(SubPlan *subplan, NodeSpec *spec);
+extern Refusal describe_test(SubPlan *subplan, MarkJoinSpec *spec);
 
 /* guard.c */
 
@@ -99,7 +108,7 @@ typedef struct Splice
 {
 	SubPlan *subplan;
 	Plan *subquery;
-	NodeSpec spec;
+	MarkJoinSpec *spec;
 	double outer_rows;
 	int plan_node_id;
 	bool in_parallel;
@@ -112,7 +121,8 @@ extern Plan *splice_above(Plan *plan, int conjunct, Splice *splice);
 extern void splice_below(Plan *aggregate, Splice *splice);
 
 /* Far fewer outer rows than the subquery has are the better side to build on. */
-extern bool outer_is_smaller(const NodeSpec *spec, double outer_rows, Plan *subquery);
+extern bool outer_is_smaller(const MarkJoinSpec *spec, double outer_rows,
+							 Plan *subquery);
 
 /* The join stands where "model" stood, as far as costs and parameters go. */
 extern void take_place_of(Plan *join, const Plan *model);
@@ -138,7 +148,7 @@ typedef struct Surroundings
 	Refusal pinned;	 /* why a scan must stay their direct input */
 	bool in_buckets; /* they run it one group of buckets at a time */
 	bool in_parallel;
-	bool may_stop_early;
+	bool is_drained;
 } Surroundings;
 
 /* A SubPlan, and where it is. */
@@ -185,20 +195,6 @@ static inline Plan *
 subplan_plan(PlannedStmt *statement, int plan_id)
 {
 	return list_nth(statement->subplans, plan_id - 1);
-}
-
-static inline bool
-plan_is_of_kind(const Plan *plan, NodeKind kind)
-{
-	return IsA(plan, CustomScan) &&
-		   ((const CustomScan *) plan)->methods == node_plan_methods(kind);
-}
-
-static inline bool
-is_subquery_join(const Plan *plan)
-{
-	return plan_is_of_kind(plan, NODE_MARK_JOIN) ||
-		   plan_is_of_kind(plan, NODE_NULL_AWARE_ANTI);
 }
 
 #endif

@@ -63,7 +63,7 @@ side_of(Node *operand)
 }
 
 static bool
-add_key(NodeSpec *spec, Node *term)
+add_key(JoinCondition *on, Node *term)
 {
 	OpExpr *op = (OpExpr *) term;
 	int left;
@@ -79,15 +79,15 @@ add_key(NodeSpec *spec, Node *term)
 		!op_strict(opno) || !comparison_can_be_hashed(op))
 		return false;
 
-	spec->keys[left] = lappend(spec->keys[left], linitial(op->args));
-	spec->keys[1 - left] = lappend(spec->keys[1 - left], lsecond(op->args));
-	spec->key_operators = lappend_oid(spec->key_operators, opno);
-	spec->key_collations = lappend_oid(spec->key_collations, op->inputcollid);
+	on->keys[left] = lappend(on->keys[left], linitial(op->args));
+	on->keys[1 - left] = lappend(on->keys[1 - left], lsecond(op->args));
+	on->operators = lappend_oid(on->operators, opno);
+	on->collations = lappend_oid(on->collations, op->inputcollid);
 	return true;
 }
 
 static void
-add_conditions(NodeSpec *spec, Expr *condition)
+add_conditions(MarkJoinSpec *spec, Expr *condition)
 {
 	ListCell *cell;
 
@@ -96,8 +96,8 @@ add_conditions(NodeSpec *spec, Expr *condition)
 		Node *term = lfirst(cell);
 
 		if ((is_opclause(term) && expr_can_raise((Node *) ((OpExpr *) term)->args)) ||
-			!add_key(spec, term))
-			spec->join_filter = lappend(spec->join_filter, term);
+			!add_key(&spec->on, term))
+			spec->on.filter = lappend(spec->on.filter, term);
 	}
 }
 
@@ -112,7 +112,7 @@ reads_anonymous_record(Node *node, void *unused)
 }
 
 Refusal
-describe_test(SubPlan *subplan, NodeSpec *spec)
+describe_test(SubPlan *subplan, MarkJoinSpec *spec)
 {
 	bool is_all = subplan->subLinkType == ALL_SUBLINK;
 	Node *test = name_subquery_columns(subplan->testexpr, subplan);
@@ -136,10 +136,10 @@ describe_test(SubPlan *subplan, NodeSpec *spec)
 	}
 	foreach(cell, comparisons)
 	{
-		if (!add_key(spec, lfirst(cell)))
+		if (!add_key(&spec->on, lfirst(cell)))
 			return "its comparison is not a hashable equality";
 	}
-	if (spec->key_operators == NIL)
+	if (spec->on.operators == NIL)
 		return "it has no hashable equality";
 
 	/* Where unknown may pass for false, no NULL needs a second look. */
@@ -147,6 +147,7 @@ describe_test(SubPlan *subplan, NodeSpec *spec)
 	if (spec->ncompared > MAX_COMPARED_COLUMNS)
 		return "it compares more than " CppAsString2(MAX_COMPARED_COLUMNS) " columns";
 
-	fix_opfuncids((Node *) list_make3(spec->keys[0], spec->keys[1], spec->join_filter));
+	fix_opfuncids(
+		(Node *) list_make3(spec->on.keys[0], spec->on.keys[1], spec->on.filter));
 	return NULL;
 }

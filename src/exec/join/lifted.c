@@ -1,9 +1,9 @@
 /*
- * filter.c
- *	  The lazy join filter.
+ * lifted.c
+ *	  The lazy join filter: its parts that read one side are computed once for each row.
  *
- * Each conjunct sees only the pairs that passed the ones before.  The largest
- * subexpressions that read one side are lifted out and become columns of the
+ * A row may be in many pairs.  So the largest subexpressions of the filter that
+ * read one side are lifted out and become columns of the
  * pairs.  Like any column, such a one is computed only when it is fetched, for
  * the pairs that reach it under all CASE and OR guards; so no row raises an
  * error unless a pair really brought it there.
@@ -19,7 +19,6 @@
 
 #include "exec/join/join.h"
 #include "expr/subexpr.h"
-
 #include "expr/make_expr.h"
 #include "settings.h"
 #include "vector/memory.h"
@@ -38,19 +37,6 @@ typedef struct Lifted
 	bool *known;
 	bool any_null;
 } Lifted;
-
-typedef struct JoinFilter
-{
-	VecContext context;
-	int nconjuncts;
-	VecExpr **conjuncts;
-	int *nreached; /* each conjunct, of the pairs at hand */
-	bool can_raise;
-	int slice_size;
-
-	MemoryContext caches[2];
-	int64 npairs; /* seen with this table */
-} JoinFilter;
 
 /* The side that all Vars of an expression belong to, or -1. */
 static int
@@ -85,7 +71,7 @@ lift(Expr *expr, void *context)
 static void
 add_lifted_columns(HashJoinNode *join)
 {
-	JoinFilter *filter = join->filter;
+	PairFilter *filter = join->filter;
 	ListCell *cell;
 
 	join->columns =
@@ -106,83 +92,19 @@ add_lifted_columns(HashJoinNode *join)
 void
 filter_init(HashJoinNode *join)
 {
-	List *conjuncts = join->node.spec.join_filter;
-	JoinFilter *filter;
-	ListCell *cell;
+	List *conjuncts = join->spec->on.filter;
 
 	if (conjuncts == NIL)
 		return;
-	join->filter = filter = palloc(sizeof(JoinFilter));
-	*filter =
-		(JoinFilter){.context = {&join->node.css.ss.ps, join->node.pool,
-								 create_context("join_accel filter"),
-								 .first_lazy_column = join->ncolumns},
-					 .nconjuncts = list_length(conjuncts),
-					 .conjuncts = palloc(sizeof(VecExpr *) * list_length(conjuncts)),
-					 .nreached = palloc(sizeof(int) * list_length(conjuncts)),
-					 .can_raise = expr_can_raise((Node *) conjuncts),
-					 .slice_size = Min(FIRST_SLICE_SIZE, join->node.pool->batch_size),
-					 .caches = {create_context("join_accel cache"),
-								create_context("join_accel cache")}};
+	join->filter = pair_filter_create(&join->node);
+	join->filter->context.first_lazy_column = join->ncolumns;
+	for (int side = 0; side < 2; side++)
+		join->lifted_values[side] = create_context("join_accel cache");
 
 	if (accel_settings.enable_lazy_filter)
 		conjuncts = replace_subexpressions(conjuncts, lift, join);
 	add_lifted_columns(join);
-	foreach(cell, conjuncts)
-		filter->conjuncts[foreach_current_index(cell)] =
-			vexpr_compile(lfirst(cell), &filter->context);
-}
-
-bool
-filter_can_raise(const HashJoinNode *join)
-{
-	return join->filter != NULL && join->filter->can_raise;
-}
-
-/* How many pairs to filter at once. */
-int
-filter_slice(const HashJoinNode *join)
-{
-	return join->filter ? join->filter->slice_size : join->node.pool->batch_size;
-}
-
-/* Narrow *rows to the pairs that pass, listed in "kept"; false if that gave up. */
-bool
-filter_pairs(HashJoinNode *join, Rows *rows, bool speculative, RowId *kept)
-{
-	JoinFilter *filter = join->filter;
-	int64 *counters = join->node.counters;
-
-	int npairs = rows->count;
-	int nrun = 0;
-
-	if (filter == NULL || npairs == 0)
-		return true;
-
-	filter->context.speculative = speculative;
-	filter->context.divisible = npairs > 1;
-	filter->context.gave_up = false;
-	for (; nrun < filter->nconjuncts && rows->count > 0 && !filter->context.gave_up;
-		 nrun++)
-	{
-		int nkept =
-			vexpr_select(filter->conjuncts[nrun], &join->pairs.batch, *rows, kept);
-
-		filter->nreached[nrun] = rows->count;
-		if (nkept < rows->count)
-			*rows = (Rows){kept, nkept};
-	}
-	filter->slice_size =
-		adapt_slice(Min(filter->slice_size, 2 * npairs), &filter->context);
-	MemoryContextReset(filter->context.values);
-	if (filter->context.gave_up)
-		return false;
-
-	for (int i = 0; i < nrun; i++)
-		counters[COUNT_PAIRS + i] += filter->nreached[i];
-	counters[COUNT_PAIRS_REMOVED] += npairs - rows->count;
-	filter->npairs += npairs;
-	return true;
+	pair_filter_compile(join->filter, conjuncts);
 }
 
 static bool
@@ -192,7 +114,7 @@ cache_has_room(HashJoinNode *join, int side, Size size)
 	Size room =
 		Max(MIN_CACHE_SIZE, (join->memory_limit - Min(used, join->memory_limit)) / 2);
 
-	return MemoryContextMemAllocated(join->filter->caches[side], false) + size <= room;
+	return MemoryContextMemAllocated(join->lifted_values[side], false) + size <= room;
 }
 
 static bool
@@ -209,7 +131,7 @@ start_cache(HashJoinNode *join, PairColumn *column)
 	if (!cache_has_room(join, column->side, size))
 		return false;
 
-	lifted->cells = array_resize(join->filter->caches[column->side], NULL, size);
+	lifted->cells = array_resize(join->lifted_values[column->side], NULL, size);
 	lifted->nulls = (bool *) (lifted->cells + nrows);
 	lifted->known = lifted->nulls + nrows;
 	lifted->any_null = false;
@@ -224,7 +146,8 @@ fill_cache(HashJoinNode *join, PairColumn *column, Rows pairs, Rows rows,
 {
 	Lifted *lifted = column->lifted;
 	const RowId *row_of_pair =
-		(column->side == join->build ? join->pairs.build : join->pairs.probe).ids;
+		(column->side == join->build ? join->pairs.list.build : join->pairs.list.probe)
+			.ids;
 	Rows missing = {buffer->ids, 0};
 	MemoryContext previous;
 	Vector values;
@@ -239,8 +162,8 @@ fill_cache(HashJoinNode *join, PairColumn *column, Rows pairs, Rows rows,
 		buffer->ids[missing.count++] = row_at(pairs, i);
 	}
 
-	values = vexpr_eval(lifted->expr, &join->pairs.batch, missing, buffer);
-	previous = MemoryContextSwitchTo(join->filter->caches[column->side]);
+	values = vexpr_eval(lifted->expr, &join->pairs.list.batch, missing, buffer);
+	previous = MemoryContextSwitchTo(join->lifted_values[column->side]);
 	for (int i = 0; i < missing.count; i++)
 	{
 		RowId row = row_of_pair[missing.ids[i]];
@@ -278,13 +201,13 @@ fetch_lifted(HashJoinNode *join, PairColumn *column, Rows pairs, VectorBuffer *o
 	Rows rows;
 
 	if (lifted->cells == NULL && !start_cache(join, column))
-		return vexpr_eval(lifted->expr, &join->pairs.batch, pairs, out);
+		return vexpr_eval(lifted->expr, &join->pairs.list.batch, pairs, out);
 
 	list = buffer_borrow(pool);
 	scratch = buffer_borrow(pool);
-	rows =
-		rows_within(column->side == join->build ? join->pairs.build : join->pairs.probe,
-					pairs, list->ids);
+	rows = rows_within(column->side == join->build ? join->pairs.list.build
+												   : join->pairs.list.probe,
+					   pairs, list->ids);
 	if (all_known(lifted, rows) || fill_cache(join, column, pairs, rows, scratch))
 		vector = vector_gather(
 			(Vector){lifted->cells, lifted->any_null ? lifted->nulls : NULL}, rows,
@@ -292,7 +215,7 @@ fetch_lifted(HashJoinNode *join, PairColumn *column, Rows pairs, VectorBuffer *o
 	else if (join->filter->context.gave_up)
 		vector = vector_of_nulls(pairs.count, out);
 	else
-		vector = vexpr_eval(lifted->expr, &join->pairs.batch, pairs, out);
+		vector = vexpr_eval(lifted->expr, &join->pairs.list.batch, pairs, out);
 	buffer_return(pool, scratch);
 	buffer_return(pool, list);
 	return vector;
@@ -302,7 +225,7 @@ fetch_lifted(HashJoinNode *join, PairColumn *column, Rows pairs, VectorBuffer *o
 void
 filter_forget_side(HashJoinNode *join, int side)
 {
-	JoinFilter *filter = join->filter;
+	PairFilter *filter = join->filter;
 
 	if (filter == NULL)
 		return;
@@ -311,7 +234,7 @@ filter_forget_side(HashJoinNode *join, int side)
 		if (join->columns[i].side == side)
 			join->columns[i].lifted->cells = NULL;
 	}
-	MemoryContextReset(filter->caches[side]);
+	MemoryContextReset(join->lifted_values[side]);
 	if (side == join->build)
 		filter->npairs = 0;
 }
