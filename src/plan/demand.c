@@ -5,8 +5,8 @@
  * Whether a path may be replaced depends on its consumer.  A hash join loses the order
  * of a merge join, reads rows that a LIMIT would have spared, and takes time to start
  * that a rescan pays again.  So the rewriting carries a Demand down from the top of
- *each query level.  How far a node reads its children is in tree/traits.c; the order
- *that it needs of them, and whether it repeats them, is worked out here.
+ * each query level.  How far a node reads its children is in tree/traits.c; the order
+ * that it needs of them, and whether it repeats them, is worked out here.
  */
 #include "postgres.h"
 

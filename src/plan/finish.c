@@ -13,8 +13,8 @@
 #include "jit/jit.h"
 #include "miscadmin.h"
 
-#include "plan/force.h"
 #include "plan/finish.h"
+#include "plan/force.h"
 #include "tree/spec.h"
 #include "tree/traits.h"
 #include "tree/walk.h"

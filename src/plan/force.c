@@ -8,7 +8,7 @@
  * a node would do.  It never touches the first, and it changes no cost or price.
  *
  * Only this file reads the setting.  A test that is about speed passes its answer
- *through one of these functions, so any test that does not is about correctness.
+ * through one of these functions, so any test that does not is about correctness.
  */
 #include "postgres.h"
 

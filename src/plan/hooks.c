@@ -16,11 +16,11 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
-#include "plan/force.h"
 #include "plan/core/declined.h"
 #include "plan/core/path.h"
 #include "plan/core/storage_probe.h"
 #include "plan/finish.h"
+#include "plan/force.h"
 #include "plan/hooks.h"
 #include "plan/rewrite.h"
 #include "plan/subquery/statement.h"

@@ -34,7 +34,7 @@ typedef struct SpecField
 #define COMMON_FIELDS \
 	NUMBER(NodeSpec, kind), \
 	NUMBER(NodeSpec, bucket_groups), \
-	NUMBER(NodeSpec, claims_groups), \
+	NUMBER(NodeSpec, claims_buckets), \
 	NUMBER(NodeSpec, batch_price), \
 	LIST(NodeSpec, partition_buckets[0]), \
 	LIST(NodeSpec, partition_buckets[1]), \
@@ -221,8 +221,7 @@ store_spec(Plan *plan, const NodeSpec *spec)
 	node->custom_private = lcons(numbers, lists);
 	node->custom_exprs = exprs;
 
-	/* This fails if a field is missing from its table.  make_spec zeroes the padding.
-	 */
+	/* This fails if a field is missing from its table. make_spec zeroes the padding. */
 	Assert(memcmp(plan_spec(plan), spec, layouts[spec->kind].size) == 0);
 }
 

@@ -69,7 +69,7 @@ typedef struct NodeSpec
 
 	/* Over partitioned tables, see exec/core/buckets.c. */
 	int bucket_groups;			/* 0 unless the node goes through them one by one */
-	bool claims_groups;			/* each parallel worker takes some of them */
+	bool claims_buckets;		/* each parallel worker takes some of them */
 	List *partition_buckets[2]; /* for a child that is an Append */
 
 	/* The last child of an adaptive node is stock's way of running it. */

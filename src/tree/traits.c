@@ -103,8 +103,7 @@ reading_of(NodeFacts node, int child)
 			if (child > 0)
 				return READS_ALL;
 
-			/* An empty table ends the join, unless that returns unmatched outer rows.
-			 */
+			/* Any other join ends if its table turns out empty. */
 			if (type == JOIN_LEFT || type == JOIN_FULL || type == JOIN_ANTI)
 				return READS_AS_ASKED;
 			break;

@@ -7,7 +7,7 @@
  * and all others are spilled; each partition is then aggregated like the input,
  * and may spill again.  A partial aggregate does not spill: it hands out its
  * groups and starts afresh.  One whose keys include a partition key finishes
- * each group of buckets before it reads the next.  For the last phase of a parallel
+ * each bucket group before it reads the next.  For the last phase of a parallel
  * aggregate, see shared.c.
  */
 #include "postgres.h"
@@ -286,7 +286,7 @@ refill_groups(AggNode *agg)
 	}
 	if (!next_bucket_group(&agg->node, &buckets))
 		return false;
-	input_select_group(&agg->input, buckets);
+	input_select_buckets(&agg->input, buckets);
 	fill_groups(agg, NULL, 0);
 	return true;
 }

@@ -1,6 +1,6 @@
 /*
  * buckets.c
- *	  Running a node over partitioned tables one group of buckets at a time.
+ *	  Running a node over partitioned tables one bucket group at a time.
  *
  * Each partition has a bucket number, and a group is the buckets that leave one
  * remainder.  A node selects a group in its inputs, reads them to their end,
@@ -42,9 +42,9 @@ struct PartitionReader
 bool
 next_bucket_group(AccelNode *node, BucketGroup *group)
 {
-	int64 turn = node->spec->claims_groups && node->shared != NULL
+	int64 turn = node->spec->claims_buckets && node->shared != NULL
 					 ? parallel_take_turn(node)
-					 : node->ngroups_begun++;
+					 : node->nbucket_groups_begun++;
 	int64 remainder = node->selection.remainder + turn * node->selection.modulus;
 
 	if (remainder >= node->spec->bucket_groups)
@@ -54,13 +54,13 @@ next_bucket_group(AccelNode *node, BucketGroup *group)
 }
 
 void
-node_select_group(AccelNode *node, BucketGroup group)
+node_select_buckets(AccelNode *node, BucketGroup group)
 {
 	if (node->css.ss.ps.chgParam != NULL)
 		ExecReScan(&node->css.ss.ps);
 	node->selection = group;
 	node_restart(node);
-	node->methods->select_group(node);
+	node->methods->select_buckets(node);
 }
 
 PartitionReader *

@@ -1,6 +1,6 @@
 /*
  * buckets.h
- *	  Running a node over partitioned tables one group of buckets at a time.
+ *	  Running a node over partitioned tables one bucket group at a time.
  */
 #ifndef EXEC_CORE_BUCKETS_H
 #define EXEC_CORE_BUCKETS_H
@@ -13,7 +13,7 @@ typedef struct PartitionReader PartitionReader;
 extern bool next_bucket_group(AccelNode *node, BucketGroup *group);
 
 /* Start a node anew, for the rows of one of its parent's groups. */
-extern void node_select_group(AccelNode *node, BucketGroup group);
+extern void node_select_buckets(AccelNode *node, BucketGroup group);
 
 /* "buckets" has a number for each partition that "child" was planned to read. */
 extern PartitionReader *partition_reader_create(PlanState *child, List *buckets);

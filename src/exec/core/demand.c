@@ -7,10 +7,9 @@
  * its rows, need not care.  Any other must evaluate with caution; see stage.c.
  *
  * Every node starts out cautious.  Just before a query first runs we walk its tree from
- * the top, and mark the drained nodes.  tree/traits.c says how far each stock node
- *reads its children.  Our own nodes pass the demand on themselves, since they may learn
- *more as they run: a join drains its probe side once its table turns out not to be
- *empty.
+ * the top, and mark the drained nodes. tree/traits.c says how far each stock node reads
+ * its children.  Our own nodes pass the demand on themselves, since they may learn more
+ * as they run: a join drains its probe side once its table turns out not to be empty.
  */
 #include "postgres.h"
 

@@ -345,12 +345,12 @@ restart_input(Input *input)
 }
 
 void
-input_select_group(Input *input, BucketGroup group)
+input_select_buckets(Input *input, BucketGroup group)
 {
 	restart_input(input);
 	if (input->partition_buckets == NIL)
 	{
-		node_select_group(as_accel_node(input->child), group);
+		node_select_buckets(as_accel_node(input->child), group);
 		input->expected_rows = input->child->plan->plan_rows / group.modulus;
 		return;
 	}

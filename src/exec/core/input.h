@@ -83,8 +83,8 @@ input_unread(Input *input, Batch *batch)
 /* During a rescan: whether the input might now give other rows. */
 extern bool input_changed(const Input *input);
 
-/* Start on the rows of one group of buckets.  The plan says where that is possible. */
-extern void input_select_group(Input *input, BucketGroup group);
+/* Start on the rows of one bucket group.  The plan says where that is possible. */
+extern void input_select_buckets(Input *input, BucketGroup group);
 
 /* Before its first batch: whether the selected group has no partition to read. */
 extern bool input_is_pruned(Input *input);

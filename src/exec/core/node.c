@@ -6,10 +6,11 @@
  * the node's stage, which applies the qual and the target list, and then to the parent.
  *
  * A stock parent gets rows, which row_output.c takes out of each batch.  A parent of
- *ours gets the batch itself.  But it too calls us through ExecProcNode, which can
- *return only a slot, so we return a token: a slot that holds nothing and stands for the
- *stage's current batch.  The parent redeems it at once (input.c).  Only an Append may
- *lie between the two, since it hands slots up unread; any other stock node would crash.
+ * ours gets the batch itself.  But it too calls us through ExecProcNode, which can
+ * return only a slot, so we return a token: a slot that holds nothing and stands for
+ * the stage's current batch.  The parent redeems it at once (input.c).  Only an Append
+ * may lie between the two, since it hands slots up unread; any other stock node would
+ * crash.
  */
 #include "postgres.h"
 
@@ -184,7 +185,7 @@ node_restart(AccelNode *node)
 	Assert(!node->token_is_out);
 	node->exhausted = false;
 	node->runs_stock_way = starts_in_stock_way(node);
-	node->ngroups_begun = 0;
+	node->nbucket_groups_begun = 0;
 	row_output_reset(node->rows);
 	stage_reset(&node->stage);
 }

@@ -51,7 +51,7 @@ typedef struct NodeMethods
 	bool (*push_filter)(AccelNode *node, int column, const RuntimeFilter *filter);
 
 	/* Start anew, for the rows of node->selection. */
-	void (*select_group)(AccelNode *node);
+	void (*select_buckets)(AccelNode *node);
 
 	/* A run of the executor has ended; another may follow. */
 	void (*pause)(AccelNode *node);
@@ -99,7 +99,7 @@ struct AccelNode
 	bool runs_stock_way; /* see next_stock_row */
 
 	BucketGroup selection; /* all buckets, unless the parent goes group by group */
-	int ngroups_begun;
+	int nbucket_groups_begun;
 
 	/* For a parent of ours: the token that stands for a batch, see input.c. */
 	bool hands_batches;

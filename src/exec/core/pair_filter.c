@@ -7,9 +7,9 @@
  * only the pairs that passed the ones before.
  *
  * A semi, anti or mark join needs only one pair of a run to pass, and PostgreSQL looks
- *no further.  To try one pair at a time would lose the batch, and to try all would
- *waste work.  So we take one pair from every run, then two from those still unmatched,
- *then four, which at most doubles the pairs seen.
+ * no further.  To try one pair at a time would lose the batch, and to try all would
+ * waste work.  So we take one pair from every run, then two from those still unmatched,
+ * then four, which at most doubles the pairs seen.
  *
  * From the second pass on, a pair may lie beyond its run's first match, and must then
  * not raise an error.  Those passes are speculative.  If one gives up, we go back to

@@ -3,22 +3,22 @@
  *	  A filter and a projection over batches.
  *
  * Every node has a stage for its qual and target list, and each of its inputs has one
- *for what the node wants of a child's rows.  A stage is fed a batch, its source, and
- *returns batches that are views of it: a list of the rows that passed, and a way to
- *fetch each output.  Outputs that are expressions are computed at once.  Plain columns
- *stay in the source until someone fetches them, and are read only for the rows asked
- *for.
+ * for what the node wants of a child's rows.  A stage is fed a batch, its source, and
+ * returns batches that are views of it: a list of the rows that passed, and a way to
+ * fetch each output.  Outputs that are expressions are computed at once.  Plain columns
+ * stay in the source until someone fetches them, and are read only for the rows asked
+ * for.
  *
  * The source is worked through in slices, which stay small while expressions produce
- *large values.  Each conjunct sees only the rows that passed the ones before.
+ * large values.  Each conjunct sees only the rows that passed the ones before.
  *
  * Unless the stage is drained, its consumer may stop at any row, and the rows after
- *that one must not raise an error.  A slice is then evaluated speculatively: kernels
- *run, as they never raise, but an expression gives up where it would call a function
- *that might. The rows that had come that far are deferred.  They go on one at a time,
- *each only when the consumer asks for more, which is just when PostgreSQL would
- *evaluate them.  Rows whose values turn out too large to be held together are deferred
- *too.
+ * that one must not raise an error.  A slice is then evaluated speculatively: kernels
+ * run, as they never raise, but an expression gives up where it would call a function
+ * that might.  The rows that had come that far are deferred.  They go on one at a time,
+ * each only when the consumer asks for more, which is just when PostgreSQL would
+ * evaluate them.  Rows whose values turn out too large to be held together are deferred
+ * too.
  */
 #include "postgres.h"
 

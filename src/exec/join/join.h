@@ -6,12 +6,12 @@
  * then probes that with one batch of the other side after another.  For each probe row
  * the lookup finds a run of build rows.  The join's output is only a list of pairs of
  * row numbers, whose columns are gathered when a node above fetches them.  Build rows
- *that the join returns on their own, such as the unmatched ones of a right join, come
- *last.
+ * that the join returns on their own, such as the unmatched ones of a right join, come
+ * last.
  *
  * There is one round if the build side fits in memory.  Else both sides are partitioned
  * to files, and there is a round for each partition, or for each chunk of a partition
- *that cannot be split.  A colocated join does all that once for each bucket group.
+ * that cannot be split.  A colocated join does all that once for each bucket group.
  *
  * Each file calls only those below it:
  *

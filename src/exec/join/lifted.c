@@ -18,8 +18,8 @@
 #include "utils/memutils.h"
 
 #include "exec/join/join.h"
-#include "expr/subexpr.h"
 #include "expr/make_expr.h"
+#include "expr/subexpr.h"
 #include "settings.h"
 #include "vector/memory.h"
 

@@ -5,7 +5,7 @@
  * The join is a state machine that resumes each time it is asked for a batch:
  *
  *	JOIN_STARTING		 Build the table, after a peek at the sides if stock would take
- *one. JOIN_PROBING		 Return the pairs of one probe batch after another.
+ * one.  JOIN_PROBING Return the pairs of one probe batch after another.
  *	JOIN_FINISHING		 Return the build rows that come on their own, if any do.
  *	JOIN_BETWEEN_ROUNDS	 Go on to the next spilled round or bucket group, or end.
  *
@@ -304,15 +304,15 @@ start_next_probe_batch(HashJoinNode *join)
 }
 
 static bool
-start_next_group(HashJoinNode *join)
+start_next_bucket_group(HashJoinNode *join)
 {
 	BucketGroup group;
 
 	end_join(&join->node);
 	while (next_bucket_group(&join->node, &group))
 	{
-		input_select_group(&probe_side(join)->input, group);
-		input_select_group(&build_side(join)->input, group);
+		input_select_buckets(&probe_side(join)->input, group);
+		input_select_buckets(&build_side(join)->input, group);
 		if (build_side(join)->rows == SIDE_UNMATCHED_ROWS ||
 			!input_is_pruned(&probe_side(join)->input))
 			return true;
@@ -346,7 +346,7 @@ next_join_batch(AccelNode *node)
 			case JOIN_BETWEEN_ROUNDS:
 				if (join->spilled && start_next_round(join))
 					join->phase = first_phase(join);
-				else if (is_colocated(join) && start_next_group(join))
+				else if (is_colocated(join) && start_next_bucket_group(join))
 					join->phase = JOIN_STARTING;
 				else
 				{
@@ -389,7 +389,7 @@ rescan_join(AccelNode *node)
 
 /* A broadcast table serves every group, unless it did not fit in memory. */
 static void
-select_join_group(AccelNode *node)
+select_join_buckets(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
 
@@ -401,7 +401,7 @@ select_join_group(AccelNode *node)
 		end_join(node);
 		input_rescan(&join->sides[BUILD_SIDE].input);
 	}
-	input_select_group(&join->sides[PROBE_SIDE].input, node->selection);
+	input_select_buckets(&join->sides[PROBE_SIDE].input, node->selection);
 }
 
 static void
@@ -445,7 +445,7 @@ const NodeMethods hash_join_methods = {
 	.explain = explain_join,
 	.pass_demand = pass_join_demand,
 	.push_filter = push_filter_through,
-	.select_group = select_join_group,
+	.select_buckets = select_join_buckets,
 	.shared_size = shared_join_size,
 	.shared_start = shared_join_start,
 	.shared_restart = shared_join_restart,

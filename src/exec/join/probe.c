@@ -8,9 +8,9 @@
  *
  * If every key is unique and there is no filter, the lookup's result is the list of
  * pairs already.  Otherwise each slice of pairs goes through the join filter.  Unless
- *the join is drained that is speculative, and the pairs of a slice that gives up are
- *taken again one at a time.  Outer joins note which rows of either side have found a
- *match.
+ * the join is drained that is speculative, and the pairs of a slice that gives up are
+ * taken again one at a time.  Outer joins note which rows of either side have found a
+ * match.
  */
 #include "postgres.h"
 

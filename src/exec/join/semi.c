@@ -5,7 +5,7 @@
  * Without a join filter, the lookup decides every row.  With one, we search each row's
  * run for a first match (core/pair_filter.c).  If the consumer may stop, that search
  * leaves rows undecided rather than risk an error.  Each of those is then decided
- *alone, once the rows before it have been returned and the consumer asks for more.
+ * alone, once the rows before it have been returned and the consumer asks for more.
  */
 #include "postgres.h"
 

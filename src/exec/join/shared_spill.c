@@ -70,8 +70,7 @@ spill_probe_share(HashJoinNode *join, SharedJoin *shared)
 	exchange_finish_writer(writer);
 }
 
-/* Unless a round is waiting, queue a partition that nobody has taken, if there is one.
- */
+/* Unless a round is waiting, queue a partition that nobody has taken yet. */
 void
 claim_shared_round(HashJoinNode *join)
 {

@@ -3,25 +3,25 @@
  *	  The state of the null-aware anti join and the mark join, shared by their files.
  *
  * Both find the three-valued result of IN for each outer row, which is its mark: true
- *if a row of the subquery equals it, else unknown if one might but for NULLs, else
- *false. The anti join returns the rows whose mark is false, and the mark join all rows
- *with their marks as a further column.  Both stand in a finished plan where a SubPlan
- *was evaluated, so they must keep the order of the outer rows.
+ * if a row of the subquery equals it, else unknown if one might but for NULLs, else
+ * false.  The anti join returns the rows whose mark is false, and the mark join all
+ * rows with their marks as a further column.  Both stand in a finished plan where a
+ * SubPlan was evaluated, so they must keep the order of the outer rows.
  *
  * The join starts without having read the subquery, and gets marks in one of four ways.
  * SubqueryState says which.
  *
  * 1. It calls PostgreSQL's correlated SubPlan for each row, until the calls have cost
- *as much as reading the subquery once.
+ *	  as much as reading the subquery once.
  * 2. It stores the subquery in a table, and looks each batch of outer rows up as it
- *comes. This is the usual way.
+ *	  comes.  This is the usual way.
  * 3. It holds outer rows back, stores their keys in a table, and streams the subquery
- *past them.  That suits few outer rows, and can stop once all have a match.
+ *	  past them.  That suits few outer rows, and can stop once all have a match.
  * 4. If the subquery does not fit in memory, it holds outer rows back too, and matches
  *	  the keys of both sides partition by partition.
  *
  * Held rows wait in a spool, with two bits each for their marks, and are replayed in
- *their order once those are known.  Each file calls only those below it:
+ * their order once those are known.  Each file calls only those below it:
  *
  *	node.c		the node's methods
  *	marking.c	choosing among the four ways, and returning the marked rows
@@ -39,8 +39,8 @@
 #define EXEC_MARK_MARK_H
 
 #include "exec/core/input.h"
-#include "exec/mark/patterns.h"
 #include "exec/core/pair_filter.h"
+#include "exec/mark/patterns.h"
 
 /*
  * The outer rows, or the subquery's, as they are matched: the keys, then the

@@ -3,10 +3,10 @@
  *	  Choosing how a mark join finds its marks, and returning the marked rows.
  *
  * Nothing is evaluated that PostgreSQL would not evaluate.  The subquery is not run
- *before a row passes the guard, which stands for the conditions ahead of the sublink in
- *its expression.  Rows before that one go out with a mark that nothing reads.  If the
- * subquery then turns out empty, every mark is false and no key is computed.  Otherwise
- * each slice of outer rows takes one of the ways that mark.h lists.
+ * before a row passes the guard, which stands for the conditions ahead of the sublink
+ * in its expression.  Rows before that one go out with a mark that nothing reads.  If
+ * the subquery then turns out empty, every mark is false and no key is computed.
+ * Otherwise each slice of outer rows takes one of the ways that mark.h lists.
  */
 #include "postgres.h"
 

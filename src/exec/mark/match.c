@@ -3,13 +3,13 @@
  *	  From lookups to marks, and the join filter.
  *
  * A search of the table (patterns.c) finds, for each row that is sought, a run of
- *stored rows that equal it, or that might.  A mark starts as false and only rises, to
- *unknown or to true, so the runs can be visited in any order.
+ * stored rows that equal it, or that might.  A mark starts as false and only rises, to
+ * unknown or to true, so the runs can be visited in any order.
  *
  * If the subquery is stored, the row that is sought gets the mark.  With a join filter
- *it does so only once a pair of its run has passed; see core/pair_filter.c.  If outer
- *rows are stored, which needs a join without a filter, all rows of the run get the
- *mark, and a flag spares the run a second visit.
+ * it does so only once a pair of its run has passed; see core/pair_filter.c.  If outer
+ * rows are stored, which needs a join without a filter, all rows of the run get the
+ * mark, and a flag spares the run a second visit.
  */
 #include "postgres.h"
 

@@ -132,7 +132,9 @@ spool_subquery(MarkNode *join)
 }
 
 /*
- * For a consumer that may stop, a spilled table would cost a pass for every few rows.
+ * PostgreSQL's hash table ignores the limit.  Ours does too if the consumer may stop,
+ * since outer rows then cannot wait, and a spilled table would cost a pass for every
+ * few of them.
  */
 static Size
 table_limit(const MarkNode *join)

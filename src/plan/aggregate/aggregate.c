@@ -20,8 +20,8 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
+#include "expr/equality.h"
 #include "expr/expr.h"
-#include "plan/force.h"
 #include "plan/aggregate/aggregate.h"
 #include "plan/aggregate/call.h"
 #include "plan/aggregate/grouping.h"
@@ -30,7 +30,7 @@
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
 #include "plan/core/workers.h"
-#include "expr/equality.h"
+#include "plan/force.h"
 #include "settings.h"
 
 /* Hashing and spilling more keys than this takes longer than sorting by them. */
@@ -450,7 +450,8 @@ rewrite_input(const Level *level, const Grouping *grouping, Path *input, Demand 
 }
 
 /*
- * Stock computes the target list of sorted groups in their order, and as they are read.
+ * Stock computes the target list of sorted groups in their order, and only for those
+ * that are read.  If that could be noticed, we must compute it above our Sort.
  */
 static bool
 must_project_after_sort(const Grouping *grouping, Demand demand)

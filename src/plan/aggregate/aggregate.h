@@ -7,9 +7,7 @@
 
 #include "plan/rewrite.h"
 
-/*
- * Our path for a stock Agg, Group or Unique; or NULL, and the reason if one is logged.
- */
+/* Our path for a stock Agg, Group or Unique; or NULL, and any reason to log. */
 extern Path *rewrite_aggregate(const Level *level, Path *stock, Demand demand,
 							   Refusal *refusal);
 

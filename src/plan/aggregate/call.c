@@ -14,9 +14,9 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "expr/equality.h"
 #include "expr/make_expr.h"
 #include "plan/aggregate/call.h"
-#include "expr/equality.h"
 
 static bool
 kind_of(Oid function, AggKind *kind)

@@ -18,12 +18,12 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
-#include "plan/force.h"
 #include "plan/aggregate/call.h"
 #include "plan/aggregate/grouping.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/path.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 #include "plan/partition/bucketing.h"
 #include "settings.h"
 
@@ -240,7 +240,7 @@ claim_buckets(Grouping grouping, Path *serial, int workers, List *order)
 		!buckets_occupy_workers(grouping.bucketing, workers))
 		return NULL;
 	path = phase_path(&grouping, serial, serial->rows);
-	((AccelPath *) path)->spec->claims_groups = true;
+	((AccelPath *) path)->spec->claims_buckets = true;
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	path->rows = clamp_row_est(path->rows / parallel_divisor(workers));

@@ -3,17 +3,17 @@
  *	  What it takes to read a table in batches, where stock would use an index.
  *
  * There is no cost model here.  Our paths do not compete with stock's: each takes over
- *the estimates of the path that it replaces (rewrite.c).  These functions give times,
- *in nanoseconds, for the two kinds of decision that remain.
+ * the estimates of the path that it replaces (rewrite.c).  These functions give times,
+ * in nanoseconds, for the two kinds of decision that remain.
  *
  * An adaptive node must know the price of its batch method, to compare it at run time
- *with the rent that stock's method has cost so far.  And the planner must bound what a
- *hash join could waste where stock's join may leave a side unread.
+ * with the rent that stock's method has cost so far.  And the planner must bound what a
+ * hash join could waste where stock's join may leave a side unread.
  *
  * Both rest on the sizes of tables, which the planner knows well, and as little as
- *possible on estimates of conditions, which it does not.  The constants are measured
- *times.  They need be right only in their ratios, to each other and to those in
- *exec/core/rent.h.
+ * possible on estimates of conditions, which it does not.  The constants are measured
+ * times.  They need be right only in their ratios, to each other and to those in
+ * exec/core/rent.h.
  */
 #include "postgres.h"
 

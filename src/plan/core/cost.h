@@ -14,8 +14,7 @@
 /* The rows of a table whose statistics may be stale; its pages are counted afresh. */
 extern double likely_rows(double estimated_rows, double npages);
 
-/* All rows of the table or partitions that a path scans; HUGE_VAL for any other path.
- */
+/* All rows of the table or partitions that a path scans; else HUGE_VAL. */
 extern double rows_in_tables(Path *scan);
 
 /* Nanoseconds to scan all of a table and test these expressions or RestrictInfos. */

@@ -7,9 +7,7 @@
 
 #include "plan/rewrite.h"
 
-/*
- * Remember why a stock join or aggregate stays, or why a join of ours is not colocated.
- */
+/* Remember why a stock join or aggregate stays, or our join is not colocated. */
 extern void note_refusal(const Level *level, Path *path, Refusal refusal);
 
 /* Report those of the remembered refusals whose nodes are in the path. */

@@ -11,8 +11,8 @@
 #include "optimizer/optimizer.h"
 #include "utils/guc.h"
 
-#include "plan/force.h"
 #include "plan/core/eligibility.h"
+#include "plan/force.h"
 
 /* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
 Refusal
@@ -105,7 +105,8 @@ refuse_anonymous_records(List *exprs)
 }
 
 /*
- * Such a transaction locks all of a table that it scans, but only what an index finds.
+ * A serializable transaction locks all of a table that it scans, but only the pages
+ * that it finds through an index.  Wider locks would make more transactions fail.
  */
 Refusal
 refuse_leaving_index(void)

@@ -214,9 +214,7 @@ has_unknown_bound(Path *scan)
 	return false;
 }
 
-/*
- * Only a function with a support routine, such as generate_series, can know its rows.
- */
+/* Only a function with a support routine, as generate_series has, knows its rows. */
 static bool
 function_rows_are_known(const RangeTblEntry *entry)
 {

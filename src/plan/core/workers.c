@@ -16,10 +16,10 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
-#include "plan/force.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 
 /* Our scans are quick, so they must be this much more work than starting workers. */
 #define MIN_COST_IN_STARTUPS 20
@@ -132,7 +132,8 @@ can_repeat_inner_side(const JoinPath *join)
 }
 
 /*
- * A path is not marked safe if there is a Gather in it, which we are about to take out.
+ * A path with a Gather in it is not marked parallel safe.  We are about to take that
+ * Gather out, and so must look at the node's own expressions.
  */
 bool
 node_can_run_in_workers(PlannerInfo *root, const Path *path)

@@ -20,12 +20,12 @@
 #include "optimizer/pathnode.h"
 
 #include "expr/expr.h"
-#include "plan/force.h"
 #include "plan/core/cost.h"
 #include "plan/core/declined.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 #include "plan/join/join.h"
 #include "plan/join/request.h"
 #include "plan/partition/distribution.h"
@@ -158,8 +158,7 @@ refuse_same_inputs(const JoinRequest *request)
 									  is_sure_to_fit(request->sides[INNER_SIDE])))))
 		return EARLY_STOP_REFUSAL;
 
-	/* Between runs stock keeps any side that is unchanged, and we only the built one.
-	 */
+	/* Between runs stock keeps any unchanged side; we keep only the built one. */
 	return risks_time(demand.is_repeated && !IsA(stock, HashPath)) ? COST_REFUSAL
 																   : NULL;
 }
@@ -313,8 +312,7 @@ peeks_for(const JoinRequest *request, int built)
 	if (built == INNER_SIDE && !outer_first)
 		return PEEK_NEITHER;
 
-	/* Only a merge join computes the keys of its outer side before it reads the inner.
-	 */
+	/* Only a merge join computes its outer keys before it reads the inner side. */
 	if (built == INNER_SIDE)
 		return IsA(request->stock, MergePath) ? PEEK_PROBE_KEYS : PEEK_PROBE_ROW;
 	if (!IsA(request->stock, HashPath) || shares_build(request) ||
@@ -348,9 +346,7 @@ build_input_for_workers(const JoinRequest *request, int built)
 	return side;
 }
 
-/*
- * Each worker can take whole groups of buckets of the serial join, and share nothing.
- */
+/* Each worker can take whole bucket groups of the serial join, and share nothing. */
 static Path *
 colocated_for_workers(const JoinRequest *request)
 {

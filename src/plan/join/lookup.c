@@ -33,11 +33,11 @@
 
 #include "compat.h"
 #include "expr/expr.h"
-#include "plan/force.h"
 #include "plan/core/cost.h"
 #include "plan/core/declined.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 #include "plan/join/join.h"
 #include "plan/join/request.h"
 #include "plan/partition/distribution.h"
@@ -171,9 +171,7 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 		   extract_actual_clauses(table->baserestrictinfo, true) == NIL;
 }
 
-/*
- * The planner may derive one equality twice, and the second time the other way round.
- */
+/* The planner may derive one equality twice, the second time the other way round. */
 static bool
 is_same_equality(Expr *a, Expr *b)
 {
@@ -294,9 +292,7 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 	return refuse_new_files(request->root);
 }
 
-/*
- * What "scan" would be if it read all its rows once, shared among some workers or none.
- */
+/* What "scan" would be if it read all its rows once, perhaps shared by workers. */
 static Path
 unparameterized(PlannerInfo *root, const Lookup *lookup, const Path *scan, int workers)
 {
@@ -436,9 +432,7 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built,
 	HashJoinSpec *spec = hash_join_spec(path->accel.spec);
 	double price = price_of_hashing(request, lookup, built);
 
-	/*
-	 * The first lookups through a cache all miss it, and say little of the later ones.
-	 */
+	/* The first lookups through a cache all miss it, and say little of later ones. */
 	bool is_cached = IsA(request->stock->innerjoinpath, MemoizePath);
 
 	path->accel.custom.custom_paths =

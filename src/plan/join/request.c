@@ -11,18 +11,18 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "expr/equality.h"
 #include "expr/expr.h"
-#include "plan/force.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/cost.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 #include "plan/join/join.h"
 #include "plan/join/request.h"
 #include "plan/join/semi.h"
 #include "plan/partition/distribution.h"
-#include "expr/equality.h"
 #include "settings.h"
 
 /* A semi join that builds its own rows goes through all pairs, not just to a match. */

@@ -12,10 +12,10 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "expr/equality.h"
 #include "expr/make_expr.h"
 #include "plan/join/semi.h"
 #include "vector/value.h"
-#include "expr/equality.h"
 
 /* The members that read the column.  Those for ORDER BY may be any expression. */
 static int

@@ -21,8 +21,8 @@
 #include "utils/lsyscache.h"
 
 #include "expr/make_expr.h"
-#include "plan/force.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 #include "plan/partition/bucketing.h"
 
 /* The datums of a hash partition's bound; the bounds are sorted by them. */
@@ -262,6 +262,6 @@ plan_buckets(PlannerInfo *root, const AccelPath *path, List *children, NodeSpec 
 	for (int i = 0; i < count_bucketed_children(spec, children); i++)
 		spec->partition_buckets[i] =
 			partition_buckets(root, list_nth(path->custom.custom_paths, i));
-	if (spec->claims_groups)
+	if (spec->claims_buckets)
 		make_joins_parallel_aware(spec, children);
 }

@@ -7,7 +7,7 @@
  * 1. Colocated.  Both sides have buckets, alike in kind, and the join equates
  *	  their whole keys.  A hash leaves the same remainder by the greatest common
  *	  divisor of two moduli whichever of them it was first divided by, so that
- *	  many groups of buckets meet only themselves.  Range and list partitions
+ *	  many bucket groups meet only themselves.  Range and list partitions
  *	  must have equal bounds, and each is a group.
  *
  * 2. Broadcast.  The probe side is partitioned and the build side is small.  One
@@ -121,7 +121,7 @@ refuse_layouts(const JoinRequest *request, const BucketedPath *sides)
 }
 
 static int
-count_groups(const BucketedPath *sides)
+count_bucket_groups(const BucketedPath *sides)
 {
 	return greatest_common_divisor(sides[PROBE_SIDE].bucketing->nbuckets,
 								   sides[BUILD_SIDE].bucketing->nbuckets);
@@ -141,7 +141,8 @@ refuse_colocation(const JoinRequest *request, const BucketedPath *sides)
 		if (sides[side].bucketing == NULL)
 			return "the rows of one side do not come partition by partition";
 	}
-	if ((refusal = refuse_layouts(request, sides)) != NULL || count_groups(sides) > 1)
+	if ((refusal = refuse_layouts(request, sides)) != NULL ||
+		count_bucket_groups(sides) > 1)
 		return refusal;
 	return sides[PROBE_SIDE].bucketing->table->part_scheme->strategy ==
 				   PARTITION_STRATEGY_HASH
@@ -203,7 +204,7 @@ colocate(const JoinRequest *request, AccelPath *path, const BucketedPath *sides)
 {
 	Bucketing groups = *sides[PROBE_SIDE].bucketing;
 
-	groups.nbuckets = count_groups(sides);
+	groups.nbuckets = count_bucket_groups(sides);
 	groups.spread =
 		Min(groups.nbuckets, Min(groups.spread, sides[BUILD_SIDE].bucketing->spread));
 	hash_join_spec(path->spec)->distribution = DISTRIBUTION_COLOCATED;
@@ -294,7 +295,7 @@ share_bucket_groups(Path *serial, const Path *partial)
 	if (path->spec->bucket_groups == 0 || path->bucketing == NULL ||
 		!buckets_occupy_workers(path->bucketing, partial->parallel_workers))
 		return false;
-	path->spec->claims_groups = true;
+	path->spec->claims_buckets = true;
 	path->bucketing = NULL;
 	serial->parallel_aware = true;
 	serial->parallel_workers = partial->parallel_workers;

@@ -18,12 +18,12 @@
 #include "optimizer/tlist.h"
 
 #include "expr/expr.h"
-#include "plan/force.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/cost.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
+#include "plan/force.h"
 #include "plan/scan/index_scan.h"
 #include "plan/scan/scan.h"
 #include "settings.h"
@@ -200,7 +200,8 @@ gains_by_batches(const Level *level, const Path *stock, Demand demand)
 		return true;
 
 	/*
-	 * Stock hands on a whole tuple at no cost, and we take each of its columns apart.
+	 * Stock hands a whole tuple to its parent at no cost, while we take each of its
+	 * columns apart.  So with many columns the conditions must drop most rows.
 	 */
 	return conditions != NIL &&
 		   (ncolumns <= NARROW_COLUMNS ||

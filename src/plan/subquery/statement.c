@@ -22,8 +22,8 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "plan/force.h"
 #include "plan/core/declined.h"
+#include "plan/force.h"
 #include "plan/subquery/statement.h"
 #include "plan/subquery/subquery.h"
 #include "settings.h"

@@ -5,8 +5,8 @@
  * PostgreSQL runs an IN, NOT IN or EXISTS that it cannot make a semi or anti join as a
  * SubPlan: an expression that runs the subquery, or looks into a hash table of it, once
  * for each row.  Which sublinks end up so, and at which node, shows only in the
- *finished plan.  So unlike our other nodes, a mark join is put into the plan and not
- *into a path.
+ * finished plan.  So unlike our other nodes, a mark join is put into the plan and not
+ * into a path.
  *
  * An uncorrelated SubPlan can be replaced as it stands.  A correlated one must first be
  * rewritten in the query, which is then planned again.
@@ -146,7 +146,7 @@ typedef struct Placement
 typedef struct Surroundings
 {
 	Refusal pinned;	 /* why a scan must stay their direct input */
-	bool in_buckets; /* they run it one group of buckets at a time */
+	bool in_buckets; /* they run it one bucket group at a time */
 	bool in_parallel;
 	bool is_drained;
 } Surroundings;

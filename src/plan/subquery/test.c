@@ -15,10 +15,10 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "expr/equality.h"
 #include "expr/expr.h"
 #include "expr/make_expr.h"
 #include "plan/subquery/subquery.h"
-#include "expr/equality.h"
 
 /* The subquery's columns as Vars that no other expression of a plan has. */
 static Node *

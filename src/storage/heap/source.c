@@ -5,7 +5,7 @@
  * The reader finds the visible tuples of a few pages, and keeps those pinned.  The
  * deformer makes a batch of the tuples without touching them, and takes a column apart
  * only when it is fetched.  Their working memory is held only while the scan runs,
- *since a query may have thousands of scans.
+ * since a query may have thousands of scans.
  */
 #include "postgres.h"
 
