@@ -18,7 +18,7 @@
 
 #include "vector/batch.h"
 
-/* What a group of expressions shares.  Its owner zeroes it and sets three fields. */
+/* What a set of expressions shares.  Its owner zeroes it and sets three fields. */
 typedef struct VecContext
 {
 	PlanState *parent;

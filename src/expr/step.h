@@ -143,15 +143,15 @@ extern bool accepts_null_test(Expr *expr);
 extern VecExpr *compile_null_test(Expr *expr, VecContext *context);
 extern VecExpr *compile_boolean_test(Expr *expr, VecContext *context);
 
-/* in_list.c */
+/* in_list/values.c */
 extern bool accepts_in_list(Expr *expr);
 extern bool accepts_opclass_in_list(Expr *expr);
 extern VecExpr *compile_in_list(Expr *expr, VecContext *context);
 
-/* in_list_rows.c */
+/* in_list/rows.c */
 extern VecExpr *compile_row_list(Expr *expr, VecContext *context);
 
-/* in_list_match.c */
+/* in_list/match.c */
 
 /* A node with the children that its step would have. */
 extern Node *step_children(Node *node);

@@ -346,7 +346,7 @@ test_scalar_bmi2(const WordSet *set, const Cell *cells, int count, bool *found)
 void
 word_set_test(const WordSet *set, const Cell *cells, int count, bool *found)
 {
-	int done = word_set_test_blocks(set, cells, count, found);
+	int done = word_set_test_strides(set, cells, count, found);
 
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)

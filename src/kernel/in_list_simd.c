@@ -2,10 +2,10 @@
  * in_list_simd.c
  *	  Range, bitmap and branchless tests in AVX2, AVX-512 and NEON.
  *
- * A block of cells is turned into offsets from the smallest item and narrowed
+ * A stride of cells is turned into offsets from the smallest item and narrowed
  * to the set's lane width, so that one instruction compares up to four times as
  * many.  Narrowing saturates: an offset that does not fit becomes a lane that
- * no item has.  The block stays in registers while the items go by.
+ * no item has.  The stride stays in registers while the items go by.
  */
 #include "kernel/in_list_simd.h"
 
@@ -13,12 +13,12 @@
 
 #ifdef HAVE_X86_SIMD
 
-#define AVX2_BLOCK 32
-#define AVX512_BLOCK 64
+#define AVX2_STRIDE 32
+#define AVX512_STRIDE 64
 
 /*
- * AVX2 packs within each half of a register.  Rather than undo that at each
- * step, every path packs the same way and avx2_store restores the order.
+ * AVX2 packs within each half of a register.  Rather than undo that after each
+ * packing, every path packs the same way and avx2_store restores the order.
  */
 TARGET_AVX2 ALWAYS_INLINE __m256i
 avx2_low_halves(__m256i a, __m256i b)
@@ -60,7 +60,7 @@ avx2_load(const WordSet *set, const Cell *cells, int width, __m256i *lanes)
 							   _mm256_packs_epi32(lanes[4 * v + 2], lanes[4 * v + 3]));
 }
 
-/* Write a block's flags, from lanes whose sign is the flag. */
+/* Write a stride's flags, from lanes whose sign is the flag. */
 TARGET_AVX2 ALWAYS_INLINE void
 avx2_store(__m256i *hits, int width, bool *found)
 {
@@ -88,7 +88,7 @@ avx2_equal(__m256i lanes, const uint64_t *offset, int width)
 	return _mm256_cmpeq_epi64(lanes, _mm256_set1_epi64x(*offset));
 }
 
-/* A block of lanes of "width" bytes fills "width" registers. */
+/* A stride of lanes of "width" bytes fills "width" registers. */
 TARGET_AVX2 ALWAYS_INLINE void
 avx2_branchless(const WordSet *set, const Cell *cells, int width, bool *found)
 {
@@ -143,7 +143,7 @@ test_avx2(const WordSet *restrict set, const Cell *cells, int count,
 	int width = word_set_lane_width(set);
 	int i = 0;
 
-	for (; i + AVX2_BLOCK <= count; i += AVX2_BLOCK)
+	for (; i + AVX2_STRIDE <= count; i += AVX2_STRIDE)
 	{
 		if (set->strategy == IN_RANGE)
 			avx2_range(set, cells + i, found + i);
@@ -197,7 +197,7 @@ avx512_unequal(uint32_t among, __m512i lanes, uint64_t offset, int width)
 TARGET_AVX512 ALWAYS_INLINE void
 avx512_branchless(const WordSet *set, const Cell *cells, int width, bool *found)
 {
-	int nlanes = AVX512_BLOCK / width;
+	int nlanes = AVX512_STRIDE / width;
 	__m512i lanes[8];
 	uint32_t misses[8];
 	uint64_t all_misses = 0;
@@ -222,7 +222,7 @@ branchless_avx512(const WordSet *restrict set, const Cell *cells, int count,
 	int width = word_set_lane_width(set);
 	int i = 0;
 
-	for (; i + AVX512_BLOCK <= count; i += AVX512_BLOCK)
+	for (; i + AVX512_STRIDE <= count; i += AVX512_STRIDE)
 	{
 		if (width == 2)
 			avx512_branchless(set, cells + i, 2, found + i);
@@ -238,7 +238,7 @@ branchless_avx512(const WordSet *restrict set, const Cell *cells, int count,
 
 #ifdef HAVE_NEON_SIMD
 
-#define NEON_BLOCK 16
+#define NEON_STRIDE 16
 
 /* Halve the width of the lanes in "width" registers, saturating. */
 ALWAYS_INLINE void
@@ -303,7 +303,7 @@ branchless_neon(const WordSet *restrict set, const Cell *cells, int count,
 	int width = word_set_lane_width(set);
 	int i = 0;
 
-	for (; i + NEON_BLOCK <= count; i += NEON_BLOCK)
+	for (; i + NEON_STRIDE <= count; i += NEON_STRIDE)
 	{
 		if (width == 2)
 			neon_branchless(set, cells + i, 2, found + i);
@@ -318,7 +318,7 @@ branchless_neon(const WordSet *restrict set, const Cell *cells, int count,
 #endif /* HAVE_NEON_SIMD */
 
 int
-word_set_test_blocks(const WordSet *set, const Cell *cells, int count, bool *found)
+word_set_test_strides(const WordSet *set, const Cell *cells, int count, bool *found)
 {
 #ifdef HAVE_X86_SIMD
 	if (simd_level == SIMD_AVX512 && set->strategy == IN_BRANCHLESS)

@@ -9,10 +9,10 @@
 #include "kernel/simd.h"
 
 /*
- * Test as many leading cells as make whole blocks, and return their number:
+ * Test as many leading cells as make whole strides, and return their number:
  * none, if simd_level has no kernel for the set's strategy.
  */
-extern int word_set_test_blocks(const WordSet *set, const Cell *cells, int count,
-								bool *found);
+extern int word_set_test_strides(const WordSet *set, const Cell *cells, int count,
+								 bool *found);
 
 #endif

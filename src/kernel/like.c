@@ -139,27 +139,26 @@ equal_bytes(const char *bytes, char wanted, uint32_t width)
 }
 
 /*
- * Try the places where both the needle's first and its last byte fit, a block of
- * them at a time.  The last block overlaps, so nothing past the text is read.
+ * Try the places where both the needle's first and its last byte fit, a stride of
+ * them at a time.  The last stride overlaps, so nothing past the text is read.
  */
 TARGET_AVX2 ALWAYS_INLINE const char *
-search_blocks(Text text, Text needle, uint32_t width)
+search_strides(Text text, Text needle, uint32_t width)
 {
 	uint32_t tail = needle.length - 1;
 	const char *last = text.bytes + text.length - tail - width;
 
-	for (const char *block = text.bytes;;
-		 block = last - block > width ? block + width : last)
+	for (const char *at = text.bytes;; at = last - at > width ? at + width : last)
 	{
-		uint32_t places = equal_bytes(block, needle.bytes[0], width) &
-						  equal_bytes(block + tail, needle.bytes[tail], width);
+		uint32_t places = equal_bytes(at, needle.bytes[0], width) &
+						  equal_bytes(at + tail, needle.bytes[tail], width);
 
 		for (; places != 0; places &= places - 1)
 		{
-			if (occurs_at(block + __builtin_ctz(places), needle))
-				return block + __builtin_ctz(places);
+			if (occurs_at(at + __builtin_ctz(places), needle))
+				return at + __builtin_ctz(places);
 		}
-		if (block == last)
+		if (at == last)
 			return NULL;
 	}
 }
@@ -170,11 +169,11 @@ search_avx2(Text text, Text needle)
 	uint32_t nplaces = text.length - needle.length + 1;
 
 	if (nplaces >= 32)
-		return search_blocks(text, needle, 32);
+		return search_strides(text, needle, 32);
 	if (nplaces >= 16)
-		return search_blocks(text, needle, 16);
+		return search_strides(text, needle, 16);
 	if (nplaces >= 8)
-		return search_blocks(text, needle, 8);
+		return search_strides(text, needle, 8);
 	return search_scalar(text, needle);
 }
 

@@ -2,14 +2,14 @@
  * runs.c
  *	  From the matches of a probe batch to pairs of row numbers.
  *
- * Loops over a run write whole blocks, into the padding if need be, so that
+ * Loops over a run write whole strides, into the padding if need be, so that
  * short runs of varying length cost no mispredicted branch.
  */
 #include "kernel/runs.h"
 
 #include "kernel/gather.h"
 
-#define BLOCK 8
+#define STRIDE 8
 
 ALWAYS_INLINE uint32_t
 smaller(uint32_t a, uint32_t b)
@@ -80,15 +80,15 @@ runs_expand(const Run *runs, int nruns, uint32_t quota, RunCursor *cursor, int r
 		uint32_t left = smaller(run.length, quota) - at.offset;
 		uint32_t taken = smaller(left, room - npairs);
 
-		for (size_t block = 0; block < taken; block += BLOCK)
+		for (size_t done = 0; done < taken; done += STRIDE)
 		{
-			RowId *probe_block = probe + npairs + block;
-			RowId *build_block = build + npairs + block;
+			RowId *probe_stride = probe + npairs + done;
+			RowId *build_stride = build + npairs + done;
 
-			for (int i = 0; i < BLOCK; i++)
+			for (int i = 0; i < STRIDE; i++)
 			{
-				probe_block[i] = run.probe;
-				build_block[i] = run.first + at.offset + (RowId) block + i;
+				probe_stride[i] = run.probe;
+				build_stride[i] = run.first + at.offset + (RowId) done + i;
 			}
 		}
 		npairs += taken;
@@ -108,10 +108,10 @@ runs_repeat(const Run *runs, RunCursor cursor, int count, const Cell *cells,
 		uint32_t taken = smaller(run->length - cursor.offset, count);
 		Cell cell = cells[run->probe];
 
-		for (size_t block = 0; block < taken; block += BLOCK)
+		for (size_t done = 0; done < taken; done += STRIDE)
 		{
-			for (int i = 0; i < BLOCK; i++)
-				out[block + i] = cell;
+			for (int i = 0; i < STRIDE; i++)
+				out[done + i] = cell;
 		}
 		out += taken;
 		count -= (int) taken;

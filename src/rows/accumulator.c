@@ -229,7 +229,7 @@ add_slowly(Accumulator *accumulator, RowId group, Cell cell)
 	total->count++;
 }
 
-/* One step of the Youngs-Cramer method, by which float8_accum overflows. */
+/* One round of the Youngs-Cramer method, by which float8_accum overflows. */
 static void
 add_with_variance(Total *total, Cell *squares, float8 value)
 {

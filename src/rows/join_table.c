@@ -25,7 +25,7 @@
 #define BUSY_DIRECT_SIZE (512 * 1024)
 
 /* Rows between two checks for interrupts. */
-#define STRIDE 65536
+#define ROWS_PER_CHECK 65536
 
 JoinTable *
 table_create(RowStore *store, const KeySet *keys, int side, dsa_area *area)
@@ -262,7 +262,7 @@ place_runs(JoinTable *table, RowId *numbers, uint32 nnumbers)
 
 	for (uint32 row = 0; row < nrows; row++)
 	{
-		if (row % STRIDE == 0)
+		if (row % ROWS_PER_CHECK == 0)
 			CHECK_FOR_INTERRUPTS();
 		numbers[row] = Min(numbers[row], nnumbers);
 		starts[numbers[row]]++;
@@ -271,7 +271,7 @@ place_runs(JoinTable *table, RowId *numbers, uint32 nnumbers)
 		starts[number] += starts[number - 1];
 	for (uint32 row = nrows; row-- > 0;)
 	{
-		if (row % STRIDE == 0)
+		if (row % ROWS_PER_CHECK == 0)
 			CHECK_FOR_INTERRUPTS();
 		numbers[row] = --starts[numbers[row]];
 	}

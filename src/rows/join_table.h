@@ -59,7 +59,7 @@ extern JoinTable *table_create(RowStore *store, const KeySet *keys, int side,
 extern void table_index(JoinTable *table, bool tracks_matches, Size spare);
 
 /*
- * The same in steps.  The first takes all the shared memory that is needed, and
+ * The same in three calls.  The first takes all the shared memory that is needed, and
  * returns false if it cannot.  Only the numbering of a hashed table's rows may be
  * shared out; each call returns the new keys among its rows.
  */

@@ -3,7 +3,7 @@
  *	  Rows kept in memory, column by column.
  *
  * A by-value column takes its type's own width.  Any other holds whole cells,
- * whose values are packed into blocks.  A toasted value is kept as it is, like
+ * whose values are packed into arenas.  A toasted value is kept as it is, like
  * in PostgreSQL's hash join.
  */
 #include "postgres.h"
@@ -18,11 +18,11 @@
 #include "vector/memory.h"
 
 #define MIN_CAPACITY 64
-#define MIN_VALUE_BLOCK ((Size) 2048)
-#define MAX_VALUE_BLOCK ((Size) 4 * 1024 * 1024)
+#define MIN_ARENA_SIZE ((Size) 2048)
+#define MAX_ARENA_SIZE ((Size) 4 * 1024 * 1024)
 
 /* Rows between two checks for interrupts. */
-#define STRIDE 1024
+#define ROWS_PER_CHECK 1024
 
 RowType
 row_type_of(List *exprs)
@@ -93,11 +93,11 @@ keep_value(RowStore *store, ValueType type, Cell cell)
 
 	if (space > store->free_size)
 	{
-		/* Blocks grow with the store, so that little of the last is wasted. */
-		Size block = Max(MIN_VALUE_BLOCK, Min(store->values_size / 8, MAX_VALUE_BLOCK));
+		/* Arenas grow with the store, so that little of the last is wasted. */
+		Size usual = Max(MIN_ARENA_SIZE, Min(store->values_size / 8, MAX_ARENA_SIZE));
 
 		store->values_size += store->free_size;
-		store->free_size = Max(block, space);
+		store->free_size = Max(usual, space);
 		store->free_space = array_resize(store->memory, NULL, store->free_size);
 	}
 	copy = store->free_space;
@@ -173,21 +173,21 @@ store_fetch(const RowStore *store, int number, RowId first, Rows rows,
 static void
 reorder_array(char *array, int width, const RowId *places, uint32 nrows, char *scratch)
 {
-	Cell cells[STRIDE];
+	Cell cells[ROWS_PER_CHECK];
 
-	for (uint32 done = 0; done < nrows; done += STRIDE)
+	for (uint32 done = 0; done < nrows; done += ROWS_PER_CHECK)
 	{
-		int count = (int) Min(nrows - done, STRIDE);
+		int count = (int) Min(nrows - done, ROWS_PER_CHECK);
 
 		CHECK_FOR_INTERRUPTS();
 		gather_cells(array + (Size) done * width, width, first_rows(count), cells);
 		scatter_cells(cells, (Rows){places + done, count}, scratch, width);
 	}
-	for (uint32 done = 0; done < nrows; done += STRIDE)
+	for (uint32 done = 0; done < nrows; done += ROWS_PER_CHECK)
 	{
 		CHECK_FOR_INTERRUPTS();
 		memcpy(array + (Size) done * width, scratch + (Size) done * width,
-			   (Size) Min(nrows - done, STRIDE) * width);
+			   (Size) Min(nrows - done, ROWS_PER_CHECK) * width);
 	}
 }
 
@@ -231,7 +231,7 @@ store_scan_next(StoreScan *scan, int batch_size)
 	return scan->batch.nrows > 0 ? &scan->batch : NULL;
 }
 
-/* The block holds each column's cells and null flags, and then all values. */
+/* The memory holds each column's cells and null flags, and then all values. */
 Size
 shared_store_size(RowType type, uint32 nrows, Size values_size, const bool *has_nulls)
 {
@@ -244,7 +244,7 @@ shared_store_size(RowType type, uint32 nrows, Size values_size, const bool *has_
 }
 
 RowStore *
-shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *block)
+shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *memory)
 {
 	RowStore *store = describe_store(type);
 
@@ -252,16 +252,16 @@ shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *block
 	{
 		StoredColumn *column = &store->columns[i];
 
-		column->cells = block;
-		block += MAXALIGN((Size) nrows * column->width);
+		column->cells = memory;
+		memory += MAXALIGN((Size) nrows * column->width);
 		if (has_nulls[i])
 		{
-			column->nulls = (bool *) block;
-			block += MAXALIGN(nrows);
+			column->nulls = (bool *) memory;
+			memory += MAXALIGN(nrows);
 		}
 	}
 	store->nrows = store->capacity = nrows;
-	store->base = store->free_space = block;
+	store->base = store->free_space = memory;
 	return store;
 }
 
@@ -278,9 +278,9 @@ shared_store_fill(RowStore *shared, const RowStore *store, RowId first,
 					   (Size) store->nrows * to->width);
 	}
 
-	for (RowId done = 0; done < store->nrows; done += STRIDE)
+	for (RowId done = 0; done < store->nrows; done += ROWS_PER_CHECK)
 	{
-		Size count = Min(store->nrows - done, STRIDE);
+		Size count = Min(store->nrows - done, ROWS_PER_CHECK);
 
 		CHECK_FOR_INTERRUPTS();
 		for (int number = 0; number < store->ncolumns; number++)

@@ -84,13 +84,13 @@ store_scan(const RowStore *store)
 extern Batch *store_scan_next(StoreScan *scan, int batch_size);
 
 /*
- * A store in one block of shared memory.  All who fill or read it agree on its
+ * A store in one piece of shared memory.  All who fill or read it agree on its
  * rows, the size of its values and which columns hold NULLs.
  */
 extern Size shared_store_size(RowType type, uint32 nrows, Size values_size,
 							  const bool *has_nulls);
 extern RowStore *shared_store_open(RowType type, uint32 nrows, const bool *has_nulls,
-								   char *block);
+								   char *memory);
 
 /* Copy a private store's rows to "first" on, and its values to "values_offset" on. */
 extern void shared_store_fill(RowStore *shared, const RowStore *store, RowId first,

@@ -2,7 +2,7 @@
  * spill.c
  *	  Rows in temporary files, partitioned by the hash of their keys.
  *
- * A partition is a sequence of blocks, see spill_block.h.  spill_writer.c makes them
+ * A partition is a sequence of frames, see spill_frame.h.  spill_writer.c makes them
  * of batches, and spill_reader.c batches of them.
  */
 #include "postgres.h"
@@ -56,8 +56,8 @@ spill_free(SpillWriter *writer)
 {
 	for (int i = 0; i < writer->npartitions; i++)
 		spill_partition_close(&writer->partitions[i]);
-	if (writer->blocks != NULL)
-		pfree(writer->blocks);
+	if (writer->frames != NULL)
+		pfree(writer->frames);
 	pfree(writer->formats);
 	pfree(writer->fields);
 	pfree(writer->partitions);
@@ -65,9 +65,9 @@ spill_free(SpillWriter *writer)
 }
 
 void
-spill_file_name(int file_group, int partition, char *name)
+spill_file_name(int file_tag, int partition, char *name)
 {
-	snprintf(name, MAXPGPATH, "rows%d.%d", file_group, partition);
+	snprintf(name, MAXPGPATH, "rows%d.%d", file_tag, partition);
 }
 
 static BufFile *
@@ -80,7 +80,7 @@ file_of(SpillWriter *writer, int number)
 		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
 		char name[MAXPGPATH];
 
-		spill_file_name(writer->file_group, number, name);
+		spill_file_name(writer->file_tag, number, name);
 		partition->files =
 			list_make1(writer->fileset ? BufFileCreateFileSet(writer->fileset, name)
 									   : BufFileCreateTemp(false));
@@ -89,7 +89,7 @@ file_of(SpillWriter *writer, int number)
 	return linitial(partition->files);
 }
 
-/* NULL if the block must go to the file. */
+/* NULL if the frame must go to the file. */
 static char *
 reserve_in_chunk(SpillWriter *writer, int number, Size size)
 {
@@ -109,16 +109,16 @@ reserve_in_chunk(SpillWriter *writer, int number, Size size)
 }
 
 void
-spill_put_block(SpillWriter *writer, int partition, char *block)
+spill_put_frame(SpillWriter *writer, int partition, char *frame)
 {
-	Size size = block_size(*(const BlockHeader *) block);
+	Size size = frame_size(*(const FrameHeader *) frame);
 	char *kept = reserve_in_chunk(writer, partition, size);
 
 	if (kept != NULL)
-		memcpy(kept, block, size);
+		memcpy(kept, frame, size);
 	else
 	{
-		BufFileWrite(file_of(writer, partition), block, size);
+		BufFileWrite(file_of(writer, partition), frame, size);
 		writer->size += (int64) size;
 	}
 }

@@ -50,13 +50,13 @@ typedef struct SpillWriter
 
 	/* If set, files are shared, and named by spill_file_name. */
 	FileSet *fileset;
-	int file_group;
+	int file_tag;
 
 	Size stored_row_size; /* in a RowStore, without values */
 	uint8 *formats;		  /* of each column, so far */
 	Field *fields;
-	char *blocks; /* being filled */
-	Size blocks_size;
+	char *frames; /* being filled */
+	Size frames_size;
 } SpillWriter;
 
 /* Enough partitions for each to fit "limit", as far as their buffers do. */
@@ -64,7 +64,7 @@ extern int spill_partition_count(double expected_size, Size limit);
 
 extern SpillWriter *spill_create(RowType type, BufferPool *pool, int npartitions,
 								 int depth);
-extern void spill_file_name(int file_group, int partition, char *name);
+extern void spill_file_name(int file_tag, int partition, char *name);
 
 /* Write some rows of one vector for each column; "hashes" is indexed like those. */
 extern void spill_write(SpillWriter *writer, const Vector *columns,

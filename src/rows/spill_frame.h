@@ -2,8 +2,8 @@
  * spill_frame.h
  *	  The form of spilled rows, on which their writer and reader agree.
  *
- * A block is a header, a format byte for each column, a record for each row, and
- * the values that the cells point to, by their distance from the record.  Blocks
+ * A frame is a header, a format byte for each column, a record for each row, and
+ * the values that the cells point to, by their distance from the record.  Frames
  * and values are aligned.
  *
  * A batch may leave each partition only a row or two.  Records let both sides still
@@ -17,11 +17,11 @@
 /* Rows are written, and read, together until their values take this much. */
 #define VALUES_LIMIT ((Size) 256 * 1024)
 
-typedef struct BlockHeader
+typedef struct FrameHeader
 {
 	uint32 nrows;
-	uint32 size; /* of the whole block, in units of MAXIMUM_ALIGNOF */
-} BlockHeader;
+	uint32 size; /* of the whole frame, in units of MAXIMUM_ALIGNOF */
+} FrameHeader;
 
 /* A column's format. */
 #define FORMAT_WIDTH 0x0F
@@ -29,7 +29,7 @@ typedef struct BlockHeader
 #define FORMAT_REFERENCES 0x20
 
 static inline Size
-block_size(BlockHeader header)
+frame_size(FrameHeader header)
 {
 	return (Size) header.size * MAXIMUM_ALIGNOF;
 }
@@ -37,7 +37,7 @@ block_size(BlockHeader header)
 static inline Size
 records_offset(int ncolumns)
 {
-	return sizeof(BlockHeader) + ncolumns;
+	return sizeof(FrameHeader) + ncolumns;
 }
 
 /* Returns the size of a record. */
@@ -55,7 +55,7 @@ lay_out_fields(const uint8 *formats, int ncolumns, Field *fields)
 	return size;
 }
 
-/* Add a finished block to a partition. */
-extern void spill_put_block(SpillWriter *writer, int partition, char *block);
+/* Add a finished frame to a partition. */
+extern void spill_put_frame(SpillWriter *writer, int partition, char *frame);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * spill_reader.c
- *	  A spilled partition as batches, each joined from several blocks.
+ *	  A spill partition as batches, each joined from several frames.
  *
  * A batch is a list of records, whose fields are read when they are fetched.
  */
@@ -22,10 +22,10 @@ struct SpillReader
 	Field *fields;
 	Size record_size;
 
-	MemoryContext blocks; /* those of the batch that came from files */
+	MemoryContext frames; /* those of the batch that came from files */
 
-	/* The start of the next block is read ahead.  It has no rows at the end. */
-	BlockHeader *next;
+	/* The start of the next frame is read ahead.  It has no rows at the end. */
+	FrameHeader *next;
 	const char *next_in_chunk; /* or NULL if the rest is still in a file */
 
 	List *chunks; /* are read before the files */
@@ -57,12 +57,12 @@ next_in_chunks(SpillReader *reader)
 	for (; reader->chunk_number < list_length(reader->chunks); reader->chunk_number++)
 	{
 		const FrameChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
-		const char *block = (const char *) (chunk + 1) + reader->chunk_offset;
+		const char *frame = (const char *) (chunk + 1) + reader->chunk_offset;
 
 		if (reader->chunk_offset < chunk->used)
 		{
-			reader->chunk_offset += block_size(*(const BlockHeader *) block);
-			return block;
+			reader->chunk_offset += frame_size(*(const FrameHeader *) frame);
+			return frame;
 		}
 		reader->chunk_offset = 0;
 	}
@@ -89,25 +89,25 @@ read_ahead(SpillReader *reader)
 	reader->next->nrows = 0;
 }
 
-/* Add the next block's records to the batch. */
+/* Add the next frame's records to the batch. */
 static void
-read_block(SpillReader *reader)
+read_frame(SpillReader *reader)
 {
 	Size offset = records_offset(reader->ncolumns);
-	const char *block = reader->next_in_chunk;
+	const char *frame = reader->next_in_chunk;
 
-	if (block == NULL)
+	if (frame == NULL)
 	{
-		Size size = block_size(*reader->next);
-		char *copy = MemoryContextAllocHuge(reader->blocks, size);
+		Size size = frame_size(*reader->next);
+		char *copy = MemoryContextAllocHuge(reader->frames, size);
 
 		read_exactly(list_nth(reader->files, reader->file_number), copy + offset,
 					 size - offset, false);
-		block = copy;
+		frame = copy;
 	}
 	for (uint32 i = 0; i < reader->next->nrows; i++)
 		reader->records[reader->batch.nrows++] =
-			block + offset + i * reader->record_size;
+			frame + offset + i * reader->record_size;
 }
 
 static Vector
@@ -139,7 +139,7 @@ spill_reader_create(RowType type, BufferPool *pool)
 							.records = palloc(sizeof(char *) * pool->batch_size),
 							.formats = palloc(type.ncolumns),
 							.fields = palloc(sizeof(Field) * type.ncolumns),
-							.blocks = create_context("join_accel spilled rows"),
+							.frames = create_context("join_accel spilled rows"),
 							.next = palloc(records_offset(type.ncolumns))};
 	return reader;
 }
@@ -163,7 +163,7 @@ spill_reader_start(SpillReader *reader, const SpillPartition *partition)
 }
 
 static bool
-next_block_fits(const SpillReader *reader)
+next_frame_fits(const SpillReader *reader)
 {
 	return reader->next->nrows > 0 &&
 		   reader->batch.nrows + (int) reader->next->nrows <= reader->batch_size &&
@@ -176,12 +176,12 @@ spill_reader_next(SpillReader *reader)
 	Size values_size = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	MemoryContextReset(reader->blocks);
+	MemoryContextReset(reader->frames);
 	reader->batch.nrows = 0;
 	if (reader->next->nrows == 0)
 		return NULL;
 	if (reader->next->nrows > (uint32) reader->batch_size)
-		elog(ERROR, "spilled block is larger than a batch");
+		elog(ERROR, "spilled frame is larger than a batch");
 
 	memcpy(reader->formats, reader->next + 1, reader->ncolumns);
 	reader->record_size =
@@ -189,9 +189,9 @@ spill_reader_next(SpillReader *reader)
 	do
 	{
 		values_size +=
-			block_size(*reader->next) - reader->next->nrows * reader->record_size;
-		read_block(reader);
+			frame_size(*reader->next) - reader->next->nrows * reader->record_size;
+		read_frame(reader);
 		read_ahead(reader);
-	} while (values_size < VALUES_LIMIT && next_block_fits(reader));
+	} while (values_size < VALUES_LIMIT && next_frame_fits(reader));
 	return &reader->batch;
 }

@@ -1,9 +1,9 @@
 /*
  * spill_writer.c
- *	  Turning a batch into a block for each partition that it touches.
+ *	  Turning a batch into a frame for each partition that it touches.
  *
  * We find how wide each column's cells are, give every row its place in its
- * partition's block, and then fill all blocks together, a column at a time.  A
+ * partition's frame, and then fill all frames together, a column at a time.  A
  * column's format only ever grows, so that a reader seldom sees it change.
  */
 #include "postgres.h"
@@ -28,13 +28,13 @@ typedef struct Slice
 } Slice;
 
 /* A partition's part of a slice. */
-typedef struct OpenBlock
+typedef struct OpenFrame
 {
 	uint32 nrows;
 	Size values_size;
 	char *next_record;
 	char *next_value;
-} OpenBlock;
+} OpenFrame;
 
 static Vector
 slice_column(const Slice *slice, int number)
@@ -79,57 +79,57 @@ measure_slice(SpillWriter *writer, Slice *slice)
 }
 
 static Size
-values_offset(const SpillWriter *writer, const Slice *slice, const OpenBlock *block)
+values_offset(const SpillWriter *writer, const Slice *slice, const OpenFrame *frame)
 {
 	return MAXALIGN(records_offset(writer->type.ncolumns) +
-					block->nrows * slice->record_size);
+					frame->nrows * slice->record_size);
 }
 
-/* Start the blocks, one after the other in writer->blocks, and place the rows. */
+/* Start the frames, one after the other in writer->frames, and place the rows. */
 static void
-lay_out_blocks(SpillWriter *writer, Slice *slice, OpenBlock *blocks)
+lay_out_frames(SpillWriter *writer, Slice *slice, OpenFrame *frames)
 {
 	Size total = 0;
 	char *start;
 
 	for (int i = 0; i < writer->npartitions; i++)
 	{
-		if (blocks[i].nrows > 0)
-			total += values_offset(writer, slice, &blocks[i]) + blocks[i].values_size;
+		if (frames[i].nrows > 0)
+			total += values_offset(writer, slice, &frames[i]) + frames[i].values_size;
 	}
-	if (total > writer->blocks_size)
+	if (total > writer->frames_size)
 	{
-		writer->blocks_size = total;
-		writer->blocks = array_resize(writer->memory, writer->blocks, total);
+		writer->frames_size = total;
+		writer->frames = array_resize(writer->memory, writer->frames, total);
 	}
 
-	start = writer->blocks;
-	for (OpenBlock *block = blocks; block < blocks + writer->npartitions; block++)
+	start = writer->frames;
+	for (OpenFrame *frame = frames; frame < frames + writer->npartitions; frame++)
 	{
-		Size size = values_offset(writer, slice, block) + block->values_size;
+		Size size = values_offset(writer, slice, frame) + frame->values_size;
 
-		if (block->nrows == 0)
+		if (frame->nrows == 0)
 			continue;
-		block->next_record = start + records_offset(writer->type.ncolumns);
-		block->next_value = start + values_offset(writer, slice, block);
-		memset(block->next_value - MAXIMUM_ALIGNOF, 0, MAXIMUM_ALIGNOF);
-		*(BlockHeader *) start = (BlockHeader){block->nrows, size / MAXIMUM_ALIGNOF};
-		memcpy(start + sizeof(BlockHeader), writer->formats, writer->type.ncolumns);
+		frame->next_record = start + records_offset(writer->type.ncolumns);
+		frame->next_value = start + values_offset(writer, slice, frame);
+		memset(frame->next_value - MAXIMUM_ALIGNOF, 0, MAXIMUM_ALIGNOF);
+		*(FrameHeader *) start = (FrameHeader){frame->nrows, size / MAXIMUM_ALIGNOF};
+		memcpy(start + sizeof(FrameHeader), writer->formats, writer->type.ncolumns);
 		start += size;
 	}
 
 	for (int i = 0; i < slice->rows.count; i++)
 	{
-		OpenBlock *block = &blocks[slice->partitions[i]];
+		OpenFrame *frame = &frames[slice->partitions[i]];
 
-		slice->records[i] = block->next_record;
-		slice->values[i] = block->next_value;
-		block->next_record += slice->record_size;
-		block->next_value += slice->values_sizes[i];
+		slice->records[i] = frame->next_record;
+		slice->values[i] = frame->next_value;
+		frame->next_record += slice->record_size;
+		frame->next_value += slice->values_sizes[i];
 	}
 }
 
-/* Copy the values into the blocks, and return cells that point there. */
+/* Copy the values into the frames, and return cells that point there. */
 static const Cell *
 write_values(Slice *slice, ValueType type, Vector vector)
 {
@@ -152,11 +152,11 @@ write_values(Slice *slice, ValueType type, Vector vector)
 }
 
 static void
-write_slice(SpillWriter *writer, Slice *slice, OpenBlock *blocks)
+write_slice(SpillWriter *writer, Slice *slice, OpenFrame *frames)
 {
 	char *start;
 
-	lay_out_blocks(writer, slice, blocks);
+	lay_out_frames(writer, slice, frames);
 	for (int number = 0; number < writer->type.ncolumns; number++)
 	{
 		Vector vector = slice_column(slice, number);
@@ -167,39 +167,39 @@ write_slice(SpillWriter *writer, Slice *slice, OpenBlock *blocks)
 					slice->rows.count, slice->records);
 	}
 
-	start = writer->blocks;
+	start = writer->frames;
 	for (int i = 0; i < writer->npartitions; i++)
 	{
 		SpillPartition *partition = &writer->partitions[i];
 
-		if (blocks[i].nrows == 0)
+		if (frames[i].nrows == 0)
 			continue;
-		partition->nrows += blocks[i].nrows;
+		partition->nrows += frames[i].nrows;
 		partition->size +=
-			(int64) (blocks[i].nrows * writer->stored_row_size + blocks[i].values_size);
-		spill_put_block(writer, i, start);
-		start += block_size(*(const BlockHeader *) start);
+			(int64) (frames[i].nrows * writer->stored_row_size + frames[i].values_size);
+		spill_put_frame(writer, i, start);
+		start += frame_size(*(const FrameHeader *) start);
 	}
 }
 
-/* Cut the slice to the rows that can go together, and count them into their blocks. */
+/* Cut the slice to the rows that can go together, and count them into their frames. */
 static void
 partition_slice(const SpillWriter *writer, Slice *slice, const uint64 *hashes,
-				OpenBlock *blocks)
+				OpenFrame *frames)
 {
 	int most = Min(slice->rows.count, writer->max_frame_rows);
 	Size values_size = 0;
 	int i;
 
-	memset(blocks, 0, sizeof(OpenBlock) * writer->npartitions);
+	memset(frames, 0, sizeof(OpenFrame) * writer->npartitions);
 	for (i = 0; i < most && values_size < VALUES_LIMIT; i++)
 	{
 		/* Hash again, so that a partition's rows still spread over an index. */
 		uint64 hash = hash_word(hashes[row_at(slice->rows, i)] + writer->depth);
 
 		slice->partitions[i] = (hash >> 32) * writer->npartitions >> 32;
-		blocks[slice->partitions[i]].nrows++;
-		blocks[slice->partitions[i]].values_size += slice->values_sizes[i];
+		frames[slice->partitions[i]].nrows++;
+		frames[slice->partitions[i]].values_size += slice->values_sizes[i];
 		values_size += slice->values_sizes[i];
 	}
 	slice->rows.count = i;
@@ -218,7 +218,7 @@ spill_write(SpillWriter *writer, const Vector *columns, const uint64 *hashes, Ro
 				   .records = (char **) records->cells,
 				   .values = (char **) values->cells,
 				   .gathered = buffer_borrow(writer->pool)};
-	OpenBlock blocks[SPILL_MAX_PARTITIONS];
+	OpenFrame frames[SPILL_MAX_PARTITIONS];
 
 	if (rows.count > 0)
 		measure_slice(writer, &slice);
@@ -227,8 +227,8 @@ spill_write(SpillWriter *writer, const Vector *columns, const uint64 *hashes, Ro
 		CHECK_FOR_INTERRUPTS();
 		slice.rows = rows.ids ? (Rows){rows.ids + done, rows.count - done}
 							  : consecutive_rows(done, rows.count - done, sizes->ids);
-		partition_slice(writer, &slice, hashes, blocks);
-		write_slice(writer, &slice, blocks);
+		partition_slice(writer, &slice, hashes, frames);
+		write_slice(writer, &slice, frames);
 		slice.values_sizes += slice.rows.count;
 	}
 

@@ -65,8 +65,8 @@ array_populate(void *array, Size size)
 }
 
 /*
- * glibc gives free memory back to the kernel beyond twice the largest block that it
- * has unmapped, or 128kB at first.  A short query of ours needs more than that, and
+ * glibc gives free memory back to the kernel beyond twice the largest allocation that
+ * it has unmapped, or 128kB at first.  A short query of ours needs more than that, and
  * would spend a fifth of its time on faulting the pages in again at each run.
  */
 void

@@ -54,7 +54,7 @@ cell_copy(ValueType type, Cell cell)
 }
 
 Size
-values_pack(ValueType type, Cell *cells, int count, char *block, Size offset)
+values_pack(ValueType type, Cell *cells, int count, char *arena, Size offset)
 {
 	for (int i = 0; i < count; i++)
 	{
@@ -63,7 +63,7 @@ values_pack(ValueType type, Cell *cells, int count, char *block, Size offset)
 		if (cell_is_inline(cell))
 			continue;
 		cells[i] = (Cell) (offset << 1);
-		offset += value_pack(type, cell, block + offset);
+		offset += value_pack(type, cell, arena + offset);
 	}
 	return offset;
 }

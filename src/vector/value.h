@@ -125,10 +125,10 @@ value_pack(ValueType type, Cell cell, char *to)
 }
 
 /*
- * Copy what the cells point to into a block, from "offset" on, and make them
+ * Copy what the cells point to into an arena, from "offset" on, and make them
  * point by their offsets in it.  Returns the offset reached.
  */
-extern Size values_pack(ValueType type, Cell *cells, int count, char *block,
+extern Size values_pack(ValueType type, Cell *cells, int count, char *arena,
 						Size offset);
 
 /* A cell whose value, if it lies elsewhere, is copied into the current context. */

@@ -6,7 +6,7 @@
 
 #include "kernel/in_list.h"
 
-#define MAX_TAIL 130 /* two of the widest blocks, and a little */
+#define MAX_TAIL 130 /* two of the widest strides, and a little */
 #define NPROBES 700
 #define UNTOUCHED 0x55
 

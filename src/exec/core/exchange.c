@@ -122,7 +122,7 @@ add_chunk(ChunkSource *source, int partition, Size room)
 }
 
 static int
-file_group(int share, int input)
+file_tag(int share, int input)
 {
 	return 2 * share + input;
 }
@@ -142,7 +142,7 @@ exchange_create_writer(Exchange *exchange, AccelNode *node, int input, RowType t
 	writer->chunk_source = &chunks->source;
 	writer->max_frame_rows = exchange->least_batch_size;
 	writer->fileset = &exchange->files.fs;
-	writer->file_group = file_group(own_share(), input);
+	writer->file_tag = file_tag(own_share(), input);
 	return writer;
 }
 
@@ -192,7 +192,7 @@ exchange_open(Exchange *exchange, AccelNode *node, int input, int number)
 		char name[MAXPGPATH];
 		BufFile *file;
 
-		spill_file_name(file_group(share, input), number, name);
+		spill_file_name(file_tag(share, input), number, name);
 		file = BufFileOpenFileSet(&exchange->files.fs, name, O_RDONLY, true);
 		if (file != NULL)
 			partition.files = lappend(partition.files, file);

@@ -1,6 +1,6 @@
 /*
  * in_list.h
- *	  What lists of values (in_list.c) and of rows (in_list_rows.c) share.
+ *	  What lists of values (values.c) and of rows (rows.c) share.
  *
  * A list has one or more operands, whose values are looked up in sets of items.
  * Both become keys first: see kernel/in_list_keys.h.
@@ -13,7 +13,7 @@
 #include "kernel/in_list.h"
 #include "kernel/in_list_keys.h"
 
-/* in_list_operand.c */
+/* operand.c */
 
 /* How an operator compares an operand with an item. */
 typedef struct Equality
@@ -60,7 +60,7 @@ extern Cell operand_item_key(ListOperand *operand, KeyKind item_kind, Cell item)
 /* Compare a value with an item that has the same key. */
 extern bool operand_equals(ListOperand *operand, Cell key, Cell value, Cell item);
 
-/* in_list_set.c */
+/* set.c */
 
 /* What each item says of one operand; never NULL. */
 typedef struct ItemColumn
@@ -94,7 +94,7 @@ extern bool item_set_might_match(ItemSet *set, int row);
 /* For EXPLAIN: the strategy for one operand with these items. */
 extern InStrategy strategy_for_items(KeyKind kind, const Cell *cells, int nitems);
 
-/* in_list_rows.c */
+/* rows.c */
 extern InStrategy row_list_strategy(Expr *expr);
 
 static inline Truth

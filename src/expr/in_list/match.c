@@ -185,7 +185,7 @@ count_arms(List *args, int start, BoolExprType boolop)
 List *
 merge_row_lists(List *args, BoolExprType boolop)
 {
-	List *grouped = NIL;
+	List *merged = NIL;
 
 	if (!accel_settings.enable_in_list || list_length(args) < MIN_ARMS_PER_SHAPE)
 		return args;
@@ -200,10 +200,10 @@ merge_row_lists(List *args, BoolExprType boolop)
 		while (start < end)
 			run = lappend(run, nth_clause(args, start++));
 		junction = makeBoolExpr(boolop, run, -1);
-		grouped = expr_is_row_list(junction) ? lappend(grouped, junction)
-											 : list_concat(grouped, run);
+		merged = expr_is_row_list(junction) ? lappend(merged, junction)
+											: list_concat(merged, run);
 	}
-	return grouped;
+	return merged;
 }
 
 Node *

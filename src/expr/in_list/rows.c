@@ -3,13 +3,13 @@
  *	  (a, b) IN ((1, 2), (3, 4), ...) and NOT IN, as lookups in sets.
  *
  * An arm is true for a row that equals it in every field, false for one that
- * differs in a field where neither is NULL, and otherwise NULL.  Arms are grouped
+ * differs in a field where neither is NULL, and otherwise NULL.  Arms are divided
  * by the operands for which they have a value, and by whether they have a NULL
- * besides; each group is one set.  A row without NULLs costs one lookup in each
- * group.  A row with a NULL is compared with the group's arms one by one, and
+ * besides; each sublist is one set.  A row without NULLs costs one lookup in each
+ * sublist.  A row with a NULL is compared with the sublist's arms one by one, and
  * only where the caller cares to tell NULL from false.
  *
- * Items may be parameters, so the groups are made at run time.
+ * Items may be parameters, so the sublists are made at run time.
  */
 #include "postgres.h"
 
@@ -19,13 +19,13 @@
 #include "expr/in_list/match.h"
 #include "kernel/select.h"
 
-typedef struct ArmGroup
+typedef struct Sublist
 {
 	uint32 shape;  /* a bit for each operand compared; the set's columns */
 	bool has_null; /* so a match gives NULL */
 	List *arms;
 	ItemSet set;
-} ArmGroup;
+} Sublist;
 
 typedef struct RowListStep
 {
@@ -34,27 +34,27 @@ typedef struct RowListStep
 	ListOperand *operands[MAX_ROW_OPERANDS];
 	bool is_constant;
 
-	MemoryContext memory; /* holds the groups */
-	List *groups;		  /* NIL until they are built */
+	MemoryContext memory; /* holds the sublists */
+	List *sublists;		  /* NIL until they are built */
 	uint64 generation;
 } RowListStep;
 
-static ArmGroup *
-find_group(RowListStep *step, uint32 shape, bool has_null)
+static Sublist *
+find_sublist(RowListStep *step, uint32 shape, bool has_null)
 {
-	ArmGroup *group;
+	Sublist *sublist;
 	ListCell *lc;
 
-	foreach(lc, step->groups)
+	foreach(lc, step->sublists)
 	{
-		group = lfirst(lc);
-		if (group->shape == shape && group->has_null == has_null)
-			return group;
+		sublist = lfirst(lc);
+		if (sublist->shape == shape && sublist->has_null == has_null)
+			return sublist;
 	}
-	group = palloc(sizeof(ArmGroup));
-	*group = (ArmGroup){.shape = shape, .has_null = has_null};
-	step->groups = lappend(step->groups, group);
-	return group;
+	sublist = palloc(sizeof(Sublist));
+	*sublist = (Sublist){.shape = shape, .has_null = has_null};
+	step->sublists = lappend(step->sublists, sublist);
+	return sublist;
 }
 
 static void
@@ -62,7 +62,7 @@ assign_arm(RowListStep *step, RowArm *arm)
 {
 	bool has_null = arm->has_null;
 	uint32 shape = 0;
-	ArmGroup *group;
+	Sublist *sublist;
 	ListCell *lc;
 
 	foreach(lc, arm->fields)
@@ -74,8 +74,8 @@ assign_arm(RowListStep *step, RowArm *arm)
 		else
 			shape |= 1U << field->operand;
 	}
-	group = find_group(step, shape, has_null);
-	group->arms = lappend(group->arms, arm);
+	sublist = find_sublist(step, shape, has_null);
+	sublist->arms = lappend(sublist->arms, arm);
 }
 
 static void
@@ -99,23 +99,23 @@ add_item(ItemSet *set, ItemColumn **column_of_operand, RowArm *arm)
 }
 
 static void
-build_group(RowListStep *step, ArmGroup *group)
+build_sublist(RowListStep *step, Sublist *sublist)
 {
 	ItemColumn *column_of_operand[MAX_ROW_OPERANDS] = {0};
-	Size column_size = sizeof(Cell) * list_length(group->arms);
-	ItemSet *set = &group->set;
+	Size column_size = sizeof(Cell) * list_length(sublist->arms);
+	ItemSet *set = &sublist->set;
 	ListCell *lc;
 
 	set->columns = palloc(sizeof(ItemColumn) * step->list.noperands);
 	for (int n = 0; n < step->list.noperands; n++)
 	{
-		if (!(group->shape >> n & 1))
+		if (!(sublist->shape >> n & 1))
 			continue;
 		column_of_operand[n] = &set->columns[set->ncolumns++];
 		*column_of_operand[n] =
 			(ItemColumn){step->operands[n], palloc(column_size), palloc(column_size)};
 	}
-	foreach(lc, group->arms)
+	foreach(lc, sublist->arms)
 	{
 		CHECK_FOR_INTERRUPTS();
 		add_item(set, column_of_operand, lfirst(lc));
@@ -125,22 +125,22 @@ build_group(RowListStep *step, ArmGroup *group)
 }
 
 static void
-refresh_groups(RowListStep *step)
+refresh_sublists(RowListStep *step)
 {
 	uint64 generation = step->base.context->generation;
 	MemoryContext caller;
 	ListCell *lc;
 
-	if (step->groups != NIL && (step->is_constant || step->generation == generation))
+	if (step->sublists != NIL && (step->is_constant || step->generation == generation))
 		return;
 
 	caller = MemoryContextSwitchTo(step->memory);
 	MemoryContextReset(step->memory);
-	step->groups = NIL;
+	step->sublists = NIL;
 	foreach(lc, step->list.arms)
 		assign_arm(step, lfirst(lc));
-	foreach(lc, step->groups)
-		build_group(step, lfirst(lc));
+	foreach(lc, step->sublists)
+		build_sublist(step, lfirst(lc));
 	step->generation = generation;
 	MemoryContextSwitchTo(caller);
 }
@@ -163,26 +163,26 @@ search_null_rows(ItemSet *set, int count, Truth result)
 
 /* Without result.nulls, only true is told from the rest. */
 static void
-search_groups(RowListStep *step, int count, Truth result)
+search_sublists(RowListStep *step, int count, Truth result)
 {
 	VectorBuffer *buffer = buffer_borrow(step->base.context->pool);
 	bool *found = buffer_flags(buffer);
 	ListCell *lc;
 
 	memset(result.flags, false, count);
-	foreach(lc, step->groups)
+	foreach(lc, step->sublists)
 	{
-		ArmGroup *group = lfirst(lc);
+		Sublist *sublist = lfirst(lc);
 
-		if (group->has_null && result.nulls == NULL)
+		if (sublist->has_null && result.nulls == NULL)
 			continue;
-		if (group->shape == 0)
+		if (sublist->shape == 0)
 			memset(found, true, count);
 		else
-			item_set_test(&group->set, count, found);
-		merge_flags(found, count, group->has_null ? result.nulls : result.flags);
+			item_set_test(&sublist->set, count, found);
+		merge_flags(found, count, sublist->has_null ? result.nulls : result.flags);
 		if (result.nulls != NULL)
-			search_null_rows(&group->set, count, result);
+			search_null_rows(&sublist->set, count, result);
 	}
 	if (result.nulls != NULL)
 		subtract_flags(result.flags, count, result.nulls);
@@ -197,11 +197,11 @@ search_rows(RowListStep *step, Batch *batch, Rows rows, bool needs_nulls,
 	Truth result = {buffer_flags(out),
 					needs_nulls ? memset(out->nulls, false, rows.count) : NULL};
 
-	refresh_groups(step);
+	refresh_sublists(step);
 	for (int n = 0; n < step->list.noperands; n++)
 		operand_evaluate(step->operands[n], batch, rows);
 	if (!step->base.context->gave_up)
-		search_groups(step, rows.count, result);
+		search_sublists(step, rows.count, result);
 	for (int n = step->list.noperands - 1; n >= 0; n--)
 		operand_release(step->operands[n]);
 	return result;

@@ -33,10 +33,10 @@ load_value(CellForm form, int width, const char *value)
 
 /*
  * Read a column that some tuples lack, and return whether any value is null.  To
- * step over it takes the same tests, so that is done in the same pass.
+ * skip it takes the same tests, so that is done in the same pass.
  */
 static pg_attribute_always_inline bool
-load_and_step(const Deformer *deformer, int number, CellForm form, Rows rows,
+load_and_skip(const Deformer *deformer, int number, CellForm form, Rows rows,
 			  VectorBuffer *out)
 {
 	const Column column = deformer->columns[number];
@@ -86,14 +86,14 @@ load_sparse(Deformer *deformer, int number, Rows rows, VectorBuffer *out)
 	bool any_null;
 
 	if (form == FORM_TEXT)
-		any_null = load_and_step(deformer, number, FORM_TEXT, rows, out);
+		any_null = load_and_skip(deformer, number, FORM_TEXT, rows, out);
 	else if (form == FORM_WORD)
-		any_null = load_and_step(deformer, number, FORM_WORD, rows, out);
+		any_null = load_and_skip(deformer, number, FORM_WORD, rows, out);
 	else if (form == FORM_POINTER)
-		any_null = load_and_step(deformer, number, FORM_POINTER, rows, out);
+		any_null = load_and_skip(deformer, number, FORM_POINTER, rows, out);
 	else
 	{
-		any_null = load_and_step(deformer, number, FORM_DECIMAL, rows, out);
+		any_null = load_and_skip(deformer, number, FORM_DECIMAL, rows, out);
 		decimal_decode(out->cells, rows.count);
 	}
 	deformer_note_walked(deformer, number + 1, rows);

@@ -2,8 +2,8 @@
  * deform_walk.c
  *	  Finding the values that lie at no fixed offset in their tuples.
  *
- * We step over the columns before them, one or a few of many tuples at a time:
- * those steps are independent and overlap, where the steps within a tuple must
+ * We skip the columns before them, one or a few of many tuples at a time:
+ * those skips are independent and overlap, where the skips within a tuple must
  * wait for each other.  Every position passed is remembered for later fetches.
  */
 #include "postgres.h"
@@ -28,9 +28,9 @@ value_end(const Column *column, const char *data, uint32 position)
 	return att_addlength_pointer(position, column->type.length, data + position);
 }
 
-/* Step over one column of any kind. */
+/* Skip one column of any kind. */
 static pg_attribute_always_inline void
-step_over(const Deformer *deformer, int number, Tile tile)
+skip_column(const Deformer *deformer, int number, Tile tile)
 {
 	const Column column = deformer->columns[number];
 	const uint16 *from = positions_of(deformer, number);
@@ -63,13 +63,13 @@ step_over(const Deformer *deformer, int number, Tile tile)
 	}
 }
 
-/* Step over "count" adjacent varlena columns that every tuple has. */
+/* Skip "count" adjacent varlena columns that every tuple has. */
 static pg_attribute_always_inline void
-step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
+skip_varlenas(const Deformer *deformer, int number, int count, Tile tile)
 {
 	const char *const *tuple_data = deformer->data;
 	uint16 *positions = positions_of(deformer, number);
-	Size stride = deformer->capacity;
+	Size capacity = deformer->capacity;
 
 	for (Size i = tile.first; i < tile.end; i++)
 	{
@@ -78,30 +78,30 @@ step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
 		Size position = positions[row];
 
 #pragma GCC unroll 3
-		for (int step = 0; step < count; step++)
+		for (int n = 0; n < count; n++)
 		{
-			position = varlena_end(&deformer->columns[number + step], data, position);
-			positions[(step + 1) * stride + row] = position;
+			position = varlena_end(&deformer->columns[number + n], data, position);
+			positions[(n + 1) * capacity + row] = position;
 		}
 	}
 }
 
-/* Step over one or more columns before "target", and return how many. */
+/* Skip one or more columns before "target", and return how many. */
 static pg_attribute_always_inline int
-step_toward(const Deformer *deformer, int number, int target, Tile tile)
+skip_toward(const Deformer *deformer, int number, int target, Tile tile)
 {
 	int count = Min(deformer->columns[number].nvarlenas,
 					Min(target, deformer->npresent) - number);
 
 	count = Min(count, 3);
 	if (count == 3)
-		step_over_varlenas(deformer, number, 3, tile);
+		skip_varlenas(deformer, number, 3, tile);
 	else if (count == 2)
-		step_over_varlenas(deformer, number, 2, tile);
+		skip_varlenas(deformer, number, 2, tile);
 	else if (count == 1)
-		step_over_varlenas(deformer, number, 1, tile);
+		skip_varlenas(deformer, number, 1, tile);
 	else
-		step_over(deformer, number, tile);
+		skip_column(deformer, number, tile);
 	return Max(count, 1);
 }
 
@@ -166,10 +166,10 @@ deformer_walk_to(Deformer *deformer, int target, Rows rows)
 			prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
 			if (rows.ids == NULL)
 				number +=
-					step_toward(deformer, number, target, (Tile){NULL, first, end});
+					skip_toward(deformer, number, target, (Tile){NULL, first, end});
 			else
 				number +=
-					step_toward(deformer, number, target, (Tile){rows.ids, first, end});
+					skip_toward(deformer, number, target, (Tile){rows.ids, first, end});
 		}
 	}
 }
