@@ -201,9 +201,11 @@ apply_to_operands(CallStep *step, int count, VectorBuffer *out)
 						   .results = out->cells,
 						   .undone = buffer->ids};
 
+		Assert(count > 0 && step->nargs <= KERNEL_MAX_ARGS);
 		for (int n = 0; n < step->nargs; n++)
 			call.args[n] = step->args[n].operand;
 		undone = (Rows){buffer->ids, step->choice.kernel(&call)};
+		Assert(undone.count <= count && rows_are_below(undone, count));
 	}
 	if (undone.count > 0 && (!step->choice.can_raise || may_raise_now(context)))
 		any_null = call_function(step, undone, count, out);
@@ -388,6 +390,8 @@ compile_call(Expr *expr, VecContext *context)
 	InitFunctionCallInfoData(*step->fcinfo, &step->function, nargs, site.collation,
 							 NULL, NULL);
 
+	/* A kernel sees no NULLs, so it can stand in only for a strict function. */
+	Assert(step->choice.kernel == NULL || step->function.fn_strict);
 	step->skips_nulls =
 		step->function.fn_strict || IsA(expr, DistinctExpr) || IsA(expr, NullIfExpr);
 	step->width = sizeof(bool);

@@ -113,12 +113,14 @@ vexpr_compile(Expr *expr, VecContext *context)
 Vector
 vexpr_eval(VecExpr *expr, Batch *batch, Rows rows, VectorBuffer *out)
 {
+	Assert(batch_has_rows(batch, rows) && buffer_can_take(out, rows.count));
 	return expr->eval(expr, batch, rows, out);
 }
 
 int
 vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept)
 {
+	Assert(batch_has_rows(batch, rows));
 	return expr->select(expr, batch, rows, kept);
 }
 

@@ -95,6 +95,7 @@ scalar_value(VecExpr *base)
 {
 	ScalarStep *step = (ScalarStep *) base;
 
+	Assert(base->is_scalar);
 	if (step->state != NULL &&
 		(!step->computed || step->generation != base->context->generation))
 		compute_scalar(step);

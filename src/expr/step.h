@@ -42,10 +42,28 @@ struct VecExpr
 	bool is_scalar; /* the same for all rows: see scalar_value() */
 };
 
+/* For assertions: whether a step's answer keeps the promises of Truth. */
+static inline bool
+truth_is_valid(Truth truth, int count, VectorBuffer *out)
+{
+	for (int i = 0; truth.nulls != NULL && i < count; i++)
+	{
+		if (truth.nulls[i] && truth.flags[i])
+			return false;
+	}
+	return truth.flags == buffer_flags(out) &&
+		   (truth.nulls == NULL || truth.nulls == out->nulls);
+}
+
 static inline Truth
 vexpr_test(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
 {
-	return step->test(step, batch, rows, out);
+	Truth truth;
+
+	Assert(batch_has_rows(batch, rows) && buffer_can_take(out, rows.count));
+	truth = step->test(step, batch, rows, out);
+	Assert(step->context->gave_up || truth_is_valid(truth, rows.count, out));
+	return truth;
 }
 
 typedef struct StepKind

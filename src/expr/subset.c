@@ -20,6 +20,8 @@ subset_select(const Subset *from, const bool *flags, bool wanted, Subset *to)
 	RowId *positions = (RowId *) to->buffer->cells;
 	int count = select_rows(flags, wanted, from->positions, positions);
 
+	Assert(from->rows.count == from->positions.count);
+
 	/* The first rows of a batch are cheaper to fetch than a list of them. */
 	if (count == from->rows.count && from->rows.ids == NULL)
 	{

@@ -179,6 +179,8 @@ int
 accumulate(Fold fold, Total *totals, const RowId *groups, const Cell *cells, int start,
 		   int count)
 {
+	KERNEL_ASSERT(start >= 0 && start <= count);
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 		return fold_avx2(fold, totals, groups, cells, start, count);

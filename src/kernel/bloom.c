@@ -20,6 +20,7 @@ bits_of(uint64_t hash)
 void
 bloom_words_add(uint64_t *words, uint32_t nwords, const uint64_t *hashes, int count)
 {
+	KERNEL_ASSERT(nwords > 0);
 	for (int i = 0; i < count; i++)
 		words[word_of(hashes[i], nwords)] |= bits_of(hashes[i]);
 }
@@ -28,6 +29,7 @@ void
 bloom_words_contain(const uint64_t *words, uint32_t nwords, const uint64_t *hashes,
 					int count, bool *present)
 {
+	KERNEL_ASSERT(nwords > 0);
 	for (int i = 0; i < count; i++)
 		present[i] = (bits_of(hashes[i]) & ~words[word_of(hashes[i], nwords)]) == 0;
 }

@@ -71,6 +71,8 @@ map_cells(const KernelCall *call, int nargs, CellFunction function, int variant)
 	uint64_t failed = 0;
 	int nundone = 0;
 
+	KERNEL_ASSERT(count > 0 && !(left.is_scalar && right.is_scalar));
+	KERNEL_ASSERT(results != a && results != b);
 	if (nargs == 2 && left.is_scalar)
 	{
 		for (int i = 0; i < count; i++)

@@ -18,6 +18,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "kernel/assertion.h"
+
 #if __SIZEOF_POINTER__ != 8 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "join_accel needs a 64-bit little-endian machine"
 #endif
@@ -57,6 +59,19 @@ row_at(Rows rows, int i)
 	return rows.ids ? rows.ids[i] : (RowId) i;
 }
 
+/* For assertions: whether every one of the rows is below "limit". */
+static inline bool
+rows_are_below(Rows rows, size_t limit)
+{
+	RowId greatest = 0;
+
+	if (rows.ids == NULL || rows.count <= 0)
+		return rows.count >= 0 && (size_t) rows.count <= limit;
+	for (int i = 0; i < rows.count; i++)
+		greatest = rows.ids[i] > greatest ? rows.ids[i] : greatest;
+	return greatest < limit;
+}
+
 static inline bool
 cell_is_inline(Cell cell)
 {
@@ -73,6 +88,12 @@ static inline const char *
 cell_pointer(Cell cell)
 {
 	return (const char *) ((uintptr_t) cell >> 1);
+}
+
+static inline bool
+is_cell_width(int width)
+{
+	return width == 1 || width == 2 || width == 4 || width == 8;
 }
 
 /* Read a by-value datum of 1, 2, 4 or 8 bytes. */

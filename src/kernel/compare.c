@@ -72,6 +72,8 @@ compare_integers(const KernelCall *call)
 {
 	KernelCall ordered = with_scalar_last(call);
 
+	KERNEL_ASSERT(!ordered.args[0].is_scalar);
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 		return test_integers_avx2(&ordered);

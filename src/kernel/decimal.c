@@ -241,6 +241,8 @@ decode_avx2(Cell *cells, int count)
 void
 decimal_decode(Cell *cells, int count)
 {
+	KERNEL_ASSERT(count > 0);
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 	{
@@ -278,6 +280,7 @@ decimal_to_varlena(Cell cell, char *varlena)
 	uint16_t word;
 	uint32_t header;
 
+	KERNEL_ASSERT(cell_is_inline(cell) && decimal_fits(units, scale));
 	if (partial > 0 && rest > 0)
 	{
 		digits[--first] = (uint16_t) (rest % powers_of_ten[partial] *

@@ -31,9 +31,23 @@ offset_of(DirectIndex index, Cell key)
 	return offset < past ? offset : past;
 }
 
+#ifdef USE_ASSERT_CHECKING
+static bool
+covers_keys(DirectIndex index, const Cell *keys, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (offset_of(index, keys[i]) > index.span)
+			return false;
+	}
+	return true;
+}
+#endif
+
 void
 direct_index_add(DirectIndex index, DirectWord *words, const Cell *keys, int count)
 {
+	KERNEL_ASSERT(covers_keys(index, keys, count));
 	for (int i = 0; i < count; i++)
 	{
 		uint64_t offset = offset_of(index, keys[i]);
@@ -47,6 +61,7 @@ direct_index_rank(DirectIndex index, DirectWord *words)
 {
 	uint32_t nkeys = 0;
 
+	KERNEL_ASSERT(words[direct_index_words(index) - 1].present == 0);
 	for (uint64_t i = 0; i < direct_index_words(index); i++)
 	{
 		words[i].keys_below = nkeys;

@@ -47,6 +47,8 @@ gather_avx2(const void *column, int width, Rows rows, Cell *out)
 void
 gather_cells(const void *column, int width, Rows rows, Cell *out)
 {
+	KERNEL_ASSERT(is_cell_width(width) && column != out);
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 	{
@@ -94,6 +96,7 @@ scatter_width(const Cell *restrict cells, Rows rows, char *restrict column,
 void
 scatter_cells(const Cell *cells, Rows rows, void *column, int width)
 {
+	KERNEL_ASSERT(is_cell_width(width) && column != cells);
 	if (width == 8)
 		scatter_width(cells, rows, column, 8);
 	else if (width == 4)
@@ -125,6 +128,7 @@ pack_width(const Cell *restrict cells, Rows rows, char *restrict column, size_t 
 void
 pack_cells(const Cell *cells, Rows rows, void *column, int width)
 {
+	KERNEL_ASSERT(is_cell_width(width));
 	if (width == 8)
 		pack_width(cells, rows, column, 8);
 	else if (width == 4)

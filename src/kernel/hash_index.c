@@ -21,9 +21,29 @@ typedef uint32_t (*FindSlot)(HashIndex index, const uint32_t *slots, uint32_t sl
 HashIndex
 hash_index_for(uint32_t capacity)
 {
+	KERNEL_ASSERT(capacity <= HASH_INDEX_MAX_ROWS);
 	return (HashIndex){.nslots = (capacity * 2 / BUCKET_SLOTS + 1) * BUCKET_SLOTS,
 					   .row_bits = 32 - __builtin_clz(capacity | 1)};
 }
+
+#ifdef USE_ASSERT_CHECKING
+/* How many row numbers from "first" on fit a slot and leave half the slots empty. */
+static size_t
+numbers_left(HashIndex index, RowId first)
+{
+	uint32_t end = (1U << index.row_bits) - 1;
+
+	end = end < index.nslots / 2 ? end : index.nslots / 2;
+	return first < end ? end - first : 0;
+}
+
+static bool
+has_room(HashIndex index, Rows rows, const HashSearch *search)
+{
+	return rows_are_below(search->consecutive ? first_rows(rows.count) : rows,
+						  numbers_left(index, search->next_row));
+}
+#endif
 
 ALWAYS_INLINE uint32_t
 home_slot(HashIndex index, uint64_t hash)
@@ -160,6 +180,8 @@ search_avx2(HashIndex index, uint32_t *slots, Rows rows, HashSearch *search)
 void
 hash_index_search(HashIndex index, uint32_t *slots, Rows rows, HashSearch *search)
 {
+	KERNEL_ASSERT(search->inserted == NULL || has_room(index, rows, search));
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 	{
@@ -188,6 +210,7 @@ void
 hash_index_add(HashIndex index, uint32_t *slots, const uint64_t *hashes, int count,
 			   RowId first)
 {
+	KERNEL_ASSERT((size_t) count <= numbers_left(index, first));
 	for (int i = 0; i < count; i++)
 	{
 		uint32_t bucket = home_slot(index, hashes[i]);

@@ -248,6 +248,7 @@ bitmap_insert(WordSet *set, Cell item)
 void
 word_set_start(WordSet *set, void *memory)
 {
+	KERNEL_ASSERT(word_set_allows(set, set->strategy));
 	if (set->strategy == IN_BITMAP)
 		set->bits = memset(memory, 0, bitmap_size(set));
 	else if (set->strategy == IN_HASH)
@@ -346,7 +347,10 @@ test_scalar_bmi2(const WordSet *set, const Cell *cells, int count, bool *found)
 void
 word_set_test(const WordSet *set, const Cell *cells, int count, bool *found)
 {
-	int done = word_set_test_strides(set, cells, count, found);
+	int done;
+
+	KERNEL_ASSERT(set->nfilled == set->nitems);
+	done = word_set_test_strides(set, cells, count, found);
 
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)

@@ -158,6 +158,8 @@ int
 hash_keys(KeyKind kind, const Cell *cells, int start, int count, bool fold,
 		  uint64_t *hashes)
 {
+	KERNEL_ASSERT(start >= 0 && start <= count);
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 		return hash_avx2(kind, cells, start, count, fold, hashes);
@@ -169,6 +171,8 @@ int
 compare_keys(KeyKind kind, const Cell *a, const Cell *b, int start, int count,
 			 bool *equal)
 {
+	KERNEL_ASSERT(start >= 0 && start <= count);
+
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 		return compare_avx2(kind, a, b, start, count, equal);

@@ -32,6 +32,7 @@ add_to_patterns(const bool *nulls, int count, int column, Pattern *patterns)
 {
 	Pattern bit = (Pattern) (1 << column);
 
+	KERNEL_ASSERT(column >= 0 && column < 8 * (int) sizeof(Pattern));
 	for (int i = 0; i < count; i++)
 		patterns[i] |= ((const uint8_t *) nulls)[i] ? bit : 0;
 }

@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+#include "kernel/assertion.h"
+
 #define LINE_SIZE 64
 #define PREFETCH_PAGES_AT_ONCE 4
 
@@ -30,6 +32,7 @@ typedef struct Prefetch
 static inline void
 prefetch_add(Prefetch *prefetch, const char *page)
 {
+	KERNEL_ASSERT(prefetch->nadded - prefetch->ndone < PREFETCH_QUEUE_SIZE);
 	prefetch->pages[prefetch->nadded++ % PREFETCH_QUEUE_SIZE] = page;
 }
 
@@ -60,6 +63,7 @@ prefetch_rounds(Prefetch *prefetch, int nrounds)
 static inline void
 prefetch_finish(Prefetch *prefetch, uint32_t number)
 {
+	KERNEL_ASSERT(number < prefetch->nadded);
 	if (prefetch->ndone <= number)
 		prefetch_rounds(prefetch, INT32_MAX);
 }

@@ -61,6 +61,8 @@ void
 field_write(Field field, const Cell *cells, const bool *nulls, int count,
 			char *const *records)
 {
+	KERNEL_ASSERT(is_cell_width(field.width));
+	KERNEL_ASSERT(field.is_nullable || nulls == NULL);
 	if (field.width == 8)
 		write_width(field.offset, 8, field.is_nullable, cells, nulls, count, records);
 	else if (field.width == 4)
@@ -91,6 +93,7 @@ read_width(Field field, int width, const char *const *restrict records, Rows row
 bool
 field_read(Field field, const char *const *records, Rows rows, Cell *cells, bool *nulls)
 {
+	KERNEL_ASSERT(is_cell_width(field.width));
 	if (field.width == 8)
 		return read_width(field, 8, records, rows, cells, nulls);
 	if (field.width == 4)

@@ -74,6 +74,8 @@ runs_expand(const Run *runs, int nruns, uint32_t quota, RunCursor *cursor, int r
 	RunCursor at = *cursor;
 	uint32_t npairs = 0;
 
+	KERNEL_ASSERT(room > 0 && quota > 0 && at.run <= nruns);
+	KERNEL_ASSERT(at.offset == 0 || at.offset < smaller(runs[at.run].length, quota));
 	while (at.run < nruns && npairs < (uint32_t) room)
 	{
 		Run run = runs[at.run];
@@ -103,6 +105,7 @@ void
 runs_repeat(const Run *runs, RunCursor cursor, int count, const Cell *cells,
 			Cell *restrict out)
 {
+	KERNEL_ASSERT(count == 0 || cursor.offset < runs[cursor.run].length);
 	for (const Run *run = runs + cursor.run; count > 0; run++, cursor.offset = 0)
 	{
 		uint32_t taken = smaller(run->length - cursor.offset, count);
@@ -122,6 +125,7 @@ void
 runs_copy(const Run *runs, RunCursor cursor, int count, const void *column, int width,
 		  Cell *out)
 {
+	KERNEL_ASSERT(count == 0 || cursor.offset < runs[cursor.run].length);
 	for (const Run *run = runs + cursor.run; count > 0; run++, cursor.offset = 0)
 	{
 		int taken = (int) smaller(run->length - cursor.offset, count);

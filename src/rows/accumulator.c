@@ -98,6 +98,12 @@ void
 accumulator_reserve(Accumulator *accumulator, MemoryContext memory, uint32 capacity,
 					bool fresh)
 {
+#ifdef USE_ASSERT_CHECKING
+	if (fresh)
+		accumulator->ngroups = 0;
+	Assert(capacity >= accumulator->ngroups);
+	accumulator->capacity = capacity;
+#endif
 	accumulator->memory = memory;
 	accumulator->totals = array_resize(memory, fresh ? NULL : accumulator->totals,
 									   sizeof(Total) * capacity);
@@ -110,6 +116,10 @@ accumulator_reserve(Accumulator *accumulator, MemoryContext memory, uint32 capac
 void
 accumulator_start_groups(Accumulator *accumulator, RowId first, uint32 count)
 {
+#ifdef USE_ASSERT_CHECKING
+	Assert(first == accumulator->ngroups && count <= accumulator->capacity - first);
+	accumulator->ngroups += count;
+#endif
 	memset(accumulator->totals + first, 0, sizeof(Total) * count);
 	if (accumulator->extras != NULL)
 		memset(accumulator->extras + first, 0, sizeof(Cell) * count);
@@ -256,6 +266,9 @@ accumulator_add(Accumulator *accumulator, Vector values, const RowId *groups, in
 {
 	VectorBuffer *present = NULL;
 
+	Assert(groups != NULL
+			   ? rows_are_below(((Rows){groups, count}), accumulator->ngroups)
+			   : accumulator->ngroups == 1);
 	if (values.nulls != NULL)
 	{
 		RowId *ids = buffer_hold(pool, &present)->ids;
@@ -327,6 +340,8 @@ accumulator_results(const Accumulator *accumulator, AggKind kind, Oid result_typ
 {
 	bool any_null = false;
 
+	Assert(first + count <= accumulator->ngroups && buffer_can_take(out, count));
+	Assert(counts == NULL || counts->ngroups == accumulator->ngroups);
 	for (int i = 0; i < count; i++)
 	{
 		Total total = accumulator->totals[first + i];

@@ -33,6 +33,10 @@ typedef struct Accumulator
 	MemoryContext memory;
 	Total *totals;
 	Cell *extras; /* for each group, what its total cannot hold */
+#ifdef USE_ASSERT_CHECKING
+	uint32 capacity;
+	uint32 ngroups; /* that have been started */
+#endif
 } Accumulator;
 
 /* The most that a group takes, beside by-reference values. */

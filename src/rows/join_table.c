@@ -249,6 +249,7 @@ number_by_hash(JoinTable *table, RowId first, RowId end)
 uint32
 table_number_rows(JoinTable *table, RowId first, RowId end)
 {
+	Assert(!table->shape.is_direct || (first == 0 && end == table->index.store->nrows));
 	return table->shape.is_direct ? number_by_rank(table)
 								  : number_by_hash(table, first, end);
 }
@@ -275,6 +276,7 @@ place_runs(JoinTable *table, RowId *numbers, uint32 nnumbers)
 			CHECK_FOR_INTERRUPTS();
 		numbers[row] = --starts[numbers[row]];
 	}
+	Assert(starts[0] == 0 && starts[nnumbers] <= nrows);
 	table->index.moved_to = table->starts = starts;
 }
 
@@ -295,6 +297,7 @@ table_order_rows(JoinTable *table, uint32 nkeys)
 	RowStore *store = table->index.store;
 	bool is_direct = table->shape.is_direct;
 
+	Assert(nkeys <= store->nrows);
 	table->shape.has_runs = nkeys < store->nrows;
 	if (table->shape.has_runs)
 		place_runs(table, table->numbers, is_direct ? nkeys : store->nrows);
@@ -306,6 +309,11 @@ table_order_rows(JoinTable *table, uint32 nkeys)
 		table->shape.size += sizeof(Cell) * store->nrows;
 	}
 	free_numbers(table);
+
+	/* Only a sparse direct index, which takes spare memory, exceeds the estimate. */
+	Assert(is_direct ||
+		   table->shape.size <= TABLE_BYTES_PER_ROW * ((Size) store->nrows + 2) +
+									(table->matched != NULL ? store->nrows : 0));
 }
 
 void
@@ -336,6 +344,8 @@ table_look_up(const JoinTable *table, const Vector *keys, int count, RowId *foun
 	VectorBuffer *buffer;
 	Rows rows;
 
+	Assert(count <= index->keys->pool->batch_size);
+	Assert(table->shape.is_direct ? table->words != NULL : index->slots != NULL);
 	if (table->shape.is_direct)
 	{
 		direct_index_find(table->shape.direct, table->words, keys[0].cells, count,

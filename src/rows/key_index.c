@@ -27,6 +27,7 @@ false_candidates(const KeyIndex *index, int side, const Vector *columns, int cou
 	Rows rows = {n == count ? NULL : search->candidates, n};
 	Rows places = rows_within((Rows){search->found, count}, rows, stored->ids);
 
+	Assert(rows_are_below(places, index->store->nrows));
 	if (index->moved_to != NULL)
 	{
 		gather_ids(index->moved_to, places, stored->ids);
@@ -57,6 +58,8 @@ look_up(const KeyIndex *index, int side, const Vector *columns, int count, Rows 
 	VectorBuffer *lists = buffer_borrow(pool);
 	int ninserted = 0;
 
+	Assert(count <= pool->batch_size && rows_are_below(rows, count));
+	Assert(!inserting || index->moved_to == NULL);
 	if (search.hashes == NULL)
 	{
 		keys_hash(index->keys, side, columns, count, (uint64 *) progress->cells);
@@ -111,6 +114,7 @@ int
 key_index_add_stored(const KeyIndex *index, const Vector *columns, int count, Rows rows,
 					 RowId first, RowId *found)
 {
+	Assert(first + count <= index->store->nrows);
 	return look_up(index, index->side, columns, count, rows,
 				   (HashSearch){.found = found,
 								.next_row = first,

@@ -162,6 +162,7 @@ void
 keys_hash(const KeySet *keys, int side, const Vector *columns, int count,
 		  uint64 *hashes)
 {
+	Assert(side == 0 || side == 1);
 	for (int i = 0; i < keys->nkeys; i++)
 		hash_column(keys, i, side, columns[i], count, hashes);
 }
@@ -174,6 +175,7 @@ key_compare(const KeySet *keys, int number, int a_side, Vector a, int b_side, Ve
 	int a_null_at = -1;
 	int b_null_at = -1;
 
+	Assert(number >= 0 && number < keys->nkeys);
 	for (int i = 0; i < count; i++)
 	{
 		if (a_null_at < i)

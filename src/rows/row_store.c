@@ -57,6 +57,7 @@ describe_store(RowType type)
 void
 store_reserve(RowStore *store, uint32 capacity)
 {
+	Assert(store->base == NULL && capacity >= store->nrows);
 	store->capacity = capacity;
 	for (int i = 0; i < store->ncolumns; i++)
 	{
@@ -148,11 +149,15 @@ store_append(RowStore *store, const Vector *columns, Rows rows)
 {
 	uint32 needed = store->nrows + rows.count;
 
+	Assert(store->base == NULL && rows.count >= 0 && needed >= store->nrows);
 	if (needed > store->capacity)
 		store_reserve(store, needed + needed / 2);
 	for (int i = 0; i < store->ncolumns; i++)
 		append_column(store, &store->columns[i], columns[i], rows);
 	store->nrows = needed;
+
+	/* The account never claims more than has been allocated. */
+	Assert(store_size(store) <= MemoryContextMemAllocated(store->memory, false));
 }
 
 Vector
@@ -160,9 +165,13 @@ store_fetch(const RowStore *store, int number, RowId first, Rows rows,
 			VectorBuffer *out)
 {
 	const StoredColumn *column = &store->columns[number];
-	bool any_null =
-		column->nulls != NULL && gather_flags(column->nulls + first, rows, out->nulls);
+	bool any_null;
 
+	Assert(number >= 0 && number < store->ncolumns);
+	Assert(first <= store->nrows && rows_are_below(rows, store->nrows - first));
+	Assert(buffer_can_take(out, rows.count));
+	any_null =
+		column->nulls != NULL && gather_flags(column->nulls + first, rows, out->nulls);
 	gather_cells(column->cells + (Size) first * column->width, column->width, rows,
 				 out->cells);
 	if (store->base != NULL && column->type.form != FORM_WORD)
@@ -196,6 +205,7 @@ store_reorder(RowStore *store, const RowId *places)
 {
 	char *scratch = array_resize(store->memory, NULL, store->nrows * sizeof(Cell));
 
+	Assert(rows_are_below(((Rows){places, (int) store->nrows}), store->nrows));
 	for (int i = 0; i < store->ncolumns; i++)
 	{
 		StoredColumn *column = &store->columns[i];
@@ -219,6 +229,7 @@ fetch_scanned(Batch *batch, int column, Rows rows, VectorBuffer *out)
 StoreScan
 store_scan_range(const RowStore *store, RowId first, RowId end)
 {
+	Assert(first <= end && end <= store->nrows);
 	return (StoreScan){{.fetch = fetch_scanned}, store, first, end};
 }
 
@@ -260,6 +271,8 @@ shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *memor
 			memory += MAXALIGN(nrows);
 		}
 	}
+	Assert(type.ncolumns == 0 || (Size) (memory - store->columns[0].cells) ==
+									 shared_store_size(type, nrows, 0, has_nulls));
 	store->nrows = store->capacity = nrows;
 	store->base = store->free_space = memory;
 	return store;
@@ -269,11 +282,17 @@ void
 shared_store_fill(RowStore *shared, const RowStore *store, RowId first,
 				  Size values_offset)
 {
+	Size values_end PG_USED_FOR_ASSERTS_ONLY = values_offset + store->values_size;
+
+	Assert(shared->base != NULL && store->base == NULL);
+	Assert(shared->ncolumns == store->ncolumns &&
+		   first + store->nrows <= shared->nrows);
 	array_populate(shared->free_space + values_offset, store->values_size);
 	for (int number = 0; number < store->ncolumns; number++)
 	{
 		StoredColumn *to = &shared->columns[number];
 
+		Assert(to->nulls != NULL || store->columns[number].nulls == NULL);
 		array_populate(to->cells + (Size) first * to->width,
 					   (Size) store->nrows * to->width);
 	}
@@ -299,4 +318,5 @@ shared_store_fill(RowStore *shared, const RowStore *store, RowId first,
 											shared->free_space, values_offset);
 		}
 	}
+	Assert(values_offset <= values_end);
 }

@@ -37,6 +37,7 @@ spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
 {
 	SpillWriter *writer = palloc(sizeof(SpillWriter));
 
+	Assert(npartitions >= 1 && npartitions <= SPILL_MAX_PARTITIONS);
 	*writer = (SpillWriter){.type = type,
 							.pool = pool,
 							.memory = CurrentMemoryContext,
@@ -105,6 +106,7 @@ reserve_in_chunk(SpillWriter *writer, int number, Size size)
 		*chunks = lappend(*chunks, chunk);
 	}
 	chunk->used += size;
+	Assert(chunk->used <= chunk->room);
 	return (char *) (chunk + 1) + chunk->used - size;
 }
 
@@ -112,8 +114,10 @@ void
 spill_put_frame(SpillWriter *writer, int partition, char *frame)
 {
 	Size size = frame_size(*(const FrameHeader *) frame);
-	char *kept = reserve_in_chunk(writer, partition, size);
+	char *kept;
 
+	Assert(partition >= 0 && partition < writer->npartitions);
+	kept = reserve_in_chunk(writer, partition, size);
 	if (kept != NULL)
 		memcpy(kept, frame, size);
 	else

@@ -62,6 +62,7 @@ next_in_chunks(SpillReader *reader)
 		if (reader->chunk_offset < chunk->used)
 		{
 			reader->chunk_offset += frame_size(*(const FrameHeader *) frame);
+			Assert(reader->chunk_offset <= chunk->used);
 			return frame;
 		}
 		reader->chunk_offset = 0;
@@ -96,6 +97,9 @@ read_frame(SpillReader *reader)
 	Size offset = records_offset(reader->ncolumns);
 	const char *frame = reader->next_in_chunk;
 
+	Assert(reader->batch.nrows + (int) reader->next->nrows <= reader->batch_size);
+	Assert(offset + reader->next->nrows * reader->record_size <=
+		   frame_size(*reader->next));
 	if (frame == NULL)
 	{
 		Size size = frame_size(*reader->next);
@@ -114,9 +118,11 @@ static Vector
 fetch_field(Batch *batch, int column, Rows rows, VectorBuffer *out)
 {
 	SpillReader *reader = (SpillReader *) batch;
-	bool any_null = field_read(reader->fields[column], reader->records, rows,
-							   out->cells, out->nulls);
+	bool any_null;
 
+	Assert(column < reader->ncolumns);
+	any_null = field_read(reader->fields[column], reader->records, rows, out->cells,
+						  out->nulls);
 	if (reader->formats[column] & FORMAT_REFERENCES)
 	{
 		for (int i = 0; i < rows.count; i++)

@@ -167,6 +167,10 @@ write_slice(SpillWriter *writer, Slice *slice, OpenFrame *frames)
 					slice->rows.count, slice->records);
 	}
 
+	/* The last row's values took the room that was measured for them. */
+	Assert(slice->values[slice->rows.count - 1] ==
+		   frames[slice->partitions[slice->rows.count - 1]].next_value);
+
 	start = writer->frames;
 	for (int i = 0; i < writer->npartitions; i++)
 	{
@@ -174,6 +178,9 @@ write_slice(SpillWriter *writer, Slice *slice, OpenFrame *frames)
 
 		if (frames[i].nrows == 0)
 			continue;
+		Assert(frames[i].nrows <= (uint32) writer->max_frame_rows);
+		Assert(frames[i].next_value ==
+			   start + frame_size(*(const FrameHeader *) start));
 		partition->nrows += frames[i].nrows;
 		partition->size +=
 			(int64) (frames[i].nrows * writer->stored_row_size + frames[i].values_size);
@@ -220,6 +227,7 @@ spill_write(SpillWriter *writer, const Vector *columns, const uint64 *hashes, Ro
 				   .gathered = buffer_borrow(writer->pool)};
 	OpenFrame frames[SPILL_MAX_PARTITIONS];
 
+	Assert(rows.count <= writer->pool->batch_size && writer->max_frame_rows > 0);
 	if (rows.count > 0)
 		measure_slice(writer, &slice);
 	for (int done = 0; done < rows.count; done += slice.rows.count)

@@ -62,6 +62,8 @@ move_to_file(Spool *spool)
 void
 spool_add(Spool *spool, const Vector *columns, Rows rows)
 {
+	/* Reading moves the position in the file, and a lent file is not ours. */
+	Assert(!spool->is_read && (spool->file == NULL || spool->writer != NULL));
 	if (rows.count == 0)
 		return;
 	spool->nrows += rows.count;
@@ -112,6 +114,9 @@ spool_size(const Spool *spool)
 void
 spool_rewind(SpoolReader *reader, const Spool *spool)
 {
+#ifdef USE_ASSERT_CHECKING
+	unconstify(Spool *, spool)->is_read = true;
+#endif
 	reader->spool = spool;
 	if (spool->store != NULL)
 		reader->scan = store_scan(spool->store);
@@ -127,6 +132,8 @@ spool_next(SpoolReader *reader)
 {
 	const Spool *spool = reader->spool;
 
+	/* A spool that was cleared and filled again must be rewound. */
+	Assert(spool->is_read || spool->nrows == 0);
 	if (spool->file != NULL)
 		return spill_reader_next(reader->spilled);
 	return spool->store ? store_scan_next(&reader->scan, spool->pool->batch_size)

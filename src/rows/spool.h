@@ -17,6 +17,9 @@ typedef struct Spool
 	RowStore *store;
 	SpillWriter *writer;
 	const SpillPartition *file; /* the writer's, or one that was lent */
+#ifdef USE_ASSERT_CHECKING
+	bool is_read;
+#endif
 } Spool;
 
 typedef struct SpoolReader

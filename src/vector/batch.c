@@ -7,24 +7,103 @@
 #include "kernel/gather.h"
 #include "vector/batch.h"
 
+#ifdef USE_ASSERT_CHECKING
+
+/* Bytes after the padding of each array, which nobody may write. */
+#define CANARY_SIZE 8
+#define CANARY UINT64CONST(0xC5C5C5C5C5C5C5C5)
+
+/* As a cell this is a pointer to nowhere, and as a row it is beyond any table. */
+#define POISON 0x7E7E7E7E
+
+/*
+ * Every vector and list starts at the start of its array, so poisoning that is
+ * enough, and keeps the tests fast where rows go one at a time.
+ */
+#define POISONED_LENGTH 64
+
+static void
+set_canaries(VectorBuffer *buffer, Size length)
+{
+	uint64 canary = CANARY;
+
+	memcpy(buffer->cells + length, &canary, CANARY_SIZE);
+	memcpy(buffer->ids + length, &canary, CANARY_SIZE);
+	memcpy(buffer->nulls + length, &canary, CANARY_SIZE);
+}
+
+static bool
+is_canary(const void *at)
+{
+	return (uint64) cell_load(at, CANARY_SIZE) == CANARY;
+}
+
+static void
+poison(VectorBuffer *buffer, Size length)
+{
+	length = Min(length, POISONED_LENGTH);
+	memset(buffer->cells, POISON & 0xFF, sizeof(Cell) * length);
+	memset(buffer->ids, POISON & 0xFF, sizeof(RowId) * length);
+	memset(buffer->nulls, true, length);
+}
+
+static bool
+is_poisoned(const VectorBuffer *buffer)
+{
+	return (uint32) buffer->cells[0] == POISON && buffer->ids[0] == POISON &&
+		   buffer->nulls[0];
+}
+
+void
+buffer_retire(const BufferPool *pool, VectorBuffer *buffer)
+{
+	Size length = pool->batch_size + KERNEL_PADDING;
+
+	Assert(buffer->lender == pool);
+	Assert(is_canary(buffer->cells + length));
+	Assert(is_canary(buffer->ids + length));
+	Assert(is_canary(buffer->nulls + length));
+	buffer->lender = NULL;
+	poison(buffer, length);
+}
+
+#else
+#define CANARY_SIZE 0
+#endif
+
+static VectorBuffer *
+allocate_buffer(BufferPool *pool)
+{
+	Size length = pool->batch_size + KERNEL_PADDING;
+	VectorBuffer *buffer = MemoryContextAllocZero(
+		pool->memory, sizeof(VectorBuffer) +
+						  length * (sizeof(Cell) + sizeof(RowId) + sizeof(bool)) +
+						  3 * CANARY_SIZE);
+
+	buffer->cells = (Cell *) (buffer + 1);
+	buffer->ids = (RowId *) ((char *) (buffer->cells + length) + CANARY_SIZE);
+	buffer->nulls = (bool *) (buffer->ids + length) + CANARY_SIZE;
+#ifdef USE_ASSERT_CHECKING
+	set_canaries(buffer, length);
+	poison(buffer, length);
+#endif
+	return buffer;
+}
+
 VectorBuffer *
 buffer_borrow(BufferPool *pool)
 {
 	VectorBuffer *buffer = pool->free;
-	Size length = pool->batch_size + KERNEL_PADDING;
 
 	if (buffer != NULL)
-	{
 		pool->free = buffer->next_free;
-		return buffer;
-	}
-
-	buffer = MemoryContextAllocZero(
-		pool->memory,
-		sizeof(VectorBuffer) + length * (sizeof(Cell) + sizeof(RowId) + sizeof(bool)));
-	buffer->cells = (Cell *) (buffer + 1);
-	buffer->ids = (RowId *) (buffer->cells + length);
-	buffer->nulls = (bool *) (buffer->ids + length);
+	else
+		buffer = allocate_buffer(pool);
+#ifdef USE_ASSERT_CHECKING
+	/* Nobody has written to it since it was returned. */
+	Assert(buffer->lender == NULL && is_poisoned(buffer));
+	buffer->lender = pool;
+#endif
 	return buffer;
 }
 
@@ -35,6 +114,7 @@ vector_gather(Vector vector, Rows rows, VectorBuffer *out)
 
 	if (rows.ids == NULL)
 		return vector;
+	Assert(buffer_can_take(out, rows.count));
 	gather_cells(vector.cells, sizeof(Cell), rows, out->cells);
 	any_null = vector.nulls != NULL && gather_flags(vector.nulls, rows, out->nulls);
 	return (Vector){out->cells, any_null ? out->nulls : NULL};
@@ -53,6 +133,7 @@ consecutive_rows(RowId first, int count, RowId *ids)
 Rows
 rows_within(Rows outer, Rows inner, RowId *ids)
 {
+	Assert(rows_are_below(inner, outer.count));
 	if (outer.ids == NULL)
 		return inner;
 	if (inner.ids == NULL)
@@ -71,6 +152,7 @@ columns_create(BufferPool *pool, int count)
 const Vector *
 columns_fetch(Columns *columns, Batch *batch, int count, Rows rows)
 {
+	Assert(count <= columns->count);
 	for (int i = 0; i < count; i++)
 		columns->vectors[i] = batch_fetch(
 			batch, i, rows, buffer_hold(columns->pool, &columns->buffers[i]));
@@ -87,6 +169,7 @@ columns_release(Columns *columns)
 Vector
 vector_of_nulls(int count, VectorBuffer *out)
 {
+	Assert(buffer_can_take(out, count));
 	memset(out->nulls, true, count);
 	return (Vector){out->cells, out->nulls};
 }

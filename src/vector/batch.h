@@ -31,6 +31,9 @@ typedef struct VectorBuffer
 	bool *nulls;
 	RowId *ids;
 	struct VectorBuffer *next_free;
+#ifdef USE_ASSERT_CHECKING
+	struct BufferPool *lender; /* NULL unless it is borrowed */
+#endif
 } VectorBuffer;
 
 /* A query's spare buffers.  The last one returned, still in cache, goes out first. */
@@ -43,9 +46,24 @@ typedef struct BufferPool
 
 extern VectorBuffer *buffer_borrow(BufferPool *pool);
 
+#ifdef USE_ASSERT_CHECKING
+/* Check a buffer that is being returned, and overwrite what it holds. */
+extern void buffer_retire(const BufferPool *pool, VectorBuffer *buffer);
+
+/* Whether the buffer is borrowed, and has room for so many values. */
+static inline bool
+buffer_can_take(const VectorBuffer *buffer, int count)
+{
+	return buffer->lender != NULL && count >= 0 && count <= buffer->lender->batch_size;
+}
+#endif
+
 static inline void
 buffer_return(BufferPool *pool, VectorBuffer *buffer)
 {
+#ifdef USE_ASSERT_CHECKING
+	buffer_retire(pool, buffer);
+#endif
 	buffer->next_free = pool->free;
 	pool->free = buffer;
 }
@@ -86,9 +104,18 @@ struct Batch
 	FetchColumn fetch;
 };
 
+/* For assertions: whether these are one or more rows of the batch. */
+static inline bool
+batch_has_rows(const Batch *batch, Rows rows)
+{
+	return rows.count > 0 && rows_are_below(rows, batch->nrows);
+}
+
 static inline Vector
 batch_fetch(Batch *batch, int column, Rows rows, VectorBuffer *out)
 {
+	Assert(column >= 0 && batch_has_rows(batch, rows));
+	Assert(buffer_can_take(out, rows.count));
 	return batch->fetch(batch, column, rows, out);
 }
 

@@ -56,6 +56,7 @@ cell_copy(ValueType type, Cell cell)
 Size
 values_pack(ValueType type, Cell *cells, int count, char *arena, Size offset)
 {
+	Assert(type.form != FORM_WORD && offset == MAXALIGN(offset));
 	for (int i = 0; i < count; i++)
 	{
 		Cell cell = cells[i];

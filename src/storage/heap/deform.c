@@ -167,6 +167,7 @@ fetch_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	const Column *column = &deformer->columns[number];
 	bool any_null = false;
 
+	Assert(number < deformer->ncolumns);
 	prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
 	if (number >= deformer->ndirect)
 		deformer_walk_to(deformer, number, rows);
@@ -243,8 +244,10 @@ read_headers(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 Batch *
 deformer_load(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 {
-	int npresent = read_headers(deformer, tuples, count);
+	int npresent;
 
+	Assert(count > 0 && count + KERNEL_PADDING <= deformer->capacity);
+	npresent = read_headers(deformer, tuples, count);
 	deformer->batch.nrows = count;
 	deformer->tuples = tuples;
 	deformer->known_for_all = -1;
@@ -279,6 +282,7 @@ deformer_create(TupleDesc descriptor, int ncolumns, int capacity, Prefetch *upco
 	Deformer *deformer = palloc0(sizeof(Deformer));
 	uint32 offset = 0;
 
+	Assert(ncolumns <= descriptor->natts);
 	deformer->batch.fetch = fetch_column;
 	deformer->upcoming = upcoming;
 	deformer->ncolumns = ncolumns;

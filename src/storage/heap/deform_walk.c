@@ -129,6 +129,8 @@ deformer_note_walked(Deformer *deformer, int target, Rows rows)
 	int start = deformer->known_for_all;
 	int least = target;
 
+	Assert(start >= deformer->ndirect && target >= deformer->ndirect &&
+		   target <= deformer->ncolumns);
 	if (start >= target || (rows.ids == NULL && rows.count == deformer->batch.nrows))
 	{
 		deformer->known_for_all = Max(start, target);

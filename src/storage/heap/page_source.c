@@ -109,6 +109,7 @@ skip_stretch(PageSource *source, BlockNumber unwanted)
 	BlockNumber end = Min(nblocks, next >= 0 ? (BlockNumber) next : PG_INT32_MAX);
 	BlockNumber count = Min(end - (unwanted + 1), nblocks - source->nblocks_taken);
 
+	Assert(unwanted < end && source->nblocks_taken <= nblocks);
 	source->nblocks_taken += count;
 	source->nskipped += count;
 }
@@ -221,6 +222,7 @@ pin_ahead(PageSource *source)
 	Buffer previous = source->last;
 	const char *page;
 
+	Assert(page_source_pins(source) < PREFETCH_QUEUE_SIZE / 2);
 	source->last = pin_next(source);
 	source->exhausted = !BufferIsValid(source->last);
 	if (source->exhausted)
@@ -239,6 +241,8 @@ page_source_next(PageSource *source, int lookahead)
 {
 	Prefetch *prefetch = &source->prefetch;
 	uint32 wanted;
+
+	Assert(lookahead >= 1 && lookahead <= PREFETCH_QUEUE_SIZE / 2);
 
 	/* A read stream pins most of the scan's ring, and a short scan needs few pages. */
 	if (source->stream != NULL)

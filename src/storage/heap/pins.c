@@ -71,6 +71,8 @@ pins_held(PinAccount *account, int count)
 {
 	int extra = Max(0, count - 1);
 
+	/* Pins taken earlier may stay, though others have since used the allowance. */
+	Assert(count >= 0 && (count <= pins_allowed(account) || extra <= account->extra));
 	*account->total += extra - account->extra;
 	account->extra = extra;
 	Assert(*account->total >= 0);

@@ -160,6 +160,7 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 	int max_pages = Max(1, Min(reader->max_pages, allowed / (1 + LOOKAHEAD_BATCHES)));
 	int lookahead = Min(LOOKAHEAD_BATCHES * max_pages, allowed - max_pages + 1);
 
+	Assert(max_pages <= HEAP_READER_MAX_PAGES && wanted > 0);
 	release_pages(reader);
 	while (reader->npages < max_pages && count + on_page <= wanted)
 	{
@@ -176,6 +177,11 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 		else
 			ReleaseBuffer(buffer);
 	}
+	Assert(count <= wanted + MaxHeapTuplesPerPage);
+
+	/* A scan that has reached its end holds no pin. */
+	Assert(count > 0 ||
+		   (reader->npages == 0 && page_source_pins(&reader->source) == 0));
 	pins_held(reader->pins, reader->npages + page_source_pins(&reader->source));
 
 	if (pgstat_should_count_relation(relation))
@@ -204,6 +210,7 @@ heap_reader_locate(HeapReader *reader, HeapTupleHeader tuple)
 		}
 		LockBuffer(reader->pages[i], BUFFER_LOCK_UNLOCK);
 	}
+	Assert(ItemPointerIsValid(&tid));
 	return tid;
 }
 
