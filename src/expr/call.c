@@ -2,9 +2,22 @@
  * call.c
  *	  Functions and operators, IS DISTINCT FROM and NULLIF.
  *
- * All arguments are evaluated for all rows, as PostgreSQL does.  For a strict
- * function, the rows without a NULL are packed together.  The kernel, if there is
- * one, does what it can of those; PostgreSQL's function does the rest.
+ * A call is evaluated in three passes over its rows.
+ *
+ * First every argument is evaluated for all rows, as PostgreSQL does.  A scalar
+ * argument stays a single cell.
+ *
+ * Then, if the function is strict and some argument has NULLs, the rows without
+ * any are packed together.  The function sees only those, and its results are
+ * scattered back to their positions afterwards.
+ *
+ * Last, the kernel, if there is one, computes what it can, and PostgreSQL's
+ * function is called for each row that is left.  Only that function can raise an
+ * error, so a speculative evaluation gives up only if some row really needs it.
+ * Its memory is reset after each call, once the result has been copied.
+ *
+ * IS DISTINCT FROM and NULLIF call their equality operator in the same way, as if
+ * it were strict, and then look at the arguments again to finish the result.
  */
 #include "postgres.h"
 
@@ -346,8 +359,9 @@ builds_varlena(Node *node)
 }
 
 /*
- * The evaluator is the better home for length(upper(document)): it frees the inner
- * value after each row, where we would copy and keep a batch of them.
+ * An expression such as length(upper(document)) is better left to PostgreSQL's
+ * evaluator.  That frees the inner value after each row, whereas we would copy and
+ * keep a whole batch of them.
  */
 bool
 accepts_call(Expr *expr)

@@ -109,8 +109,9 @@ eval_subject_and_arms(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 }
 
 /*
- * Other nodes use CaseTestExpr for purposes of their own.  This finds one that
- * is not reached through calls and casts alone, and so may not be the subject.
+ * Other kinds of node use CaseTestExpr for purposes of their own.  This looks for
+ * one that lies below anything but calls and casts, and so might not stand for the
+ * subject of our CASE.
  */
 static bool
 has_foreign_placeholder(Node *node, void *inside_other)

@@ -72,7 +72,7 @@ part_can_be_hashed(Oid type, Oid collation)
 		   hash_is_sound(part->hash_proc, type, collation);
 }
 
-/* Those of an anonymous record are unknown until run time. */
+/* The fields of an anonymous record are unknown until run time. */
 static bool
 fields_can_be_hashed(Oid type)
 {

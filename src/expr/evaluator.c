@@ -2,8 +2,17 @@
  * evaluator.c
  *	  Subexpressions that are left to PostgreSQL's evaluator, a row at a time.
  *
- * The columns that one reads are renumbered as those of a virtual inner tuple.
+ * This is the step for any subtree that has no other.  It fetches the columns that
+ * the subtree reads, for all its rows.  Then it stores each row in a virtual slot,
+ * runs the ExprState, and copies the result out of the per-tuple memory.
+ *
+ * For that the subtree's Vars are renumbered as the columns of an inner tuple.
  * Our nodes have no inner plan, so ExecInitExpr assumes nothing about its slot.
+ *
+ * We cannot see which parts the evaluator will reach for a row, which has two
+ * consequences.  If any part can raise an error, a speculative evaluation gives up
+ * at once.  And a lazy column that can raise must not be fetched beforehand, so
+ * its expression is put back into the subtree, under whatever guards it there.
  */
 #include "postgres.h"
 
@@ -153,7 +162,7 @@ risky_column(Node *node, const VecContext *context)
 	if (node == NULL || !IsA(node, Var))
 		return NULL;
 
-	/* The subject of a CASE is numbered beyond them. */
+	/* The subject of a CASE is a column too, numbered beyond the lazy ones. */
 	lazy = ((Var *) node)->varattno - 1 - context->first_lazy_column;
 	if (lazy < 0 || lazy >= list_length(context->lazy_columns))
 		return NULL;
@@ -169,7 +178,7 @@ reads_risky_column(Node *node, VecContext *context)
 			expression_tree_walker(node, reads_risky_column, context));
 }
 
-/* Inputs are fetched for all rows, past any CASE that should have guarded them. */
+/* Inputs are fetched for all rows, even those that a CASE keeps from reading them. */
 static Node *
 inline_risky_columns(Node *node, VecContext *context)
 {

@@ -2,8 +2,23 @@
  * expr.c
  *	  Compiling an expression into steps, and the ways to ask a step.
  *
- * A step can be asked for cells, for flags, or for the rows that pass.  It
- * implements the form that is natural to it, and the others are derived here.
+ * vexpr_compile turns an expression into a tree of steps, from the top down.  A
+ * subtree that is the same for all rows becomes a scalar step (scalar.c).  Any
+ * other node gets the first entry of step_kinds[] that accepts it, and that entry
+ * compiles the node's children in turn.  If there is none, or the tree is too deep,
+ * the whole subtree goes to PostgreSQL's evaluator (evaluator.c).  So compiling
+ * never fails for want of a kernel.  estimate.c and in_list/values.c walk an
+ * expression in the same way, and must follow any change to these rules.
+ *
+ * A step can be asked in three ways:
+ *
+ *	eval	for a vector of cells;
+ *	test	for a flag for each row, if it is boolean;
+ *	select	for the list of the rows for which it is true.
+ *
+ * A step implements the way that is natural to it, and step_create fills in the
+ * others by converting.  It must implement eval or test, since the default for
+ * each calls the other.
  */
 #include "postgres.h"
 

@@ -26,14 +26,19 @@ typedef struct VecContext
 	MemoryContext values; /* holds by-reference results; the owner resets it */
 
 	/*
-	 * While "speculative", the rows may be ones that PostgreSQL would never
-	 * reach.  In place of a step that might raise, evaluation sets "gave_up"
-	 * and unwinds; its results then mean nothing.  The owner clears the flag.
+	 * While "speculative" is set, the rows may be ones that PostgreSQL would never
+	 * reach, so they must not raise an error.  A step that might raise one sets
+	 * "gave_up" instead, and evaluation unwinds with meaningless results.  The
+	 * owner clears the flag, and tries again with rows that are certain to be
+	 * reached.
 	 */
 	bool speculative;
 	bool gave_up;
 
-	/* If the owner can retry with fewer rows, it also gives up at MAX_BATCH_VALUES. */
+	/*
+	 * Set if the owner can retry with fewer rows.  Evaluation then also gives up
+	 * when "values" grows beyond MAX_BATCH_VALUES.
+	 */
 	bool divisible;
 
 	/* The owner advances this at each rescan, when parameters may have changed. */
@@ -77,8 +82,9 @@ extern bool expr_can_be_repeated(Node *expr);
 extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
 
 /*
- * The planner flattens (a, b) NOT IN (...) into one conjunct for each row, and IN
- * likewise into an OR.  Make each such run of operands a single one again.
+ * The planner flattens (a, b) NOT IN (...) into the AND around it, with a conjunct
+ * for each row of the list, and IN likewise into an OR.  This gathers each such
+ * stretch of operands into a single operand again.
  */
 extern List *merge_row_lists(List *args, BoolExprType boolop);
 extern bool expr_is_row_list(Expr *expr);

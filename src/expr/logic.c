@@ -2,8 +2,20 @@
  * logic.c
  *	  AND, OR, NOT, and the tests for NULL and for truth.
  *
- * An operand of AND or OR sees only the rows that those before it left
- * undecided.  NULL decides nothing, except in the AND at the top of a qual.
+ * PostgreSQL evaluates the operands of AND and OR in order, and stops at the first
+ * that decides the row; queries rely on that to guard against errors.  We do the
+ * same for many rows at once: each operand sees only the rows that those before it
+ * left undecided.
+ *
+ * When the truth value is wanted, false decides an AND and true decides an OR.
+ * NULL decides nothing, but is remembered, and a row that is still undecided after
+ * the last operand is NULL if it met one.  When only the rows that pass an AND are
+ * wanted, as for a qual, NULL is as good as false, and each operand just narrows
+ * the list of rows.
+ *
+ * Two adjacent comparisons of one column with constants, as from BETWEEN, become a
+ * single step that fetches the column once.  Neither can raise an error, so it is
+ * safe to run both for all rows.
  */
 #include "postgres.h"
 
@@ -124,7 +136,10 @@ test_range(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
-/* The column that a kernel tests against a constant, without risk; else NULL. */
+/*
+ * If a kernel compares a column with a constant here, and the comparison cannot
+ * raise an error, return the column; else NULL.
+ */
 static Var *
 compared_column(Node *node)
 {
@@ -255,7 +270,7 @@ compile_bool_expr(Expr *expr, VecContext *context)
 	return &step->base;
 }
 
-/* A row is tested field by field. */
+/* IS NULL on a composite value tests each field, which is left to PostgreSQL. */
 bool
 accepts_null_test(Expr *expr)
 {

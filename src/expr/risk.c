@@ -11,7 +11,7 @@
 #include "expr/functions.h"
 #include "expr/step.h"
 
-/* Leaving its children aside.  A node that is not known here can raise. */
+/* Whether the node itself can raise an error.  An unknown kind of node can. */
 static bool
 node_can_raise(Node *node)
 {

@@ -3,9 +3,13 @@
  *	  What the parts of the expression engine share.
  *
  * A compiled expression is a tree of steps, each a struct that begins with a
- * VecExpr.  A step is given one or more rows, asks its children about those that
- * reach them, and answers densely.  After each such question it must look at
- * context->gave_up and, if that is set, return its buffers and any answer.
+ * VecExpr.  A step is given one or more rows of a batch.  It asks each child about
+ * those of the rows that reach the child, and answers with one value for each row
+ * that it was given, in their order.
+ *
+ * After asking a child, a step must look at context->gave_up.  If that is set, the
+ * child's answer is meaningless and its cells must not be followed.  The step then
+ * returns the buffers that it borrowed, and may itself answer anything.
  *
  * A new kind of step is a row of step_kinds[] in expr.c.
  */
@@ -18,7 +22,10 @@
 /* A subtree nested deeper than this is left to PostgreSQL's evaluator. */
 #define MAX_STEP_DEPTH 40
 
-/* Booleans, a byte each, always in the buffer given.  A null's flag is false. */
+/*
+ * The answer to a test: a flag for each row, which is false for a NULL.  Unlike a
+ * Vector it is always in the buffer that was given, so the caller may change it.
+ */
 typedef struct Truth
 {
 	bool *flags; /* buffer_flags(out) */
@@ -93,7 +100,7 @@ may_raise_now(VecContext *context)
 /* The cell of a datum, with what it points to copied into context->values. */
 extern Cell step_keep_datum(VecExpr *step, Datum datum);
 
-/* A datum that a function may be given, though others will read it too. */
+/* A datum to pass to a function.  An expanded object is made read-only. */
 extern Datum argument_from_cell(ValueType type, Cell cell, DatumSpace *space);
 
 /* subset.c */
@@ -113,7 +120,10 @@ extern Subset subset_begin(BufferPool *pool, Rows rows);
 extern void subset_select(const Subset *from, const bool *flags, bool wanted,
 						  Subset *to);
 
-/* Some rows of a batch, numbered from 0, with one column given. */
+/*
+ * A view of some rows of a batch, renumbered from 0, in which one column comes from
+ * a vector that is already computed.
+ */
 typedef struct BoundBatch
 {
 	Batch batch;
@@ -146,8 +156,9 @@ extern ExprState *evaluator_prepare(Expr *expr, VecContext *context);
 extern VecExpr *compile_for_evaluator(Expr *expr, VecContext *context);
 
 /*
- * A lazy column is a Var, which expr_can_raise takes to be safe.  A step that
- * evaluates a part for more rows than PostgreSQL does must ask this too.
+ * A lazy column appears as a Var, which expr_can_raise takes to be safe, although
+ * fetching it runs an expression.  A step that evaluates a part for more rows than
+ * PostgreSQL would must therefore ask this as well.
  */
 extern bool reads_risky_column(Node *node, VecContext *context);
 

@@ -26,7 +26,7 @@ add_rescaled(Cell a, Cell b, Cell *sum)
 	return true;
 }
 
-/* A sum of zero stands for none yet, whatever the count. */
+/* No inline decimal is the cell 0, so that means no sum yet, whatever the count. */
 ALWAYS_INLINE bool
 add_decimal(Cell sum, Cell cell, Cell *result)
 {
@@ -108,7 +108,7 @@ fold_rows(Fold fold, Total *totals, const RowId *groups, const Cell *cells, int 
 		return i;
 	}
 
-	/* A copy stays in registers. */
+	/* Work on a copy of the single total, which can stay in registers. */
 	only = totals[0];
 	while (i < count && fold_one(fold, &only, fold == FOLD_COUNT ? 0 : cells[i]))
 		i++;

@@ -2,10 +2,10 @@
  * accumulate.h
  *	  Folding a column into the running totals of its rows' groups.
  *
- * Row i belongs to totals[groups[i]], or to totals[0] if there are no groups.
- * No value is null.  A function that returns an int works from "start" and
- * returns where it stopped: at "count", or at a value that it did not fold and
- * the caller must see to.
+ * Row i belongs to totals[groups[i]], or to totals[0] if "groups" is NULL.  No
+ * value is null.  accumulate() works from "start" and returns where it stopped:
+ * at "count", or at a value that it could not fold.  The caller folds that value
+ * itself and resumes after it.
  */
 #ifndef KERNEL_ACCUMULATE_H
 #define KERNEL_ACCUMULATE_H

@@ -80,8 +80,9 @@ int8_value(Cell a, Cell b, int operation, Cell *result)
 }
 
 /*
- * Which infinities and zeros are errors depends on the operands; PostgreSQL
- * decides.  Single precision loses nothing by being rounded from double.
+ * Whether an infinite or zero result is an error depends on the operands, so we
+ * leave those results to PostgreSQL.  Computing a float4 in double precision and
+ * then rounding gives the same result as computing it in single precision.
  */
 ALWAYS_INLINE bool
 any_float(double a, double b, Arithmetic operation, bool single, Cell *result)

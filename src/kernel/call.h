@@ -2,9 +2,11 @@
  * call.h
  *	  How a kernel that stands in for an SQL function is called.
  *
- * A kernel sees no NULLs.  It computes the values it can and lists the others
- * (overflow, division by zero, a toasted string), which its caller hands to
- * PostgreSQL's function.  So a kernel need only be right, not complete.
+ * A kernel gets the arguments of many calls at once, and sees no NULLs.  It
+ * computes the results that it can, and lists the positions of the others (an
+ * overflow, a division by zero, a toasted string) as "undone".  Its caller hands
+ * those to PostgreSQL's function, which returns the result or raises the error.
+ * So a kernel need only be right, not complete, and never raises an error itself.
  */
 #ifndef KERNEL_CALL_H
 #define KERNEL_CALL_H
@@ -13,7 +15,10 @@
 
 #define KERNEL_MAX_ARGS 3
 
-/* A cell for each row, or one for all.  Some operand of a call is not a scalar. */
+/*
+ * A cell for each row, or a single one for all if it is a scalar.  At least one
+ * operand of a call is not a scalar.
+ */
 typedef struct Operand
 {
 	const Cell *cells;
@@ -56,8 +61,9 @@ leave_all_undone(const KernelCall *call)
 typedef bool (*CellFunction)(Cell a, Cell b, int variant, Cell *result);
 
 /*
- * The loops of a kernel of one or two operands.  The first only notes whether a
- * value failed, so that it can be vectorized; a second then finds which.
+ * Apply a function of one or two operands to every row.  The first loop only notes
+ * whether any value failed, so that it can be vectorized.  If one did, a second
+ * loop finds out which.
  */
 ALWAYS_INLINE int
 map_cells(const KernelCall *call, int nargs, CellFunction function, int variant)

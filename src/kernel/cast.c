@@ -173,7 +173,7 @@ decimal_to_integer(const KernelCall *call)
 	return map_cells(call, 1, decimal_as_integer, call->variant);
 }
 
-/* A negative scale reads as a large one here, and is refused. */
+/* A negative scale looks like a very large one here, and so is left undone. */
 static inline bool
 decimal_at_typmod(Cell cell, Cell typmod, int variant, Cell *result)
 {

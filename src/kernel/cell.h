@@ -2,13 +2,26 @@
  * cell.h
  *	  The one-word form in which every value travels through a pipeline.
  *
- * A by-value type is its bits, sign-extended to 64, so one kernel serves all
- * integer widths, dates and timestamps.  A by-reference type is tagged:
+ * A column is an array of cells whatever its type, so the loops that move, hash
+ * or compare values exist once rather than for each type.  A cell does not record
+ * its type; whoever holds it knows that.
  *
- *	low bit 0	its address, shifted left by one
- *	low bit 1	the value itself: a short string (text.h) or a decimal (decimal.h)
+ * A value of a by-value type is its bits, sign-extended to 64, so one kernel
+ * serves all integer widths, dates and timestamps.  For a by-reference type the
+ * lowest bit is a tag:
  *
- * The cell of a NULL is undefined and must not be followed.
+ *	0	The cell is the value's address, shifted left by one.  It does not own
+ *		that memory, and whoever keeps the cell for longer must copy the value.
+ *	1	The cell is the value itself, "inline": a short string (text.h) or a
+ *		decimal (decimal.h).
+ *
+ * NULLs are flagged in an array beside the cells.  The cell of a NULL is
+ * unspecified: a loop may compute with it to avoid a branch, but must never
+ * follow it as a pointer.
+ *
+ * Kernels address rows through Rows, a list of row numbers that can also stand
+ * for the first rows without listing them.  That case is the common one, and most
+ * kernels have a separate loop for it which the compiler can vectorize.
  */
 #ifndef KERNEL_CELL_H
 #define KERNEL_CELL_H
@@ -27,12 +40,15 @@
 /* For a body that its callers specialize by passing constants. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-/* Arrays that a kernel writes have room for this many more elements. */
+/*
+ * An array that a kernel writes needs room for this many elements beyond its last,
+ * so that a loop can write whole strides.
+ */
 #define KERNEL_PADDING 16
 
 typedef int64_t Cell;
 
-/* Stands for a NULL where cells are kept.  It is inline, so that none is followed. */
+/* The cell stored for a NULL.  It looks inline, so nobody follows it. */
 #define NULL_CELL ((Cell) 1)
 
 /* The number of a row in a batch or in a table. */
@@ -40,7 +56,7 @@ typedef uint32_t RowId;
 
 #define NO_ROW UINT32_MAX
 
-/* Some rows, in any order and perhaps repeated.  No ids stands for 0..count-1. */
+/* Row numbers, in any order and perhaps repeated.  NULL ids mean 0..count-1. */
 typedef struct Rows
 {
 	const RowId *ids;

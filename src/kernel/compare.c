@@ -2,9 +2,10 @@
  * compare.c
  *	  Comparison kernels for numbers and points in time.
  *
- * There is one vectorized loop, for integers.  Other types get there if they
- * can: by mapping each value to an integer of the same order, or, better, by
- * restating a scalar operand in the terms of the other one.
+ * There is one vectorized loop, which compares integers, and other types are
+ * reduced to it.  Floats, unsigned values and dates are mapped to integers of the
+ * same order.  Where a date or a decimal is compared with a scalar it is cheaper
+ * to convert only the scalar, to the type or the scale of the other operand.
  */
 #include "kernel/compare.h"
 
@@ -82,8 +83,9 @@ compare_integers(const KernelCall *call)
 }
 
 /*
- * Compare the first operand with a value that is "bound" if exact, and else
- * lies between that and the next value that the operand can take.
+ * Compare the first operand with a scalar that was rounded down to "bound".  Unless
+ * that was exact, the scalar lies strictly between "bound" and the next value that
+ * the operand can take, so nothing equals it.
  */
 static int
 compare_with_bound(KernelCall call, Cell bound, bool exact)
@@ -186,7 +188,7 @@ test_floats_avx2(const KernelCall *call, bool a_is_wide, bool b_is_wide)
 }
 #endif
 
-/* The first operand is not the wider. */
+/* If the widths differ, the float4 must come first. */
 static int
 compare_floats(const KernelCall *call, bool a_is_wide, bool b_is_wide)
 {

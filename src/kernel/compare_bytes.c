@@ -101,8 +101,9 @@ same_ends(Text text, const char *other)
 }
 
 /*
- * Equality with a scalar.  In place of trimming each value, pad the scalar: a value
- * equals it if it is a prefix of that, and lacks nothing but blanks.
+ * Test char(n) values for equality with a scalar.  Rather than trim each value, we
+ * pad the scalar with blanks once.  A value equals the scalar if it is a prefix of
+ * the padded form and at least as long as the trimmed one.
  */
 static int
 test_against_padded(const KernelCall *call, Text trimmed)

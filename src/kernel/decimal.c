@@ -114,8 +114,9 @@ decode_any(const char *varlena)
 }
 
 /*
- * The common case, without a branch on the number of digits: short headers, at
- * most three digits, and at most four decimal places.
+ * Decode the common case without branching on the number of digits: a one-byte
+ * varlena header, the short form, at most three digits and at most four decimal
+ * places.
  */
 ALWAYS_INLINE Cell
 decode(const char *varlena)
@@ -171,7 +172,7 @@ decode_from(Cell *cells, int start, int end)
 }
 
 #ifdef HAVE_X86_SIMD
-/* The header word and up to three digits, from the lowest bits; else 0. */
+/* Load the header word, lowest, and up to three digits.  Any other value gives 0. */
 TARGET_AVX2 ALWAYS_INLINE int64_t
 load_short(Cell cell)
 {
@@ -184,7 +185,10 @@ load_short(Cell cell)
 					  (48 - digits_size * 4));
 }
 
-/* Four values at a time, while they have the scale of the first and lie below 10^12. */
+/*
+ * Decode four values at a time.  That works if all four have the scale of the first
+ * cell and lie below 10^12; otherwise those four go to the scalar code.
+ */
 TARGET_AVX2 static void
 decode_avx2(Cell *cells, int count)
 {
@@ -304,7 +308,7 @@ decimal_to_varlena(Cell cell, char *varlena)
 		   sizeof(*digits) * (end - first));
 }
 
-/* False on overflow. */
+/* Restate a value with an exponent that is no greater.  False on overflow. */
 static bool
 lower_exponent(WideDecimal *value, int exponent)
 {

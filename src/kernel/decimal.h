@@ -2,12 +2,21 @@
  * decimal.h
  *	  Values of type numeric as scaled integers.
  *
- * An inline cell is a 58-bit integer, five bits of display scale and the tag.
- * Each value carries its own scale, so 1.5 and 1.50 keep their spelling, and
- * cells of one scale order as integers do.  A value that does not fit (NaN,
- * infinity, many digits) is a pointer to PostgreSQL's form, and is left to
- * PostgreSQL's functions.  A pointer may still equal an inline value: 1 written
- * with forty zeros after the point does not fit.
+ * A numeric is held inline as its "units", the integer that its digits spell, and
+ * its display scale: 1.50 is 150 units at scale 2.  From the top, the cell has 58
+ * bits of units, five bits of scale and the inline tag.
+ *
+ * Each value carries its own scale, so 1.5 and 1.50 keep their spelling, but have
+ * different cells.  Hashing and equality therefore go through decimal_canonical,
+ * which drops trailing zeros.  The values of a column nearly always share one
+ * scale, and such cells compare, add and subtract much as integers do.  Kernels
+ * have a fast path for that, and a slower one that rescales each value.
+ *
+ * A value that does not fit (NaN, an infinity, too many digits or too large a
+ * scale) is a pointer to PostgreSQL's form, and is left to PostgreSQL's functions.
+ * A pointer may still equal an inline value: 1 written with forty zeros after the
+ * point does not fit.  No decimal has the cell 0, so several functions here return
+ * that to say that they failed.
  */
 #ifndef KERNEL_DECIMAL_H
 #define KERNEL_DECIMAL_H
@@ -65,9 +74,9 @@ decimal_canonical(Cell cell)
 extern Cell decimal_cell(const char *varlena);
 
 /*
- * The same for one or more values in tuples, in place.  Each cell comes in
- * pointing to its value or to the padding before it, and the DECIMAL_LEAD bytes
- * before that must be readable.
+ * The same for one or more values in tuples, in place.  On entry each cell points
+ * to its value or to the alignment padding before it.  The DECIMAL_LEAD bytes
+ * before that must be readable, because a load may start there.
  */
 #define DECIMAL_LEAD 8
 extern void decimal_decode(Cell *cells, int count);

@@ -3,8 +3,10 @@
  *	  Checked arithmetic on inline decimals.
  *
  * The decimals of a column nearly always share one scale and are far from
- * overflow.  So a vectorized pass computes as if they did, and collects the
- * evidence on the way; only if that says otherwise is each value done alone.
+ * overflow.  So a vectorized pass computes the results as if that were so, and on
+ * the way collects the evidence for it: whether any scale differed, and how large
+ * the operands were.  Only if the assumption fails is each value computed again
+ * on its own, with rescaling and overflow checks.
  */
 #include "kernel/arithmetic.h"
 
@@ -69,7 +71,7 @@ greatest_units(Evidence evidence)
 	return (double) (decimal_units(evidence.magnitudes) + 1);
 }
 
-/* Returns false, and no results, unless each operand has one scale and all fits. */
+/* The results count only if this returns true: one scale each, and no overflow. */
 ALWAYS_INLINE bool
 try_uniform_shape(const KernelCall *call, Arithmetic operation, bool a_is_scalar,
 				  bool b_is_scalar)
@@ -103,7 +105,11 @@ try_uniform_shape(const KernelCall *call, Arithmetic operation, bool a_is_scalar
 		Cell x = a_is_scalar ? a_first : a[i];
 		Cell y = b_is_scalar ? b_first : b[i];
 
-		/* Units stay in place, above the tag; what a shift loses, overflow would. */
+		/*
+		 * The units stay in place above the tag.  A product needs one factor
+		 * shifted down, and the sign bits that this loses would fall off the
+		 * product anyway.
+		 */
 		uint64_t x_units = x & ~DECIMAL_TAG_MASK;
 		uint64_t y_units = y & ~DECIMAL_TAG_MASK;
 		uint64_t units = operation == ARITH_ADD ? x_units + y_units

@@ -2,10 +2,19 @@
  * direct_index.h
  *	  From dense integer keys to their ranks, without hashing or comparing.
  *
- * A word covers 32 consecutive values: a bit for each that is a key, and the
- * number of keys below them all.  A key's rank is that number plus a population
- * count.  At two bits a value this stays in cache where an array of row numbers
- * would not, and sorted probes read it in order.
+ * The rank of a key is the number of distinct keys below it, so ranks number the
+ * keys densely and in order.  The index is a bitmap over the range of the keys.
+ * Each word covers 32 consecutive values, with a bit for each that is a key, and
+ * also holds the number of keys in all earlier words.  A key's rank is that number
+ * plus a population count within the word.
+ *
+ * At two bits for each value of the range, this stays in cache where an array of
+ * row numbers would not, and sorted probes read it in order.  A lookup does not
+ * branch: a value outside the range is clamped to the position just past it, whose
+ * bit is never set.
+ *
+ * To build an index, find the range with widen_range, add all keys to zeroed
+ * words, and call direct_index_rank once.  Keys may repeat.
  */
 #ifndef KERNEL_DIRECT_INDEX_H
 #define KERNEL_DIRECT_INDEX_H

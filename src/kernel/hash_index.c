@@ -1,8 +1,6 @@
 /*
  * hash_index.c
  *	  From hashes to row numbers, by salted linear probing.
- *
- * At most half of the slots are ever used, so every search ends.
  */
 #include "kernel/hash_index.h"
 
@@ -193,8 +191,9 @@ hash_index_search(HashIndex index, uint32_t *slots, Rows rows, HashSearch *searc
 }
 
 /*
- * A bucket fills from its start, so halving finds its end without a branch.
- * (gcc 12 for aarch64 vectorizes a loop that counts the slots to a negative sum.)
+ * A bucket fills from its start, so a binary search finds its first empty slot
+ * without a branch.  A loop that counts the used slots would be simpler, but gcc 12
+ * for aarch64 vectorizes it wrongly, to a negative sum.
  */
 ALWAYS_INLINE uint32_t
 used_slots(const uint32_t *bucket)

@@ -2,10 +2,23 @@
  * hash_index.h
  *	  From hashes to row numbers, by salted linear probing.
  *
- * A slot is 32 bits: a row number plus one, and above it as many bits of the
- * hash as are left.  Probing starts at a bucket of eight slots, half a cache
- * line, which one vector comparison searches.  A slot whose salt agrees is only
- * a candidate: the caller compares the keys, and resumes the rows that differ.
+ * The index holds no keys, only an array of 32-bit slots.  An empty slot is zero.
+ * A used one holds a row number plus one in its low "row_bits", and above that the
+ * "salt": as many bits from the low half of the row's hash as there is room for.
+ *
+ * The high half of a hash chooses a bucket of eight slots, which is half a cache
+ * line and is searched by one vector comparison.  A search goes on from the start
+ * of that bucket, wrapping around at the end of the array, until it meets an empty
+ * slot or its own salt.  At most half of the slots are ever used, so every search
+ * ends.  Nothing is deleted, so an empty slot proves that the key is absent.
+ *
+ * A slot whose salt agrees is only a candidate.  The caller compares the keys, for
+ * all candidates of a batch together, and resumes the search for the few rows
+ * whose key differed; see rows/key_index.c.
+ *
+ * Several processes may insert at once.  They claim a slot by compare-and-swap,
+ * and the loser takes the winner's row as a candidate.  The index does not grow:
+ * its owner builds a larger one.
  */
 #ifndef KERNEL_HASH_INDEX_H
 #define KERNEL_HASH_INDEX_H

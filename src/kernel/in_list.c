@@ -2,15 +2,24 @@
  * in_list.c
  *	  Sets of words: the choice of strategy, building, and the scalar tests.
  *
- * Range, bitmap and branchless compare work on a value's offset from the
- * smallest item, modulo 2^64, which puts all values outside the items' range
- * above "span".
+ * A set is tested in one of four ways, chosen from its items:
  *
- * The hash set never walks a chain.  For a short list we try multipliers until
- * no two items share a slot, so a test is one multiplication and one load.
- * Otherwise it is a cuckoo table: an item is in one of two slots, and a test
- * reads both.  Vacant slots hold the smallest item, which cannot give a wrong
- * answer; that item's own first slot is never given to another.
+ *	Range		The items are consecutive, so one comparison decides.
+ *	Branchless	There are few, and a value is compared with every one.
+ *	Bitmap		They lie close together, and a value's bit is looked up.
+ *	Hash		Anything else.
+ *
+ * The first three work on a value's offset from the smallest item, modulo 2^64.
+ * That puts every value outside the items' range above "span", whichever side it
+ * lies on.
+ *
+ * The hash set never walks a chain.  For a short list we try multipliers until no
+ * two items share a slot, so a test is one multiplication and one load.  Otherwise
+ * it is a cuckoo table: an item is in one of two slots, and a test reads both.
+ *
+ * Any word may be asked about, so none is free to mark a vacant slot.  Those hold
+ * the smallest item instead, which cannot give a wrong answer.  That item is never
+ * inserted; it is found because its own first slot is never given to another.
  *
  * The thresholds follow from the table in docs/in-lists.md.
  */
@@ -66,7 +75,7 @@ table_size(const WordSet *set)
 	return sizeof(*set->slots) << set->slot_bits;
 }
 
-/* Counts no further than one more than there is room for. */
+/* Collect the distinct items, stopping at the first for which there is no room. */
 static void
 collect_distinct(WordSet *set)
 {
@@ -152,8 +161,8 @@ perfect_slot(const WordSet *set, Cell cell)
 }
 
 /*
- * The seed is a multiplier: were it only added in, items that are regular
- * enough to defeat one seed would defeat them all.
+ * The seed is used as a multiplier.  If it were only added in, items that are
+ * regular enough to defeat one seed would defeat them all.
  */
 static inline size_t
 cuckoo_slot(const WordSet *set, Cell cell, uint64_t multiplier)

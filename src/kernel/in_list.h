@@ -67,7 +67,10 @@ extern void word_set_test(const WordSet *set, const Cell *cells, int count,
 
 extern const char *in_strategy_name(InStrategy strategy);
 
-/* The narrowest lane, in bytes, in which saturation keeps strangers from items. */
+/*
+ * The narrowest lane, in bytes, in which an offset that saturates still differs
+ * from that of every item.
+ */
 static inline int
 word_set_lane_width(const WordSet *set)
 {

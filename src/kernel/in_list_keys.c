@@ -134,7 +134,10 @@ hashed_cells_equal(KeyKind kind, Cell a, Cell b)
 	return text_equal(key_bytes(kind, &a), key_bytes(kind, &b));
 }
 
-/* At most half the slots are used; for a short list, so few that probes are rare. */
+/*
+ * At most half of the slots are used.  A short list gets far more than it needs,
+ * which makes collisions rare.
+ */
 static size_t
 count_slots(int nitems)
 {

@@ -13,7 +13,10 @@
 
 #include "kernel/key.h"
 
-/* For the caller to see to: toasted, a decimal that is not inline, or KEY_OTHER. */
+/*
+ * The caller must make this key itself: the value is toasted, a decimal that is not
+ * inline, or of KEY_OTHER.
+ */
 #define KEY_DEFERRED ((Cell) 0)
 
 static inline Cell

@@ -25,7 +25,7 @@ needs_caller(KeyKind kind, Cell cell)
 	return kind == KEY_DECIMAL && !cell_is_inline(cell);
 }
 
-/* One word for all equal keys, of a cell that is no reference. */
+/* Map a cell that is not a pointer to a word that all equal keys share. */
 ALWAYS_INLINE Cell
 key_word(KeyKind kind, Cell cell)
 {

@@ -22,7 +22,7 @@ typedef enum KeyKind
 
 #define UUID_SIZE 16
 
-/* What counts of a uuid, or of a string that is not toasted. */
+/* The bytes that decide equality, of a uuid or of a string that is not toasted. */
 ALWAYS_INLINE Text
 key_bytes(KeyKind kind, const Cell *cell)
 {
@@ -38,9 +38,9 @@ hash_combine(uint64_t earlier, uint64_t hash)
 }
 
 /*
- * Both functions work from "start" and return where they stopped: at "count",
- * or at a value that the caller must see to before resuming after it.  Such is
- * a toasted string, a decimal that is not inline, and every KEY_OTHER.
+ * Both functions work from "start" and return where they stopped.  That is "count",
+ * or a value that they cannot handle: a toasted string, a decimal that is not
+ * inline, or any value of KEY_OTHER.  The caller handles it and resumes after it.
  */
 
 /* Set hashes[i], or fold the key into it if earlier keys have set it. */

@@ -7,7 +7,7 @@
 
 #include "kernel/cell.h"
 
-/* The result against several rows is the greatest of theirs. */
+/* Ordered so that the result against several rows is the greatest of theirs. */
 typedef uint8_t Mark;
 
 #define MARK_FALSE 0

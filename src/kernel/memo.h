@@ -2,8 +2,9 @@
  * memo.h
  *	  A direct-mapped cache from one or two cells to a number.
  *
- * It knows only identical cells, so it must be given only cells that hold their
- * values themselves.  For one key, pass the same column twice.
+ * Entries are matched by comparing cells, so a cell that is a pointer must not be
+ * remembered: its address could later hold another value.  For a single key, pass
+ * the same column twice.
  */
 #ifndef KERNEL_MEMO_H
 #define KERNEL_MEMO_H

@@ -2,9 +2,11 @@
  * prefetch.h
  *	  Bringing a queue of pages into cache a little at a time, between other work.
  *
- * The hardware follows one ascending stream in each 4kB of memory, and reaches
- * its bandwidth only with several.  So a round asks for one line from each half
- * of several pages.
+ * The hardware prefetcher follows one ascending stream in each 4kB of memory, and
+ * reaches the full bandwidth only with several streams at once.  So we prefetch
+ * four pages together, in "rounds": a round asks for the next cache line from each
+ * half of each page.  Callers run a few rounds between their passes over a batch,
+ * so that memory works while they compute.
  */
 #ifndef KERNEL_PREFETCH_H
 #define KERNEL_PREFETCH_H
@@ -36,7 +38,10 @@ prefetch_add(Prefetch *prefetch, const char *page)
 	prefetch->pages[prefetch->nadded++ % PREFETCH_QUEUE_SIZE] = page;
 }
 
-/* Does nothing while too few pages wait, and stops at the end of the current ones. */
+/*
+ * Run some rounds, but not beyond the end of the pages being prefetched.  This does
+ * nothing while fewer than PREFETCH_PAGES_AT_ONCE pages wait.
+ */
 static inline void
 prefetch_rounds(Prefetch *prefetch, int nrounds)
 {
@@ -59,7 +64,7 @@ prefetch_rounds(Prefetch *prefetch, int nrounds)
 	prefetch->ndone += offset < half ? 0 : PREFETCH_PAGES_AT_ONCE;
 }
 
-/* Call this for each page in turn, when it is needed. */
+/* Finish prefetching a page that is needed now.  Call this for each in turn. */
 static inline void
 prefetch_finish(Prefetch *prefetch, uint32_t number)
 {

@@ -16,7 +16,7 @@ typedef struct Field
 	bool is_nullable; /* then a flag follows the cell */
 } Field;
 
-/* What some cells ask of their field. */
+/* The narrowest field that holds some cells, and whether all are inline. */
 typedef struct CellSurvey
 {
 	int width;
@@ -33,9 +33,7 @@ extern bool settle_nulls(Cell *cells, const bool *nulls, int count);
 extern void field_write(Field field, const Cell *cells, const bool *nulls, int count,
 						char *const *records);
 
-/*
- * Read the field of some records.  Returns whether any is null, as "nulls" then says.
- */
+/* Read the field of some records.  If any is null, returns true and sets "nulls". */
 extern bool field_read(Field field, const char *const *records, Rows rows, Cell *cells,
 					   bool *nulls);
 

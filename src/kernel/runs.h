@@ -2,7 +2,17 @@
  * runs.h
  *	  From the matches of a probe batch to pairs of row numbers.
  *
- * The build rows of one key lie together, so a probe row's matches are a run.
+ * A join table keeps the build rows of one key together, so the matches of a probe
+ * row are a "run": a first build row and a length.  A lookup gives each probe row
+ * a key number, and runs_from_keys turns those into at most one run for each row.
+ *
+ * The runs of one batch may stand for any number of pairs, so runs_expand writes
+ * them out a batch at a time.  Its cursor can stop in the middle of a run.  Pairs
+ * come in the order of the probe rows, and within a run in that of the build rows.
+ *
+ * Where runs are long, a column of the pairs is better made from the runs than
+ * gathered by row numbers: see runs_repeat and runs_copy.  Where keys are unique,
+ * pairs_from_keys does without runs altogether.
  */
 #ifndef KERNEL_RUNS_H
 #define KERNEL_RUNS_H
@@ -45,8 +55,9 @@ extern int runs_expand(const Run *runs, int nruns, uint32_t quota, RunCursor *cu
 					   int room, RowId *probe, RowId *build);
 
 /*
- * The two columns of "count" pairs from "cursor" on, run by run: the value of
- * the probe row repeated, and a stretch of a stored build column.
+ * Make a column for "count" pairs from "cursor" on.  runs_repeat repeats the cell
+ * of each run's probe row; runs_copy copies each run's stretch of a stored build
+ * column.
  */
 extern void runs_repeat(const Run *runs, RunCursor cursor, int count, const Cell *cells,
 						Cell *out);

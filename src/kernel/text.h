@@ -98,7 +98,10 @@ text_cell(const char *varlena)
 	return cell_from_pointer(varlena);
 }
 
-/* The same in one load.  It may be padded, and seven bytes before must be readable. */
+/*
+ * The same for a value in a tuple, usually in one load.  The pointer may be to the
+ * padding before the value, and the seven bytes before it must be readable.
+ */
 static inline Cell
 text_cell_in_tuple(const char *varlena)
 {

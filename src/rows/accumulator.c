@@ -2,9 +2,23 @@
  * accumulator.c
  *	  The state of count, sum, avg, min or max for every group.
  *
- * The kernel folds what fits one word.  A group's "extra" takes the rest: the
- * multiples of 2^64 in an integer sum, the part of a numeric sum that is not
- * inline, or the sum of squares by which PostgreSQL's avg of floats overflows.
+ * An accumulator is an array with a Total for each group: one cell and a count.
+ * A batch is folded in by the kernel (kernel/accumulate.h), which stops at any
+ * value whose result does not fit the cell.  add_slowly folds that one value, and
+ * the kernel resumes after it.
+ *
+ * What a Total cannot hold goes to the group's "extra", whose meaning depends on
+ * the aggregate:
+ *
+ *	sum of int8		The total wraps around, and the extra counts the
+ *					multiples of 2^64 that it has lost.
+ *	sum of numeric	The extra points to an Excess, which takes the values
+ *					that are not inline, and the total whenever it is full.
+ *	avg of float8	The extra is the sum of squared deviations.  We need it
+ *					only to overflow exactly where PostgreSQL does.
+ *
+ * min and max use no extra.  Where the kernel cannot compare two values, they
+ * call PostgreSQL's transition function, and keep a copy of the one it chooses.
  */
 #include "postgres.h"
 

@@ -2,12 +2,26 @@
  * join_table.c
  *	  A join's build rows, indexed by their keys.
  *
- * The index gives each distinct key a number: its rank, if the key is one dense
- * integer, and else the number of one of its rows, found by hashing.  The rows
- * are then sorted by that number, keeping their order within a key, so that the
- * matches of a probe row are one run.  Hashed unique keys, and ranked keys that
- * arrive in order, are where they belong already.  Rows with a null key, which
- * only outer joins keep, go last.
+ * The rows are all stored before the table is indexed, so the index can be chosen
+ * from the keys that are really there.  It gives each distinct key a number:
+ *
+ *	direct	For a single integer key whose range is dense enough, the number
+ *			is the key's rank (kernel/direct_index.h).
+ *	hashed	For any other, it is the original number of one row with that key
+ *			(key_index.h).
+ *
+ * Indexing allocates the index, finds each row's key number, and then moves the
+ * rows into the order of those numbers with a stable counting sort.  The rows of
+ * key k then lie from starts[k] up to starts[k + 1], so the matches of a probe row
+ * are one run.  Rows with a null key, which only outer joins keep, go last.
+ *
+ * If every row has a key of its own there are no starts, and key k is row k.  A
+ * hashed table then needs no sorting, nor does a direct one whose rows came in
+ * order.  When a hashed table's rows do move, its slots keep the old numbers, and
+ * "starts" also tells the key index where to find each key now.
+ *
+ * A shared table keeps the same arrays in dynamic shared memory.  Its TableShape
+ * is all that another process needs in order to use them.
  */
 #include "postgres.h"
 
@@ -17,11 +31,14 @@
 #include "rows/shared_memory.h"
 #include "vector/memory.h"
 
-/* A small table may have a sparser direct index: it still fits the cache. */
+/*
+ * What a direct index may take for each row.  It may be sparser while memory is
+ * spare, which suits a small table because its index still fits the cache.
+ */
 #define DIRECT_BYTES_PER_ROW 8
 #define SPARSE_DIRECT_BYTES_PER_ROW 256
 
-/* So may one with a lookup for each of its bytes, up to this size. */
+/* It may also take a byte for each expected lookup, up to this size. */
 #define BUSY_DIRECT_SIZE (512 * 1024)
 
 /* Rows between two checks for interrupts. */
@@ -45,7 +62,10 @@ part_address(JoinTable *table, TablePart part)
 		dsa_get_address(table->area, table->shape.parts[part]));
 }
 
-/* A shared table takes a part before it knows whether that will be used. */
+/*
+ * A shared table reserves every part at the start, even those it may not use, so
+ * that it cannot run out of shared memory halfway.
+ */
 static bool
 reserve_part(JoinTable *table, TablePart part, Size size)
 {

@@ -10,7 +10,7 @@
 #include "kernel/direct_index.h"
 #include "rows/key_index.h"
 
-/* What indexing takes for each row at its peak, beside the row itself. */
+/* About what indexing takes for each row at its peak, beside the row itself. */
 #define TABLE_BYTES_PER_ROW 24
 
 static inline Size
@@ -59,9 +59,11 @@ extern JoinTable *table_create(RowStore *store, const KeySet *keys, int side,
 extern void table_index(JoinTable *table, bool tracks_matches, Size spare);
 
 /*
- * The same in three calls.  The first takes all the shared memory that is needed, and
- * returns false if it cannot.  Only the numbering of a hashed table's rows may be
- * shared out; each call returns the new keys among its rows.
+ * The same in three calls, for a shared table.  The first takes all the shared
+ * memory that is needed, and returns false if it cannot.  Several processes may
+ * number the rows of a hashed table, each some range of them; a direct table takes
+ * one call for all rows.  Each call returns the number of new keys that it met, and
+ * table_order_rows takes their sum.
  */
 extern bool table_prepare_index(JoinTable *table, bool tracks_matches, Size spare);
 extern uint32 table_number_rows(JoinTable *table, RowId first, RowId end);

@@ -34,9 +34,9 @@ extern void key_index_find_hashed(const KeyIndex *index, const Vector *columns,
 								  const uint64 *hashes, int count, RowId *found);
 
 /*
- * For rows that are stored already, from "first" on.  Returns the new keys.  Several
- * processes may add those of a shared store at once; any row may then stand for its
- * key.
+ * Index a batch of rows that are already in the store, from row "first" on, and
+ * return the number of new keys.  Several processes may do this for a shared store
+ * at once; any row with a key may then be the one that stands for it.
  */
 extern int key_index_add_stored(const KeyIndex *index, const Vector *columns, int count,
 								Rows rows, RowId first, RowId *found);

@@ -77,7 +77,11 @@ keys_create(List *operators, List *collations, List *left, List *right,
 	return keys;
 }
 
-/* Agrees with the kernel wherever an equal value could have gone to it. */
+/*
+ * Hash a value that the kernel left undone.  An equal value might have gone to the
+ * kernel, as when only one of two strings is toasted, so this must then give the
+ * same hash.
+ */
 static uint64
 hash_slowly(Key *key, int side, Cell cell)
 {

@@ -2,9 +2,23 @@
  * row_store.c
  *	  Rows kept in memory, column by column.
  *
- * A by-value column takes its type's own width.  Any other holds whole cells,
- * whose values are packed into arenas.  A toasted value is kept as it is, like
- * in PostgreSQL's hash join.
+ * Each column is one array, so fetching a column for some rows is one gather.  A
+ * by-value column takes its type's own width.  Any other holds whole cells, and
+ * the values that they point to are copied into arenas, which never move.  A
+ * toasted value is kept as it is, as in PostgreSQL's hash join.  A column gets its
+ * array of null flags only when the first vector with NULLs arrives.
+ *
+ * Rows are appended and may be reordered, but are freed only with the whole store.
+ * The arrays move as they grow, so a fetch always copies the cells out.
+ *
+ * store_size is what owners compare with their memory limit.  It counts the rows
+ * and their values, including the abandoned ends of arenas, but not the capacity
+ * that is yet to be used.
+ *
+ * A shared store has a fixed size.  Each participant copies its private store into
+ * its own range of the rows and of the single arena.  Processes map the memory at
+ * different addresses, so its cells hold offsets into the arena, which a fetch
+ * turns back into addresses.
  */
 #include "postgres.h"
 

@@ -34,7 +34,7 @@ typedef struct RowStore
 	uint32 capacity;
 	Size row_size; /* of the cells and null flags */
 
-	/* What cells point to.  In shared memory they hold offsets from "base". */
+	/* The arenas that cells point into; in a shared store, by offsets from "base". */
 	Size values_size;
 	char *free_space;
 	Size free_size;

@@ -39,7 +39,7 @@ available_size(void)
 	total = (uint64) system.f_blocks * system.f_frsize;
 	used = total - (uint64) system.f_bavail * system.f_frsize;
 
-	/* However little it is asked for, an area may double. */
+	/* An area may double on the smallest request, so use only half of our share. */
 	allowed = (total - Min(total / 2, MAX_LEFT_TO_OTHERS)) / 2;
 	return allowed - Min(used, allowed);
 }

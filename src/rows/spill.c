@@ -2,8 +2,19 @@
  * spill.c
  *	  Rows in temporary files, partitioned by the hash of their keys.
  *
- * A partition is a sequence of frames, see spill_frame.h.  spill_writer.c makes them
- * of batches, and spill_reader.c batches of them.
+ * Rows that do not fit in memory are divided among spill partitions by their hash,
+ * so that equal keys meet in one of them and each can be processed on its own.  If
+ * one is still too large, its owner divides it again with a writer of the next
+ * depth.  The depth is mixed into the hash, so the rows then spread differently.
+ *
+ * A spill partition is a sequence of frames (spill_frame.h).  spill_writer.c turns
+ * batches into frames, and spill_reader.c turns frames into batches.  This file
+ * decides where a frame goes: to a temporary file, which is created when the first
+ * one needs it, or to a chunk of memory for as long as the writer's ChunkSource
+ * provides any.  That is how parallel workers exchange rows without files.
+ *
+ * A frame is never split between chunks or files.  Rows are read back in the order
+ * of their writing only if one writer wrote them, and without chunks.
  */
 #include "postgres.h"
 

@@ -12,7 +12,7 @@
 
 #define SPILL_MAX_PARTITIONS 128
 
-/* The rows of one partition: one file, or one from each parallel worker. */
+/* The rows of one spill partition: one file, or one from each parallel worker. */
 typedef struct SpillPartition
 {
 	List *files;
@@ -48,7 +48,7 @@ typedef struct SpillWriter
 	int64 size;				   /* of all files */
 	ChunkSource *chunk_source; /* or NULL */
 
-	/* If set, files are shared, and named by spill_file_name. */
+	/* If set, files are shared.  The tag tells this writer's from those of others. */
 	FileSet *fileset;
 	int file_tag;
 
@@ -59,7 +59,10 @@ typedef struct SpillWriter
 	Size frames_size;
 } SpillWriter;
 
-/* Enough partitions for each to fit "limit", as far as their buffers do. */
+/*
+ * How many spill partitions to make so that each fits in "limit", but not so many
+ * that their file buffers take much of that.
+ */
 extern int spill_partition_count(double expected_size, Size limit);
 
 extern SpillWriter *spill_create(RowType type, BufferPool *pool, int npartitions,
@@ -70,10 +73,10 @@ extern void spill_file_name(int file_tag, int partition, char *name);
 extern void spill_write(SpillWriter *writer, const Vector *columns,
 						const uint64 *hashes, Rows rows);
 
-/* Closes the files that its partitions still hold. */
+/* Closes the files that its spill partitions still hold. */
 extern void spill_free(SpillWriter *writer);
 
-/* Reads a partition from its start; the partition stays open. */
+/* Reads a spill partition from its start, and leaves it open. */
 typedef struct SpillReader SpillReader;
 
 extern SpillReader *spill_reader_create(RowType type, BufferPool *pool);

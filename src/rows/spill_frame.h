@@ -2,12 +2,22 @@
  * spill_frame.h
  *	  The form of spilled rows, on which their writer and reader agree.
  *
- * A frame is a header, a format byte for each column, a record for each row, and
- * the values that the cells point to, by their distance from the record.  Frames
- * and values are aligned.
+ * A frame holds some rows of one spill partition, and needs nothing outside itself
+ * to be read.  It consists of:
  *
- * A batch may leave each partition only a row or two.  Records let both sides still
- * work on a column of the whole batch at a time, however many columns there are.
+ *	a FrameHeader;
+ *	a format byte for each column: its width, and whether it has NULLs or
+ *		references;
+ *	a record for each row, with its fields unaligned (kernel/record.h);
+ *	an arena of the values that the cells point to.
+ *
+ * A cell that is a reference holds the distance from its record to its value, so a
+ * frame can be read at any address.  Frames and values are aligned.
+ *
+ * Rows are stored as records rather than columns because a batch may leave each
+ * spill partition only a row or two.  With a list of records, both writer and
+ * reader still handle one column of a whole batch at a time, however many frames
+ * the batch is spread over.
  */
 #ifndef ROWS_SPILL_FRAME_H
 #define ROWS_SPILL_FRAME_H
@@ -55,7 +65,7 @@ lay_out_fields(const uint8 *formats, int ncolumns, Field *fields)
 	return size;
 }
 
-/* Add a finished frame to a partition. */
+/* Add a finished frame to a spill partition. */
 extern void spill_put_frame(SpillWriter *writer, int partition, char *frame);
 
 #endif

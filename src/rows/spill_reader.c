@@ -2,7 +2,13 @@
  * spill_reader.c
  *	  A spill partition as batches, each joined from several frames.
  *
- * A batch is a list of records, whose fields are read when they are fetched.
+ * Frames may be as small as one row, so a batch takes consecutive frames until it
+ * is full, their values reach VALUES_LIMIT, or the formats change.  To know whether
+ * the next frame still fits, its header and formats are read ahead.
+ *
+ * A batch is a list of pointers to records, whose fields are read only when they
+ * are fetched.  Frames in chunks are read where they lie.  Those in files are
+ * copied into memory that lasts until the next batch.
  */
 #include "postgres.h"
 

@@ -1,10 +1,17 @@
 /*
  * spill_writer.c
- *	  Turning a batch into a frame for each partition that it touches.
+ *	  Turning a batch into a frame for each spill partition that it touches.
  *
- * We find how wide each column's cells are, give every row its place in its
- * partition's frame, and then fill all frames together, a column at a time.  A
- * column's format only ever grows, so that a reader seldom sees it change.
+ * We first find how wide each column's cells are, and how much room each row's
+ * values take.  That gives every row its place in the frame of its spill partition.
+ * Then all frames are filled together, a column at a time, and written out at
+ * once; the writer holds no rows between calls.
+ *
+ * The frames are built in one buffer.  To keep that small when values are large,
+ * and frames no larger than a reader's batch, the rows go in slices.
+ *
+ * A column's format only ever grows, because a reader must end its batch wherever
+ * the formats change.
  */
 #include "postgres.h"
 
@@ -27,7 +34,7 @@ typedef struct Slice
 	VectorBuffer *gathered;
 } Slice;
 
-/* A partition's part of a slice. */
+/* The frame that one spill partition gets from a slice, while it is being built. */
 typedef struct OpenFrame
 {
 	uint32 nrows;
@@ -201,7 +208,10 @@ partition_slice(const SpillWriter *writer, Slice *slice, const uint64 *hashes,
 	memset(frames, 0, sizeof(OpenFrame) * writer->npartitions);
 	for (i = 0; i < most && values_size < VALUES_LIMIT; i++)
 	{
-		/* Hash again, so that a partition's rows still spread over an index. */
+		/*
+		 * Hash again, or the rows of one spill partition would share the hash bits
+		 * that choose a bucket, and crowd into a small part of an index.
+		 */
 		uint64 hash = hash_word(hashes[row_at(slice->rows, i)] + writer->depth);
 
 		slice->partitions[i] = (hash >> 32) * writer->npartitions >> 32;

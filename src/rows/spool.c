@@ -2,13 +2,21 @@
  * spool.c
  *	  Rows to be read again in order: in memory up to a limit, else in a file.
  *
- * No row is added once the spool has been read.
+ * A spool starts as a row store.  When that outgrows the limit, all its rows move
+ * to a single spill partition, and later rows go straight there.  A spool can also
+ * be a view of a spill partition that someone else owns.
+ *
+ * It may be read any number of times, but no row is added once it has been read,
+ * until it is cleared.
  */
 #include "postgres.h"
 
 #include "rows/spool.h"
 
-/* A join below may repeat one large value in every row of a batch. */
+/*
+ * The limit is checked after so many rows, because a join below may repeat one
+ * large value in every row of a batch.
+ */
 #define ROWS_ADDED_AT_ONCE 128
 
 Spool
@@ -30,7 +38,7 @@ write_rows(Spool *spool, const Vector *columns, Rows rows)
 	VectorBuffer *hashes = buffer_borrow(spool->pool);
 	int64 written = spool->writer->size;
 
-	/* With one partition, any hashes will do. */
+	/* With a single spill partition, any hashes will do. */
 	spill_write(spool->writer, columns, (uint64 *) hashes->cells, rows);
 	*spool->spilled_bytes += spool->writer->size - written;
 	buffer_return(spool->pool, hashes);

@@ -2,9 +2,12 @@
  * index_pages.c
  *	  The pages of a table on which a B-tree finds some keys.
  *
- * An entry points to the root of a HOT chain, which never leaves its page, so the
- * table need not be visited.  Whether the search pays shows only as it goes.  Each key
- * gets its share of the limits, so that a hopeless search ends early.
+ * An index entry points to the root of a HOT chain, which never leaves its page,
+ * so the entries alone tell the pages and the table need not be visited.
+ *
+ * Whether the search pays shows only as it goes.  After each key it may have used
+ * only that key's and the earlier keys' share of the limits, plus a head start, so
+ * a hopeless search ends early.
  */
 #include "postgres.h"
 
@@ -34,7 +37,7 @@ typedef struct Search
 	Bitmapset *pages;
 } Search;
 
-/* The query does not need the index, so it neither waits for it nor misses it. */
+/* The query can do without the index, so pass over one that is locked or gone. */
 static Relation
 open_if_available(Oid index)
 {
@@ -44,7 +47,10 @@ open_if_available(Oid index)
 	return try_relation_open(index, NoLock);
 }
 
-/* A concurrent build waits for no snapshot of a standby, and may omit its rows. */
+/*
+ * CREATE INDEX CONCURRENTLY does not wait for snapshots on a standby, so a new
+ * index may lack rows that such a snapshot sees.
+ */
 static bool
 covers_snapshot(Relation index, Snapshot snapshot)
 {

@@ -26,9 +26,9 @@ typedef struct SearchLimits
 } SearchLimits;
 
 /*
- * The block numbers, by the first of "indexes" that can search "attribute" for the
- * keys.  NULL if none can within the limits.  Rows that the snapshot sees are on no
- * other page.
+ * Find the blocks that hold the keys, using the first of "indexes" that can search
+ * "attribute".  No other block has a matching row that the snapshot sees.  Returns
+ * NULL if no index suits, or if the search exceeds the limits.
  */
 extern Bitmapset *pages_with_keys(Relation table, Snapshot snapshot, List *indexes,
 								  AttrNumber attribute, SoughtKeys keys,

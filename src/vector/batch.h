@@ -2,9 +2,25 @@
  * batch.h
  *	  What nodes hand to each other: some rows, and a way to read their columns.
  *
- * Columns are read on demand, for the rows that the reader still cares about.
- * So a scan deforms, and a join gathers, only what survives every filter and
- * join above it.
+ * A Batch holds no values.  It is a number of rows and a function that fetches one
+ * column for some of them.  A reader asks only for the columns that it needs, and
+ * only for the rows that it still cares about.  So a scan deforms, and a join
+ * gathers, only what survives every filter and join above it.
+ *
+ * A fetch returns a Vector, which is dense: its i-th value belongs to the i-th of
+ * the rows asked for.  A vector owns nothing.  It lies either in the VectorBuffer
+ * that the reader passed, or in memory of the batch, and the reader cannot tell
+ * which.  So it is valid only while the reader has neither reused nor returned the
+ * buffer, and has not asked the producer for its next batch.  The values that its
+ * cells point to last as long as the batch.
+ *
+ * Buffers come from a pool that the nodes of a query share.  They are borrowed
+ * briefly, so that the same few stay in cache, and each is returned once.  A
+ * borrowed buffer's contents are unspecified.  Each of its arrays has room for a
+ * batch and KERNEL_PADDING more elements.
+ *
+ * With assertions on, a buffer is overwritten when it is returned, and writing
+ * beyond its padding is detected then.
  */
 #ifndef VECTOR_BATCH_H
 #define VECTOR_BATCH_H
@@ -85,16 +101,14 @@ buffer_let_go(BufferPool *pool, VectorBuffer **held)
 	*held = NULL;
 }
 
-/* Rows whose values take more than this are not computed, or copied, together. */
+/* When the values of some rows take more than this, fewer are handled at once. */
 #define MAX_BATCH_VALUES ((Size) 4 * 1024 * 1024)
 
 typedef struct Batch Batch;
 
 /*
- * Read a column, numbered from 0, for one to batch_size rows.  The vector is
- * either in the cells and nulls of "out" (whose ids are left alone) or in
- * memory of the batch.  That, and all that cells point to, lasts as long as the
- * batch: until its producer is asked for the next.
+ * Read a column, numbered from 0, for one to batch_size rows.  This may use the
+ * cells and nulls of "out", but leaves its ids alone, so those may hold the rows.
  */
 typedef Vector (*FetchColumn)(Batch *batch, int column, Rows rows, VectorBuffer *out);
 
@@ -122,7 +136,7 @@ batch_fetch(Batch *batch, int column, Rows rows, VectorBuffer *out)
 /* Rows first, first + 1, ...; "ids" is room for their list. */
 extern Rows consecutive_rows(RowId first, int count, RowId *ids);
 
-/* Those of the "outer" rows that "inner" picks; "ids" is room for their list. */
+/* The rows outer[inner[i]].  "ids" is room for their list, if one is needed. */
 extern Rows rows_within(Rows outer, Rows inner, RowId *ids);
 
 /* Room for a whole batch of several columns, borrowed at the first fetch. */
@@ -145,7 +159,7 @@ extern void columns_release(Columns *columns);
 
 extern Vector vector_of_nulls(int count, VectorBuffer *out);
 
-/* Some rows of a vector; the vector itself if they are its first. */
+/* Pick some rows of a vector.  Its first rows need no copy, and leave "out" unused. */
 extern Vector vector_gather(Vector vector, Rows rows, VectorBuffer *out);
 
 #endif

@@ -15,9 +15,10 @@
 #define SMALL_PAGE_SIZE ((Size) 4096)
 
 /*
- * Random access to a table of many megabytes is bound by the TLB, and filling
- * it by page faults.  The advice covers whole mappings, so that realloc can
- * still move them without a copy.  Where it is refused we are only slower.
+ * Random access to a table of many megabytes is limited by TLB misses, and filling
+ * it by page faults; huge pages relieve both.  The advice covers the whole mapping,
+ * so that realloc can still move it without a copy.  If the kernel refuses, we are
+ * only slower.
  */
 static void
 prefer_huge_pages(void *array, Size size)
@@ -65,9 +66,11 @@ array_populate(void *array, Size size)
 }
 
 /*
- * glibc gives free memory back to the kernel beyond twice the largest allocation that
- * it has unmapped, or 128kB at first.  A short query of ours needs more than that, and
- * would spend a fifth of its time on faulting the pages in again at each run.
+ * glibc returns free memory to the kernel once there is more than a threshold,
+ * which starts at 128kB and rises to twice the largest allocation that it has
+ * unmapped.  A short query of ours needs more than 128kB, and would spend a fifth
+ * of its time on faulting the pages in again at each run.  Freeing one large
+ * allocation raises the threshold.
  */
 void
 keep_working_memory(void)

@@ -24,9 +24,7 @@ extern void keep_working_memory(void);
 #define create_context(name)                                                           \
 	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_START_SMALL_SIZES)
 
-/*
- * The same for many arrays of middling size, which that would round up to twice theirs.
- */
+/* The same for many mid-sized arrays, which that would round up to powers of two. */
 #define create_array_context(name)                                                     \
 	AllocSetContextCreate(CurrentMemoryContext, name, ALLOCSET_SMALL_SIZES)
 

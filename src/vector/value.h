@@ -47,7 +47,7 @@ cell_from_datum(ValueType type, Datum datum)
 	}
 }
 
-/* Where an inline value is spelled out for PostgreSQL. */
+/* Room to write out an inline value in the form that PostgreSQL expects. */
 typedef union DatumSpace
 {
 	Cell text;
@@ -75,7 +75,7 @@ cell_is_reference(ValueType type, Cell cell)
 	return type.form != FORM_WORD && !cell_is_inline(cell);
 }
 
-/* The bytes of a cell that matter. */
+/* How many bytes of a cell must be stored; the rest only extend its sign. */
 static inline int
 stored_width(ValueType type)
 {
@@ -95,7 +95,7 @@ value_size(ValueType type, Cell cell)
 	return VARSIZE_ANY(value);
 }
 
-/* The room that a value takes among others, which keeps each aligned. */
+/* The room that a value takes in an arena, where every value is aligned. */
 static inline Size
 value_space(Size size)
 {
@@ -113,7 +113,7 @@ value_write(ValueType type, Cell cell, Size size, char *to)
 		memcpy(to, value, size);
 }
 
-/* Write a value among others, with its padding; returns the room that it took. */
+/* Write a value and its padding into an arena; returns the room that it took. */
 static inline Size
 value_pack(ValueType type, Cell cell, char *to)
 {

@@ -2,8 +2,17 @@
  * in_list.h
  *	  What lists of values (values.c) and of rows (rows.c) share.
  *
- * A list has one or more operands, whose values are looked up in sets of items.
- * Both become keys first: see kernel/in_list_keys.h.
+ * A list compares one or more "operands", which vary by row, with "items", which
+ * are the same for all rows.  x = ANY (array) has one operand and an item for each
+ * element.  (a, b) IN ((1, 2), ...) has two operands, and items with two columns.
+ *
+ * Operands and items of any type are first turned into one-word keys (operand.c,
+ * kernel/in_list_keys.h).  The items' keys go into a word set, which tests a whole
+ * vector of keys without branching (set.c, kernel/in_list.h).  Where a key is only
+ * a hash, the rows that pass are then compared with the item itself.
+ *
+ * A set holds no NULLs, and answers only true or false.  values.c and rows.c add
+ * SQL's rules for NULL on top of that.
  */
 #ifndef EXPR_IN_LIST_IN_LIST_H
 #define EXPR_IN_LIST_IN_LIST_H
@@ -54,7 +63,7 @@ extern ListOperand *operand_compile(Expr *expr, const Equality *equality,
 extern void operand_evaluate(ListOperand *operand, Batch *batch, Rows rows);
 extern void operand_release(ListOperand *operand);
 
-/* Make the key of every item before evaluating the operand. */
+/* Call this for every item before evaluating the operand: it sets longest_item. */
 extern Cell operand_item_key(ListOperand *operand, KeyKind item_kind, Cell item);
 
 /* Compare a value with an item that has the same key. */
@@ -62,7 +71,7 @@ extern bool operand_equals(ListOperand *operand, Cell key, Cell value, Cell item
 
 /* set.c */
 
-/* What each item says of one operand; never NULL. */
+/* The items' values for one operand, and their keys.  None is NULL. */
 typedef struct ItemColumn
 {
 	ListOperand *operand;

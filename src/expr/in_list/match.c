@@ -2,12 +2,15 @@
  * match.c
  *	  Recognizing (a, b) IN ((1, 2), (3, 4), ...).
  *
- * It arrives as (a = 1 AND b = 2) OR (a = 3 AND b = 4) ..., and NOT IN as
+ * The parser keeps no trace of the list.  It arrives as an OR of "arms",
+ * (a = 1 AND b = 2) OR (a = 3 AND b = 4) ..., and NOT IN as an AND of them,
  * (a <> 1 OR b <> 2) AND ...  The planner has also folded "b = NULL" to NULL and
- * "flag = true" to "flag", and flattened the arms into any OR or AND around
- * them, including the implicit AND of a qual.
+ * "flag = true" to "flag", and flattened the arms into any OR or AND around them,
+ * including the implicit AND of a qual.  This file undoes all that.
  *
- * A set evaluates every operand for every row, so nothing in it may raise.
+ * A set evaluates every operand for every row, where PostgreSQL would stop at the
+ * first comparison that decides.  So no operand or item may be able to raise an
+ * error.
  */
 #include "postgres.h"
 
@@ -131,7 +134,7 @@ match_row_list(BoolExpr *expr, RowList *list)
 	return list_length(list->arms) >= MIN_ARMS_PER_SHAPE * list_length(shapes);
 }
 
-/* The planner asks often, and a long list has many fields to forget. */
+/* The planner asks often, and matching a long list allocates much to be freed. */
 static MemoryContext
 enter_scratch_memory(void)
 {

@@ -91,7 +91,10 @@ toasted_string_key(ListOperand *operand, Datum datum)
 	Cell cell;
 	Cell key;
 
-	/* Any hash will do: if an item has it, texteq will compare the lengths. */
+	/*
+	 * A string longer than every item cannot match, so it is not fetched.  Any hash
+	 * will do: should an item have it, texteq tells them apart by their lengths.
+	 */
 	if (operand->kind == KEY_TEXT &&
 		toast_raw_datum_size(datum) - VARHDRSZ > operand->longest_item)
 		return key_from_hash(0);

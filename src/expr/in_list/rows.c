@@ -2,14 +2,21 @@
  * rows.c
  *	  (a, b) IN ((1, 2), (3, 4), ...) and NOT IN, as lookups in sets.
  *
- * An arm is true for a row that equals it in every field, false for one that
- * differs in a field where neither is NULL, and otherwise NULL.  Arms are divided
- * by the operands for which they have a value, and by whether they have a NULL
- * besides; each sublist is one set.  A row without NULLs costs one lookup in each
- * sublist.  A row with a NULL is compared with the sublist's arms one by one, and
- * only where the caller cares to tell NULL from false.
+ * Each row of the list is an "arm" (see match.c).  An arm is true for a row that
+ * equals it in every field, false for one that differs in a field where neither is
+ * NULL, and otherwise NULL.  IN is the OR of its arms, and NOT IN the negation.
  *
- * Items may be parameters, so the sublists are made at run time.
+ * A set holds no NULLs, so the arms are divided into sublists, each with its own
+ * set.  The arms of a sublist have values for the same operands, and either all or
+ * none of them have a NULL besides.  A match in a sublist with a NULL makes the
+ * row NULL rather than true.
+ *
+ * A row without NULLs costs one lookup in each sublist.  A row with a NULL cannot
+ * be looked up, and is compared with the sublist's arms one by one.  It can never
+ * be true, so that is done only if the caller must tell NULL from false.
+ *
+ * Items may be parameters that turn out NULL, so the sublists are made at run
+ * time, and again after a rescan unless all items are constants.
  */
 #include "postgres.h"
 
@@ -145,7 +152,7 @@ refresh_sublists(RowListStep *step)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Flag the rows that are undecided, have a NULL, and differ from some arm nowhere. */
+/* An undecided row with a NULL becomes NULL if its other operands match an arm. */
 static void
 search_null_rows(ItemSet *set, int count, Truth result)
 {
@@ -161,7 +168,7 @@ search_null_rows(ItemSet *set, int count, Truth result)
 	}
 }
 
-/* Without result.nulls, only true is told from the rest. */
+/* If result.nulls is not given, a row that is NULL is reported as false. */
 static void
 search_sublists(RowListStep *step, int count, Truth result)
 {

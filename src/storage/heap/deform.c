@@ -2,9 +2,25 @@
  * deform.c
  *	  Heap tuples as a batch.
  *
- * Nothing is deformed until a column is fetched, and then only for the rows
- * asked for.  A column that no NULL or variable-width value precedes lies at a
- * fixed offset; deform_walk.c finds the others.
+ * Nothing is deformed until a column is fetched, and then only for the rows asked
+ * for.  Loading a batch reads just the tuples' headers, which divide the columns
+ * into three stretches for this batch:
+ *
+ *	before "ndirect"	These and all before them have a fixed width and no
+ *						NULLs, so each lies at one offset in every tuple.
+ *	before "npresent"	Every tuple has a value, but its position depends on
+ *						the values before it; deform_walk.c finds that.
+ *	the rest			A tuple may also have a NULL here, or be older than
+ *						the column and take its "missing" value.
+ *
+ * Each stretch has its own loops, so the common cases test for nothing.
+ *
+ * By-reference cells point into the pinned pages.  Short strings and numerics are
+ * made inline as they are read, with loads that may start a few bytes before the
+ * value.  In a tuple there is always the header to cover that, and the stand-ins
+ * for NULLs and missing values are given the same lead.
+ *
+ * Between its passes the deformer prefetches the scan's upcoming pages.
  */
 #include "postgres.h"
 
@@ -15,7 +31,7 @@
 
 #include "storage/heap/deform_walk.h"
 
-/* Reading so many headers counts as one pass. */
+/* We prefetch once for so many headers, which take about as long as other passes. */
 #define HEADERS_PER_PASS 32
 
 /* What a NULL points to: safe to read as any type, and as a numeric it is 0. */
@@ -32,8 +48,9 @@ load_value(CellForm form, int width, const char *value)
 }
 
 /*
- * Read a column that some tuples lack, and return whether any value is null.  To
- * skip it takes the same tests, so that is done in the same pass.
+ * Read a column that some tuples lack, and return whether any value is null.
+ * Finding where the column ends takes the same tests, so the positions of the next
+ * column are set in the same pass.
  */
 static pg_attribute_always_inline bool
 load_and_skip(const Deformer *deformer, int number, CellForm form, Rows rows,
@@ -211,7 +228,7 @@ columns_before_null(const HeapTupleHeader *tuples, int count, int ncolumns)
 	return ncolumns;
 }
 
-/* Find each tuple's values, and return the leading columns that all have. */
+/* Find where each tuple's values start.  Returns the batch's "npresent". */
 static int
 read_headers(Deformer *deformer, const HeapTupleHeader *tuples, int count)
 {

@@ -2,9 +2,15 @@
  * deform_walk.c
  *	  Finding the values that lie at no fixed offset in their tuples.
  *
- * We skip the columns before them, one or a few of many tuples at a time:
- * those skips are independent and overlap, where the skips within a tuple must
- * wait for each other.  Every position passed is remembered for later fetches.
+ * To find such a value we must skip the columns before it.  Within a tuple each
+ * skip has to wait for the one before, but skips in different tuples are
+ * independent, and the CPU overlaps them.  So we skip one column, or up to three
+ * adjacent varlenas, in many tuples before going on to the next column.
+ *
+ * Every position passed is remembered for later fetches from the batch.  A fetch
+ * may be for only some rows, so tuples can differ in how far they have been walked.
+ * "known_for_all" is how far all have come, and "known" how far each has.  A walk
+ * starts from the column that all of its own rows have reached.
  */
 #include "postgres.h"
 

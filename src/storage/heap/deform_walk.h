@@ -49,7 +49,10 @@ aligned(const Column *column, uint32 position)
 	return (position + column->align_mask) & ~(uint32) column->align_mask;
 }
 
-/* Padding is zeros, and the header of a value that needs none never is. */
+/*
+ * Where a value starts.  A varlena with a one-byte header is not aligned, and is
+ * recognized by that header, which unlike padding is never zero.
+ */
 static inline uint32
 value_start(const Column *column, const char *data, uint32 position)
 {
@@ -86,7 +89,7 @@ positions_of(const Deformer *deformer, int number)
 /* Set the rows' positions, up to those of column "target". */
 extern void deformer_walk_to(Deformer *deformer, int target, Rows rows);
 
-/* Record that the rows reach "target".  Returns the column that all had reached. */
+/* Note that the rows reach "target", and return the column that all had reached. */
 extern int deformer_note_walked(Deformer *deformer, int target, Rows rows);
 
 #endif

@@ -2,10 +2,22 @@
  * page_source.c
  *	  The pages of a heap scan, pinned, in its order.
  *
+ * Blocks are taken in the order of PostgreSQL's own scan, whether that is serial,
+ * synchronized or parallel.  If the owner has chosen some blocks, the others are
+ * skipped, unless the chosen ones are so scattered that reading them from disk
+ * would cost more than reading all, and a page has already missed the cache.
+ *
  * A scan of cached pages waits mostly for memory: for the buffer mapping table,
  * and for the page itself.  Pages that were read in order usually lie in
- * consecutive buffers, so we first try the buffer that this predicts.  And we pin
- * some pages ahead of the caller, who prefetches them as it works.
+ * consecutive buffers, so we first try the buffer that this predicts, which avoids
+ * the mapping table.  Once a page has had to be read, the rest come through a read
+ * stream, where PostgreSQL has those.
+ *
+ * To hide the wait for the page, we pin some pages ahead of the caller and queue
+ * them for prefetching (kernel/prefetch.h), which the caller continues as it
+ * works.  The distance grows with the pages taken, so a scan that stops early pins
+ * little.  A page's pin belongs to us while it is in the queue, and to the caller
+ * once it is handed out.
  */
 #include "postgres.h"
 
@@ -100,7 +112,7 @@ is_wanted(const PageSource *source, BlockNumber block)
 		   bms_is_member((int) block, source->chosen);
 }
 
-/* After an unwanted block, a serial scan passes over those up to the next at once. */
+/* A serial scan goes from an unwanted block straight to the next wanted one. */
 static void
 skip_stretch(PageSource *source, BlockNumber unwanted)
 {
@@ -132,7 +144,10 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 	return block;
 }
 
-/* This does not raise the usage count, so a buffer at zero goes the usual way. */
+/*
+ * Pin a buffer if it holds the block.  ReadRecentBuffer does not raise the usage
+ * count, so a buffer whose count is zero is left to the usual lookup, which does.
+ */
 static bool
 pin_if_in(Relation relation, BlockNumber block, int64 buffer)
 {
@@ -244,7 +259,10 @@ page_source_next(PageSource *source, int lookahead)
 
 	Assert(lookahead >= 1 && lookahead <= PREFETCH_QUEUE_SIZE / 2);
 
-	/* A read stream pins most of the scan's ring, and a short scan needs few pages. */
+	/*
+	 * Look less far ahead beside a read stream, which pins most of the scan's ring,
+	 * and at first, since the scan may need only a few pages.
+	 */
 	if (source->stream != NULL)
 		lookahead = Max(1, lookahead / 2);
 	wanted = Min((uint32) lookahead, source->ntaken + 1);

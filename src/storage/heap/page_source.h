@@ -38,8 +38,9 @@ page_source_of(HeapScanDesc scan)
 }
 
 /*
- * The caller releases the pin.  InvalidBuffer at the end.  Up to "lookahead"
- * pages, at most half of PREFETCH_QUEUE_SIZE, are pinned with it.
+ * The next page, or InvalidBuffer at the end.  The caller releases its pin.
+ * Counting that one, up to "lookahead" pages are pinned ahead, which may be at most
+ * half of PREFETCH_QUEUE_SIZE.
  */
 extern Buffer page_source_next(PageSource *source, int lookahead);
 
@@ -50,7 +51,7 @@ page_source_pins(const PageSource *source)
 	return (int) (source->prefetch.nadded - source->ntaken);
 }
 
-/* From now on it may skip all other blocks; NULL stands for all. */
+/* From now on the source may skip any block but these.  NULL chooses all. */
 extern void page_source_choose(PageSource *source, const Bitmapset *blocks);
 
 /* The same for blocks that stock would read one by one, however scattered. */

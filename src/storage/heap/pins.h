@@ -9,15 +9,13 @@
 
 typedef struct PinAccount PinAccount;
 
-/*
- * For one scan of a query with "nrelations".  It lasts as long as the current context.
- */
+/* For one scan in a query of "nrelations".  It closes with the current context. */
 extern PinAccount *pin_account_open(Relation relation, int nrelations);
 
-/* All that the scan may hold now; at least one. */
+/* How many pins the scan may hold now; at least one. */
 extern int pins_allowed(const PinAccount *account);
 
-/* Record all that it does hold. */
+/* Record how many pins the scan holds in all. */
 extern void pins_held(PinAccount *account, int count);
 
 #endif

@@ -3,10 +3,21 @@
  *	  The visible tuples of a heap table, some pages at a time.
  *
  * PostgreSQL's scan descriptor takes the predicate lock, counts the scan, and
- * chooses the buffer strategy and the order of blocks.  For each page we do
- * what heap_prepare_pagescan does, with its visibility and serializability
- * checks, except that we keep several pages pinned and spare the calls whose
- * answer is known.
+ * chooses the buffer strategy and the order of blocks, but we read the pages
+ * ourselves.  For each we do what heap_prepare_pagescan does: prune it, lock it,
+ * and note its visible tuples, with the checks for serializable transactions.
+ *
+ * We spare the calls whose answer is known.  On an all-visible page we only read
+ * the line pointers.  Elsewhere, a committed and undeleted tuple is visible if the
+ * last such tuple that was found visible on the page has the same xmin.
+ *
+ * The tuples are not copied.  The lock is released at once, but the page stays
+ * pinned, which keeps pruning from moving them.  So the tuples of one call are
+ * valid until the next.  A page without a visible tuple is released immediately.
+ *
+ * The pins that the scan is allowed (pins.c) are divided between the pages of the
+ * current call and those that the page source pins ahead, about one to two.  With
+ * a single pin, this reads a page at a time as PostgreSQL does.
  */
 #include "postgres.h"
 
