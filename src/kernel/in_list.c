@@ -2,15 +2,24 @@
  * in_list.c
  *	  Sets of words: the choice of strategy, building, and the scalar tests.
  *
- * Range, bitmap and branchless compare work on a value's offset from the
- * smallest item, modulo 2^64, which puts all values outside the items' range
- * above "span".
+ * A set is tested in one of four ways, chosen from its items:
  *
- * The hash set never walks a chain.  For a short list we try multipliers until
- * no two items share a slot, so a test is one multiplication and one load.
- * Otherwise it is a cuckoo table: an item is in one of two slots, and a test
- * reads both.  Vacant slots hold the smallest item, which cannot give a wrong
- * answer; that item's own first slot is never given to another.
+ *	Range		The items are consecutive, so one comparison decides.
+ *	Branchless	There are few, and a value is compared with every one.
+ *	Bitmap		They lie close together, and a value's bit is looked up.
+ *	Hash		Anything else.
+ *
+ * The first three work on a value's offset from the smallest item, modulo 2^64.
+ * That puts every value outside the items' range above "span", whichever side it
+ * lies on.
+ *
+ * The hash set never walks a chain.  For a short list we try multipliers until no
+ * two items share a slot, so a test is one multiplication and one load.  Otherwise
+ * it is a cuckoo table: an item is in one of two slots, and a test reads both.
+ *
+ * Any word may be asked about, so none is free to mark a vacant slot.  Those hold
+ * the smallest item instead, which cannot give a wrong answer.  That item is never
+ * inserted; it is found because its own first slot is never given to another.
  *
  * The thresholds follow from the table in docs/in-lists.md.
  */
@@ -66,7 +75,7 @@ table_size(const WordSet *set)
 	return sizeof(*set->slots) << set->slot_bits;
 }
 
-/* Counts no further than one more than there is room for. */
+/* Collect the distinct items, stopping at the first for which there is no room. */
 static void
 collect_distinct(WordSet *set)
 {
@@ -152,8 +161,8 @@ perfect_slot(const WordSet *set, Cell cell)
 }
 
 /*
- * The seed is a multiplier: were it only added in, items that are regular
- * enough to defeat one seed would defeat them all.
+ * The seed is used as a multiplier.  If it were only added in, items that are
+ * regular enough to defeat one seed would defeat them all.
  */
 static inline size_t
 cuckoo_slot(const WordSet *set, Cell cell, uint64_t multiplier)
@@ -248,6 +257,7 @@ bitmap_insert(WordSet *set, Cell item)
 void
 word_set_start(WordSet *set, void *memory)
 {
+	KERNEL_ASSERT(word_set_allows(set, set->strategy));
 	if (set->strategy == IN_BITMAP)
 		set->bits = memset(memory, 0, bitmap_size(set));
 	else if (set->strategy == IN_HASH)
@@ -346,7 +356,10 @@ test_scalar_bmi2(const WordSet *set, const Cell *cells, int count, bool *found)
 void
 word_set_test(const WordSet *set, const Cell *cells, int count, bool *found)
 {
-	int done = word_set_test_blocks(set, cells, count, found);
+	int done;
+
+	KERNEL_ASSERT(set->nfilled == set->nitems);
+	done = word_set_test_strides(set, cells, count, found);
 
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)

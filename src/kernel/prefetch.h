@@ -2,14 +2,18 @@
  * prefetch.h
  *	  Bringing a queue of pages into cache a little at a time, between other work.
  *
- * The hardware follows one ascending stream in each 4kB of memory, and reaches
- * its bandwidth only with several.  So a round asks for one line from each half
- * of several pages.
+ * The hardware prefetcher follows one ascending stream in each 4kB of memory, and
+ * reaches the full bandwidth only with several streams at once.  So we prefetch
+ * four pages together, in "rounds": a round asks for the next cache line from each
+ * half of each page.  Callers run a few rounds between their passes over a batch,
+ * so that memory works while they compute.
  */
 #ifndef KERNEL_PREFETCH_H
 #define KERNEL_PREFETCH_H
 
 #include <stdint.h>
+
+#include "kernel/assertion.h"
 
 #define LINE_SIZE 64
 #define PREFETCH_PAGES_AT_ONCE 4
@@ -30,10 +34,14 @@ typedef struct Prefetch
 static inline void
 prefetch_add(Prefetch *prefetch, const char *page)
 {
+	KERNEL_ASSERT(prefetch->nadded - prefetch->ndone < PREFETCH_QUEUE_SIZE);
 	prefetch->pages[prefetch->nadded++ % PREFETCH_QUEUE_SIZE] = page;
 }
 
-/* Does nothing while too few pages wait, and stops at the end of the current ones. */
+/*
+ * Run some rounds, but not beyond the end of the pages being prefetched.  This does
+ * nothing while fewer than PREFETCH_PAGES_AT_ONCE pages wait.
+ */
 static inline void
 prefetch_rounds(Prefetch *prefetch, int nrounds)
 {
@@ -56,10 +64,11 @@ prefetch_rounds(Prefetch *prefetch, int nrounds)
 	prefetch->ndone += offset < half ? 0 : PREFETCH_PAGES_AT_ONCE;
 }
 
-/* Call this for each page in turn, when it is needed. */
+/* Finish prefetching a page that is needed now.  Call this for each in turn. */
 static inline void
 prefetch_finish(Prefetch *prefetch, uint32_t number)
 {
+	KERNEL_ASSERT(number < prefetch->nadded);
 	if (prefetch->ndone <= number)
 		prefetch_rounds(prefetch, INT32_MAX);
 }

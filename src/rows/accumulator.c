@@ -2,9 +2,23 @@
  * accumulator.c
  *	  The state of count, sum, avg, min or max for every group.
  *
- * The kernel folds what fits one word.  A group's "extra" takes the rest: the
- * multiples of 2^64 in an integer sum, the part of a numeric sum that is not
- * inline, or the sum of squares by which PostgreSQL's avg of floats overflows.
+ * An accumulator is an array with a Total for each group: one cell and a count.
+ * A batch is folded in by the kernel (kernel/accumulate.h), which stops at any
+ * value whose result does not fit the cell.  add_slowly folds that one value, and
+ * the kernel resumes after it.
+ *
+ * What a Total cannot hold goes to the group's "extra", whose meaning depends on
+ * the aggregate:
+ *
+ *	sum of int8		The total wraps around, and the extra counts the
+ *					multiples of 2^64 that it has lost.
+ *	sum of numeric	The extra points to an Excess, which takes the values
+ *					that are not inline, and the total whenever it is full.
+ *	avg of float8	The extra is the sum of squared deviations.  We need it
+ *					only to overflow exactly where PostgreSQL does.
+ *
+ * min and max use no extra.  Where the kernel cannot compare two values, they
+ * call PostgreSQL's transition function, and keep a copy of the one it chooses.
  */
 #include "postgres.h"
 
@@ -98,6 +112,12 @@ void
 accumulator_reserve(Accumulator *accumulator, MemoryContext memory, uint32 capacity,
 					bool fresh)
 {
+#ifdef USE_ASSERT_CHECKING
+	if (fresh)
+		accumulator->ngroups = 0;
+	Assert(capacity >= accumulator->ngroups);
+	accumulator->capacity = capacity;
+#endif
 	accumulator->memory = memory;
 	accumulator->totals = array_resize(memory, fresh ? NULL : accumulator->totals,
 									   sizeof(Total) * capacity);
@@ -110,6 +130,10 @@ accumulator_reserve(Accumulator *accumulator, MemoryContext memory, uint32 capac
 void
 accumulator_start_groups(Accumulator *accumulator, RowId first, uint32 count)
 {
+#ifdef USE_ASSERT_CHECKING
+	Assert(first == accumulator->ngroups && count <= accumulator->capacity - first);
+	accumulator->ngroups += count;
+#endif
 	memset(accumulator->totals + first, 0, sizeof(Total) * count);
 	if (accumulator->extras != NULL)
 		memset(accumulator->extras + first, 0, sizeof(Cell) * count);
@@ -229,7 +253,7 @@ add_slowly(Accumulator *accumulator, RowId group, Cell cell)
 	total->count++;
 }
 
-/* One step of the Youngs-Cramer method, by which float8_accum overflows. */
+/* One round of the Youngs-Cramer method, by which float8_accum overflows. */
 static void
 add_with_variance(Total *total, Cell *squares, float8 value)
 {
@@ -256,6 +280,9 @@ accumulator_add(Accumulator *accumulator, Vector values, const RowId *groups, in
 {
 	VectorBuffer *present = NULL;
 
+	Assert(groups != NULL
+			   ? rows_are_below(((Rows){groups, count}), accumulator->ngroups)
+			   : accumulator->ngroups == 1);
 	if (values.nulls != NULL)
 	{
 		RowId *ids = buffer_hold(pool, &present)->ids;
@@ -327,6 +354,8 @@ accumulator_results(const Accumulator *accumulator, AggKind kind, Oid result_typ
 {
 	bool any_null = false;
 
+	Assert(first + count <= accumulator->ngroups && buffer_can_take(out, count));
+	Assert(counts == NULL || counts->ngroups == accumulator->ngroups);
 	for (int i = 0; i < count; i++)
 	{
 		Total total = accumulator->totals[first + i];

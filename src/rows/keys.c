@@ -77,7 +77,11 @@ keys_create(List *operators, List *collations, List *left, List *right,
 	return keys;
 }
 
-/* Agrees with the kernel wherever an equal value could have gone to it. */
+/*
+ * Hash a value that the kernel left undone.  An equal value might have gone to the
+ * kernel, as when only one of two strings is toasted, so this must then give the
+ * same hash.
+ */
 static uint64
 hash_slowly(Key *key, int side, Cell cell)
 {
@@ -162,6 +166,7 @@ void
 keys_hash(const KeySet *keys, int side, const Vector *columns, int count,
 		  uint64 *hashes)
 {
+	Assert(side == 0 || side == 1);
 	for (int i = 0; i < keys->nkeys; i++)
 		hash_column(keys, i, side, columns[i], count, hashes);
 }
@@ -174,6 +179,7 @@ key_compare(const KeySet *keys, int number, int a_side, Vector a, int b_side, Ve
 	int a_null_at = -1;
 	int b_null_at = -1;
 
+	Assert(number >= 0 && number < keys->nkeys);
 	for (int i = 0; i < count; i++)
 	{
 		if (a_null_at < i)

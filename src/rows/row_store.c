@@ -2,9 +2,23 @@
  * row_store.c
  *	  Rows kept in memory, column by column.
  *
- * A by-value column takes its type's own width.  Any other holds whole cells,
- * whose values are packed into blocks.  A toasted value is kept as it is, like
- * in PostgreSQL's hash join.
+ * Each column is one array, so fetching a column for some rows is one gather.  A
+ * by-value column takes its type's own width.  Any other holds whole cells, and
+ * the values that they point to are copied into arenas, which never move.  A
+ * toasted value is kept as it is, as in PostgreSQL's hash join.  A column gets its
+ * array of null flags only when the first vector with NULLs arrives.
+ *
+ * Rows are appended and may be reordered, but are freed only with the whole store.
+ * The arrays move as they grow, so a fetch always copies the cells out.
+ *
+ * store_size is what owners compare with their memory limit.  It counts the rows
+ * and their values, including the abandoned ends of arenas, but not the capacity
+ * that is yet to be used.
+ *
+ * A shared store has a fixed size.  Each participant copies its private store into
+ * its own range of the rows and of the single arena.  Processes map the memory at
+ * different addresses, so its cells hold offsets into the arena, which a fetch
+ * turns back into addresses.
  */
 #include "postgres.h"
 
@@ -18,11 +32,11 @@
 #include "vector/memory.h"
 
 #define MIN_CAPACITY 64
-#define MIN_VALUE_BLOCK ((Size) 2048)
-#define MAX_VALUE_BLOCK ((Size) 4 * 1024 * 1024)
+#define MIN_ARENA_SIZE ((Size) 2048)
+#define MAX_ARENA_SIZE ((Size) 4 * 1024 * 1024)
 
 /* Rows between two checks for interrupts. */
-#define STRIDE 1024
+#define ROWS_PER_CHECK 1024
 
 RowType
 row_type_of(List *exprs)
@@ -57,6 +71,7 @@ describe_store(RowType type)
 void
 store_reserve(RowStore *store, uint32 capacity)
 {
+	Assert(store->base == NULL && capacity >= store->nrows);
 	store->capacity = capacity;
 	for (int i = 0; i < store->ncolumns; i++)
 	{
@@ -93,11 +108,11 @@ keep_value(RowStore *store, ValueType type, Cell cell)
 
 	if (space > store->free_size)
 	{
-		/* Blocks grow with the store, so that little of the last is wasted. */
-		Size block = Max(MIN_VALUE_BLOCK, Min(store->values_size / 8, MAX_VALUE_BLOCK));
+		/* Arenas grow with the store, so that little of the last is wasted. */
+		Size usual = Max(MIN_ARENA_SIZE, Min(store->values_size / 8, MAX_ARENA_SIZE));
 
 		store->values_size += store->free_size;
-		store->free_size = Max(block, space);
+		store->free_size = Max(usual, space);
 		store->free_space = array_resize(store->memory, NULL, store->free_size);
 	}
 	copy = store->free_space;
@@ -148,11 +163,15 @@ store_append(RowStore *store, const Vector *columns, Rows rows)
 {
 	uint32 needed = store->nrows + rows.count;
 
+	Assert(store->base == NULL && rows.count >= 0 && needed >= store->nrows);
 	if (needed > store->capacity)
 		store_reserve(store, needed + needed / 2);
 	for (int i = 0; i < store->ncolumns; i++)
 		append_column(store, &store->columns[i], columns[i], rows);
 	store->nrows = needed;
+
+	/* The account never claims more than has been allocated. */
+	Assert(store_size(store) <= MemoryContextMemAllocated(store->memory, false));
 }
 
 Vector
@@ -160,9 +179,13 @@ store_fetch(const RowStore *store, int number, RowId first, Rows rows,
 			VectorBuffer *out)
 {
 	const StoredColumn *column = &store->columns[number];
-	bool any_null =
-		column->nulls != NULL && gather_flags(column->nulls + first, rows, out->nulls);
+	bool any_null;
 
+	Assert(number >= 0 && number < store->ncolumns);
+	Assert(first <= store->nrows && rows_are_below(rows, store->nrows - first));
+	Assert(buffer_can_take(out, rows.count));
+	any_null =
+		column->nulls != NULL && gather_flags(column->nulls + first, rows, out->nulls);
 	gather_cells(column->cells + (Size) first * column->width, column->width, rows,
 				 out->cells);
 	if (store->base != NULL && column->type.form != FORM_WORD)
@@ -173,21 +196,21 @@ store_fetch(const RowStore *store, int number, RowId first, Rows rows,
 static void
 reorder_array(char *array, int width, const RowId *places, uint32 nrows, char *scratch)
 {
-	Cell cells[STRIDE];
+	Cell cells[ROWS_PER_CHECK];
 
-	for (uint32 done = 0; done < nrows; done += STRIDE)
+	for (uint32 done = 0; done < nrows; done += ROWS_PER_CHECK)
 	{
-		int count = (int) Min(nrows - done, STRIDE);
+		int count = (int) Min(nrows - done, ROWS_PER_CHECK);
 
 		CHECK_FOR_INTERRUPTS();
 		gather_cells(array + (Size) done * width, width, first_rows(count), cells);
 		scatter_cells(cells, (Rows){places + done, count}, scratch, width);
 	}
-	for (uint32 done = 0; done < nrows; done += STRIDE)
+	for (uint32 done = 0; done < nrows; done += ROWS_PER_CHECK)
 	{
 		CHECK_FOR_INTERRUPTS();
 		memcpy(array + (Size) done * width, scratch + (Size) done * width,
-			   (Size) Min(nrows - done, STRIDE) * width);
+			   (Size) Min(nrows - done, ROWS_PER_CHECK) * width);
 	}
 }
 
@@ -196,6 +219,7 @@ store_reorder(RowStore *store, const RowId *places)
 {
 	char *scratch = array_resize(store->memory, NULL, store->nrows * sizeof(Cell));
 
+	Assert(rows_are_below(((Rows){places, (int) store->nrows}), store->nrows));
 	for (int i = 0; i < store->ncolumns; i++)
 	{
 		StoredColumn *column = &store->columns[i];
@@ -219,6 +243,7 @@ fetch_scanned(Batch *batch, int column, Rows rows, VectorBuffer *out)
 StoreScan
 store_scan_range(const RowStore *store, RowId first, RowId end)
 {
+	Assert(first <= end && end <= store->nrows);
 	return (StoreScan){{.fetch = fetch_scanned}, store, first, end};
 }
 
@@ -231,7 +256,7 @@ store_scan_next(StoreScan *scan, int batch_size)
 	return scan->batch.nrows > 0 ? &scan->batch : NULL;
 }
 
-/* The block holds each column's cells and null flags, and then all values. */
+/* The memory holds each column's cells and null flags, and then all values. */
 Size
 shared_store_size(RowType type, uint32 nrows, Size values_size, const bool *has_nulls)
 {
@@ -244,7 +269,7 @@ shared_store_size(RowType type, uint32 nrows, Size values_size, const bool *has_
 }
 
 RowStore *
-shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *block)
+shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *memory)
 {
 	RowStore *store = describe_store(type);
 
@@ -252,16 +277,18 @@ shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *block
 	{
 		StoredColumn *column = &store->columns[i];
 
-		column->cells = block;
-		block += MAXALIGN((Size) nrows * column->width);
+		column->cells = memory;
+		memory += MAXALIGN((Size) nrows * column->width);
 		if (has_nulls[i])
 		{
-			column->nulls = (bool *) block;
-			block += MAXALIGN(nrows);
+			column->nulls = (bool *) memory;
+			memory += MAXALIGN(nrows);
 		}
 	}
+	Assert(type.ncolumns == 0 || (Size) (memory - store->columns[0].cells) ==
+									 shared_store_size(type, nrows, 0, has_nulls));
 	store->nrows = store->capacity = nrows;
-	store->base = store->free_space = block;
+	store->base = store->free_space = memory;
 	return store;
 }
 
@@ -269,18 +296,24 @@ void
 shared_store_fill(RowStore *shared, const RowStore *store, RowId first,
 				  Size values_offset)
 {
+	Size values_end PG_USED_FOR_ASSERTS_ONLY = values_offset + store->values_size;
+
+	Assert(shared->base != NULL && store->base == NULL);
+	Assert(shared->ncolumns == store->ncolumns &&
+		   first + store->nrows <= shared->nrows);
 	array_populate(shared->free_space + values_offset, store->values_size);
 	for (int number = 0; number < store->ncolumns; number++)
 	{
 		StoredColumn *to = &shared->columns[number];
 
+		Assert(to->nulls != NULL || store->columns[number].nulls == NULL);
 		array_populate(to->cells + (Size) first * to->width,
 					   (Size) store->nrows * to->width);
 	}
 
-	for (RowId done = 0; done < store->nrows; done += STRIDE)
+	for (RowId done = 0; done < store->nrows; done += ROWS_PER_CHECK)
 	{
-		Size count = Min(store->nrows - done, STRIDE);
+		Size count = Min(store->nrows - done, ROWS_PER_CHECK);
 
 		CHECK_FOR_INTERRUPTS();
 		for (int number = 0; number < store->ncolumns; number++)
@@ -299,4 +332,5 @@ shared_store_fill(RowStore *shared, const RowStore *store, RowId first,
 											shared->free_space, values_offset);
 		}
 	}
+	Assert(values_offset <= values_end);
 }

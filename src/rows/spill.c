@@ -2,8 +2,19 @@
  * spill.c
  *	  Rows in temporary files, partitioned by the hash of their keys.
  *
- * A partition is a sequence of blocks, see spill_block.h.  spill_writer.c makes them
- * of batches, and spill_reader.c batches of them.
+ * Rows that do not fit in memory are divided among spill partitions by their hash,
+ * so that equal keys meet in one of them and each can be processed on its own.  If
+ * one is still too large, its owner divides it again with a writer of the next
+ * depth.  The depth is mixed into the hash, so the rows then spread differently.
+ *
+ * A spill partition is a sequence of frames (spill_frame.h).  spill_writer.c turns
+ * batches into frames, and spill_reader.c turns frames into batches.  This file
+ * decides where a frame goes: to a temporary file, which is created when the first
+ * one needs it, or to a chunk of memory for as long as the writer's ChunkSource
+ * provides any.  That is how parallel workers exchange rows without files.
+ *
+ * A frame is never split between chunks or files.  Rows are read back in the order
+ * of their writing only if one writer wrote them, and without chunks.
  */
 #include "postgres.h"
 
@@ -37,6 +48,7 @@ spill_create(RowType type, BufferPool *pool, int npartitions, int depth)
 {
 	SpillWriter *writer = palloc(sizeof(SpillWriter));
 
+	Assert(npartitions >= 1 && npartitions <= SPILL_MAX_PARTITIONS);
 	*writer = (SpillWriter){.type = type,
 							.pool = pool,
 							.memory = CurrentMemoryContext,
@@ -56,8 +68,8 @@ spill_free(SpillWriter *writer)
 {
 	for (int i = 0; i < writer->npartitions; i++)
 		spill_partition_close(&writer->partitions[i]);
-	if (writer->blocks != NULL)
-		pfree(writer->blocks);
+	if (writer->frames != NULL)
+		pfree(writer->frames);
 	pfree(writer->formats);
 	pfree(writer->fields);
 	pfree(writer->partitions);
@@ -65,9 +77,9 @@ spill_free(SpillWriter *writer)
 }
 
 void
-spill_file_name(int file_group, int partition, char *name)
+spill_file_name(int file_tag, int partition, char *name)
 {
-	snprintf(name, MAXPGPATH, "rows%d.%d", file_group, partition);
+	snprintf(name, MAXPGPATH, "rows%d.%d", file_tag, partition);
 }
 
 static BufFile *
@@ -80,7 +92,7 @@ file_of(SpillWriter *writer, int number)
 		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
 		char name[MAXPGPATH];
 
-		spill_file_name(writer->file_group, number, name);
+		spill_file_name(writer->file_tag, number, name);
 		partition->files =
 			list_make1(writer->fileset ? BufFileCreateFileSet(writer->fileset, name)
 									   : BufFileCreateTemp(false));
@@ -89,7 +101,7 @@ file_of(SpillWriter *writer, int number)
 	return linitial(partition->files);
 }
 
-/* NULL if the block must go to the file. */
+/* NULL if the frame must go to the file. */
 static char *
 reserve_in_chunk(SpillWriter *writer, int number, Size size)
 {
@@ -105,20 +117,23 @@ reserve_in_chunk(SpillWriter *writer, int number, Size size)
 		*chunks = lappend(*chunks, chunk);
 	}
 	chunk->used += size;
+	Assert(chunk->used <= chunk->room);
 	return (char *) (chunk + 1) + chunk->used - size;
 }
 
 void
-spill_put_block(SpillWriter *writer, int partition, char *block)
+spill_put_frame(SpillWriter *writer, int partition, char *frame)
 {
-	Size size = block_size(*(const BlockHeader *) block);
-	char *kept = reserve_in_chunk(writer, partition, size);
+	Size size = frame_size(*(const FrameHeader *) frame);
+	char *kept;
 
+	Assert(partition >= 0 && partition < writer->npartitions);
+	kept = reserve_in_chunk(writer, partition, size);
 	if (kept != NULL)
-		memcpy(kept, block, size);
+		memcpy(kept, frame, size);
 	else
 	{
-		BufFileWrite(file_of(writer, partition), block, size);
+		BufFileWrite(file_of(writer, partition), frame, size);
 		writer->size += (int64) size;
 	}
 }

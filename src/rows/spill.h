@@ -12,7 +12,7 @@
 
 #define SPILL_MAX_PARTITIONS 128
 
-/* The rows of one partition: one file, or one from each parallel worker. */
+/* The rows of one spill partition: one file, or one from each parallel worker. */
 typedef struct SpillPartition
 {
 	List *files;
@@ -48,32 +48,35 @@ typedef struct SpillWriter
 	int64 size;				   /* of all files */
 	ChunkSource *chunk_source; /* or NULL */
 
-	/* If set, files are shared, and named by spill_file_name. */
+	/* If set, files are shared.  The tag tells this writer's from those of others. */
 	FileSet *fileset;
-	int file_group;
+	int file_tag;
 
 	Size stored_row_size; /* in a RowStore, without values */
 	uint8 *formats;		  /* of each column, so far */
 	Field *fields;
-	char *blocks; /* being filled */
-	Size blocks_size;
+	char *frames; /* being filled */
+	Size frames_size;
 } SpillWriter;
 
-/* Enough partitions for each to fit "limit", as far as their buffers do. */
+/*
+ * How many spill partitions to make so that each fits in "limit", but not so many
+ * that their file buffers take much of that.
+ */
 extern int spill_partition_count(double expected_size, Size limit);
 
 extern SpillWriter *spill_create(RowType type, BufferPool *pool, int npartitions,
 								 int depth);
-extern void spill_file_name(int file_group, int partition, char *name);
+extern void spill_file_name(int file_tag, int partition, char *name);
 
 /* Write some rows of one vector for each column; "hashes" is indexed like those. */
 extern void spill_write(SpillWriter *writer, const Vector *columns,
 						const uint64 *hashes, Rows rows);
 
-/* Closes the files that its partitions still hold. */
+/* Closes the files that its spill partitions still hold. */
 extern void spill_free(SpillWriter *writer);
 
-/* Reads a partition from its start; the partition stays open. */
+/* Reads a spill partition from its start, and leaves it open. */
 typedef struct SpillReader SpillReader;
 
 extern SpillReader *spill_reader_create(RowType type, BufferPool *pool);

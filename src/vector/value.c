@@ -54,8 +54,9 @@ cell_copy(ValueType type, Cell cell)
 }
 
 Size
-values_pack(ValueType type, Cell *cells, int count, char *block, Size offset)
+values_pack(ValueType type, Cell *cells, int count, char *arena, Size offset)
 {
+	Assert(type.form != FORM_WORD && offset == MAXALIGN(offset));
 	for (int i = 0; i < count; i++)
 	{
 		Cell cell = cells[i];
@@ -63,7 +64,7 @@ values_pack(ValueType type, Cell *cells, int count, char *block, Size offset)
 		if (cell_is_inline(cell))
 			continue;
 		cells[i] = (Cell) (offset << 1);
-		offset += value_pack(type, cell, block + offset);
+		offset += value_pack(type, cell, arena + offset);
 	}
 	return offset;
 }

@@ -2,9 +2,15 @@
  * deform_walk.c
  *	  Finding the values that lie at no fixed offset in their tuples.
  *
- * We step over the columns before them, one or a few of many tuples at a time:
- * those steps are independent and overlap, where the steps within a tuple must
- * wait for each other.  Every position passed is remembered for later fetches.
+ * To find such a value we must skip the columns before it.  Within a tuple each
+ * skip has to wait for the one before, but skips in different tuples are
+ * independent, and the CPU overlaps them.  So we skip one column, or up to three
+ * adjacent varlenas, in many tuples before going on to the next column.
+ *
+ * Every position passed is remembered for later fetches from the batch.  A fetch
+ * may be for only some rows, so tuples can differ in how far they have been walked.
+ * "known_for_all" is how far all have come, and "known" how far each has.  A walk
+ * starts from the column that all of its own rows have reached.
  */
 #include "postgres.h"
 
@@ -28,9 +34,9 @@ value_end(const Column *column, const char *data, uint32 position)
 	return att_addlength_pointer(position, column->type.length, data + position);
 }
 
-/* Step over one column of any kind. */
+/* Skip one column of any kind. */
 static pg_attribute_always_inline void
-step_over(const Deformer *deformer, int number, Tile tile)
+skip_column(const Deformer *deformer, int number, Tile tile)
 {
 	const Column column = deformer->columns[number];
 	const uint16 *from = positions_of(deformer, number);
@@ -63,13 +69,13 @@ step_over(const Deformer *deformer, int number, Tile tile)
 	}
 }
 
-/* Step over "count" adjacent varlena columns that every tuple has. */
+/* Skip "count" adjacent varlena columns that every tuple has. */
 static pg_attribute_always_inline void
-step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
+skip_varlenas(const Deformer *deformer, int number, int count, Tile tile)
 {
 	const char *const *tuple_data = deformer->data;
 	uint16 *positions = positions_of(deformer, number);
-	Size stride = deformer->capacity;
+	Size capacity = deformer->capacity;
 
 	for (Size i = tile.first; i < tile.end; i++)
 	{
@@ -78,30 +84,30 @@ step_over_varlenas(const Deformer *deformer, int number, int count, Tile tile)
 		Size position = positions[row];
 
 #pragma GCC unroll 3
-		for (int step = 0; step < count; step++)
+		for (int n = 0; n < count; n++)
 		{
-			position = varlena_end(&deformer->columns[number + step], data, position);
-			positions[(step + 1) * stride + row] = position;
+			position = varlena_end(&deformer->columns[number + n], data, position);
+			positions[(n + 1) * capacity + row] = position;
 		}
 	}
 }
 
-/* Step over one or more columns before "target", and return how many. */
+/* Skip one or more columns before "target", and return how many. */
 static pg_attribute_always_inline int
-step_toward(const Deformer *deformer, int number, int target, Tile tile)
+skip_toward(const Deformer *deformer, int number, int target, Tile tile)
 {
 	int count = Min(deformer->columns[number].nvarlenas,
 					Min(target, deformer->npresent) - number);
 
 	count = Min(count, 3);
 	if (count == 3)
-		step_over_varlenas(deformer, number, 3, tile);
+		skip_varlenas(deformer, number, 3, tile);
 	else if (count == 2)
-		step_over_varlenas(deformer, number, 2, tile);
+		skip_varlenas(deformer, number, 2, tile);
 	else if (count == 1)
-		step_over_varlenas(deformer, number, 1, tile);
+		skip_varlenas(deformer, number, 1, tile);
 	else
-		step_over(deformer, number, tile);
+		skip_column(deformer, number, tile);
 	return Max(count, 1);
 }
 
@@ -129,6 +135,8 @@ deformer_note_walked(Deformer *deformer, int target, Rows rows)
 	int start = deformer->known_for_all;
 	int least = target;
 
+	Assert(start >= deformer->ndirect && target >= deformer->ndirect &&
+		   target <= deformer->ncolumns);
 	if (start >= target || (rows.ids == NULL && rows.count == deformer->batch.nrows))
 	{
 		deformer->known_for_all = Max(start, target);
@@ -166,10 +174,10 @@ deformer_walk_to(Deformer *deformer, int target, Rows rows)
 			prefetch_rounds(deformer->upcoming, ROUNDS_PER_PASS);
 			if (rows.ids == NULL)
 				number +=
-					step_toward(deformer, number, target, (Tile){NULL, first, end});
+					skip_toward(deformer, number, target, (Tile){NULL, first, end});
 			else
 				number +=
-					step_toward(deformer, number, target, (Tile){rows.ids, first, end});
+					skip_toward(deformer, number, target, (Tile){rows.ids, first, end});
 		}
 	}
 }
