@@ -5,9 +5,10 @@ from argparse import ArgumentParser
 
 from bench.measure import ACCEL, STOCK, Method, Timing
 from bench.options import run_command
+from bench.paths import SQL_DIRECTORY
 from bench.postgres import TUNED, Database, benchmark_cluster
 from bench.report import Findings, Table, progress, ratio_cell, say, time_cell
-from bench.sqlfile import SQL_DIRECTORY, Query, read_sql
+from support.sqlfile import Query, read_sql
 
 METHOD = Method(repeats=2, timeout=60)
 SHOWN_PLAN = "star_join"

@@ -8,7 +8,7 @@ from bench.measure import ACCEL, STOCK
 from bench.postgres import Database, query_settings
 from bench.report import Findings, Table, progress, ratio_cell, say, time_cell, verdict
 from bench.speed_ups import SpeedUp, geometric_mean, slowest
-from bench.sqlfile import Query, SqlFile
+from support.sqlfile import Query, SqlFile
 
 PAGE_COSTS = (4, 1.1)
 PROFILES = {

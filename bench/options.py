@@ -11,8 +11,8 @@ from typing import NoReturn
 import psycopg
 
 from bench.measure import Method, QueryFailed, QueryTimeout
+from bench.paths import WORKLOAD_DIRECTORY
 from bench.report import say
-from bench.sqlfile import WORKLOAD_DIRECTORY
 
 DEFAULT_PROCESSES = 3  # PostgreSQL's default: a leader and two workers
 

@@ -7,8 +7,8 @@ import duckdb
 from psycopg import sql
 
 from bench.report import progress
-from bench.sqlfile import Query
-from test.cluster import Connection
+from support.cluster import Connection
+from support.sqlfile import Query
 
 DUCKDB_FILE = "tables.duckdb"
 

@@ -21,7 +21,7 @@ from bench.compare import Rows, equivalent
 from bench.measure import QueryFailed, QueryTimeout
 from bench.peer_storage import DUCKDB_FILE, copy_tables
 from bench.postgres import OFF, Database
-from bench.sqlfile import Query
+from support.sqlfile import Query
 
 DUCKDB = "DuckDB"
 DATAFUSION = "DataFusion"

@@ -12,10 +12,10 @@ import psycopg
 
 from bench.compare import Rows, identical
 from bench.measure import ACCEL, STOCK, QueryFailed, QueryTimeout
-from bench.memory import PeakMemory
 from bench.report import progress
-from bench.sqlfile import Query, writes
-from test.cluster import Cluster, Connection, Settings
+from support.cluster import Cluster, Connection, Settings
+from support.memory import PeakMemory
+from support.sqlfile import Query, writes
 
 OFF: Settings = {"join_accel.enabled": "off"}
 ON: Settings = {"join_accel.enabled": "on"}

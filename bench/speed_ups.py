@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bench.measure import ACCEL, STOCK, Timing, ratio
-from bench.sqlfile import Query
+from support.sqlfile import Query
 
 TARGET_WITH_DEFAULTS = 3
 

@@ -7,6 +7,7 @@ from statistics import geometric_mean
 
 from bench import options
 from bench.measure import ACCEL, STOCK, Timing, ratio
+from bench.paths import SQL_DIRECTORY
 from bench.peers import DATAFUSION, DUCKDB, peers_with_copy
 from bench.plans import share_outside
 from bench.postgres import (
@@ -27,9 +28,9 @@ from bench.report import (
     say,
     time_cell,
 )
-from bench.sqlfile import SQL_DIRECTORY, Query, read_sql
 from bench.tpch_data import find_generator, load_tpch
-from test.cluster import Settings
+from support.cluster import Settings
+from support.sqlfile import Query, read_sql
 
 Results = dict[str, dict[str, Timing]]
 

@@ -7,10 +7,11 @@ import sysconfig
 
 from psycopg import sql
 
+from bench.paths import SQL_DIRECTORY
 from bench.postgres import Database
 from bench.report import progress
-from bench.sqlfile import SQL_DIRECTORY, read_sql
-from test.cluster import Connection
+from support.cluster import Connection
+from support.sqlfile import read_sql
 
 TABLES = (
     "region",

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from bench.postgres import Database
-from bench.sqlfile import SqlFile, read_sql
-from test.cluster import Cluster
+from support.cluster import Cluster
+from support.sqlfile import SqlFile, read_sql
 
 # The files write a table's size, and whatever is derived from it, as a round number of
 # five digits or more.  Smaller numbers count what a short query asks for, and large

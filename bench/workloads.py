@@ -31,9 +31,9 @@ from bench.report import (
     verdict,
 )
 from bench.speed_ups import SpeedUp, geometric_mean, slowest
-from bench.sqlfile import Query, SqlFile, read_sql, writes
 from bench.workload_data import loaded_workloads
-from test.cluster import Settings
+from support.cluster import Settings
+from support.sqlfile import Query, SqlFile, read_sql, writes
 
 NEVER_SLOWER = re.compile(r"never_slower/.*|app/short")
 POSTGRES_ONLY = re.compile(r"\bcreate (function|view|type)\b", re.IGNORECASE)

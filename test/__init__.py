@@ -1,1 +1,1 @@
-"""The tests, and the throwaway cluster that they share with the benchmarks."""
+"""The tests, in folders that mirror those of src/."""

@@ -2,7 +2,7 @@
 
 import re
 
-from test.cluster import Connection
+from support.cluster import Connection
 
 ICU_DEFINITION = re.compile(r"\(provider = icu,[^)]*\)")
 ICU_ROOT = '"und-x-icu"'

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from test import instrumentation
-from test.cluster import Cluster
+from support import instrumentation
+from support.cluster import Cluster
 
 # Plans depend only on what a test sets up and asks for.
 SETTINGS = {

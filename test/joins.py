@@ -1,6 +1,6 @@
 """Joins of two tables, "probe" and "build", whose estimates say which is built."""
 
-from test.cluster import Connection, Settings
+from support.cluster import Connection, Settings
 from test.oracle import UNCHANGED, PlanNode, assert_same
 
 PAIRS = "select p.id, p.payload, b.id, b.payload from probe p {} join build b on {{}}"

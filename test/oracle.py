@@ -17,7 +17,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.pq.abc import PGresult
 
-from test.cluster import Connection, Settings
+from support.cluster import Connection, Settings
 
 Row = tuple[str | None, ...]
 PlanNode = dict[str, Any]

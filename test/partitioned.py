@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from test.cluster import Connection, Settings
+from support.cluster import Connection, Settings
 from test.oracle import UNCHANGED, assert_same
 
 COLUMNS = "k int, j int, v int"

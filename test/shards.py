@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from psycopg import sql
 
-from test.cluster import PORT, SUPERUSER, Cluster, Settings, handling_signals
+from support.cluster import PORT, SUPERUSER, Cluster, Settings, handling_signals
 
 SHARDS = 2
 BUCKETS = 8  # over all shards

@@ -1,8 +1,9 @@
 """The benchmarks read their files as the format says, and leave the data alone."""
 
+from bench.paths import WORKLOAD_DIRECTORY
 from bench.postgres import Session
-from bench.sqlfile import WORKLOAD_DIRECTORY, read_sql
 from bench.workload_data import data_sets, scaled
+from support.sqlfile import read_sql
 
 
 def test_statements_among_queries_are_for_the_later_ones():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from test.installation import Installation
+from support.installation import Installation
 
 
 @pytest.mark.ports

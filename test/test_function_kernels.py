@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from test.installation import REPOSITORY
+from support.installation import REPOSITORY
 from test.oracle import assert_same
 
 TEXTS = ["", " ", "a", "a ", "A", "abcdefg", "abcdefgh", "abcdefgh  ", "é", "aé€😀 b"]

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from test import instrumentation
-from test.installation import REPOSITORY, run
+from support import instrumentation
+from support.installation import REPOSITORY, run
 
 PROGRAMS = sorted(path.stem for path in REPOSITORY.glob("test/kernel/test_*.c"))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.memory import PeakMemory, PeakParallelMemory
+from support.memory import PeakMemory, PeakParallelMemory
 from test.joins import claim_rows
 from test.oracle import FORCED, OFF, PARALLEL, assert_ran, outcome, set_all
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from test.cluster import Cluster, server_account
-from test.installation import output_of
+from support.cluster import Cluster, server_account
+from support.installation import output_of
 from test.oracle import FORCED, OFF, PARALLEL, applied, assert_same, outcome
 
 TABLE = "create table t as select id, id % 10 k from generate_series(1, 2000) id"

@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
+from support.cluster import Cluster
+from support.installation import REPOSITORY, configured, run
 from test import oracle
-from test.cluster import Cluster
-from test.installation import REPOSITORY, configured, run
 
 pytestmark = pytest.mark.packages
 

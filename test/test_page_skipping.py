@@ -2,7 +2,7 @@
 
 import pytest
 
-from test.cluster import Cluster
+from support.cluster import Cluster
 from test.conftest import SETTINGS
 from test.joins import AS_WRITTEN, JOINS, claim_rows, create_sides, digest, numbered
 from test.oracle import (

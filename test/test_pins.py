@@ -2,7 +2,7 @@
 
 import pytest
 
-from test.cluster import Cluster
+from support.cluster import Cluster
 from test.conftest import SETTINGS
 from test.oracle import FORCED, ON, assert_ran, assert_same, outcome, set_all
 

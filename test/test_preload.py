@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from test.cluster import Cluster
+from support.cluster import Cluster
 
 SETTING = "session_preload_libraries"
 

@@ -1,7 +1,7 @@
 """`make installcheck`, that is pg_regress and any isolation specs, passes."""
 
-from test.cluster import Cluster
-from test.installation import REPOSITORY, CommandError, run
+from support.cluster import Cluster
+from support.installation import REPOSITORY, CommandError, run
 
 
 def test_installcheck(tmp_path):

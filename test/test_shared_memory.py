@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from test.cluster import Cluster, server_account
+from support.cluster import Cluster, server_account
 from test.conftest import SETTINGS
 from test.joins import assert_join, create_sides, numbered
 from test.oracle import FORCED, OFF, ON, PARALLEL, assert_ran, outcome

@@ -6,7 +6,7 @@ JDBC's fetch size does that, and libpq cannot.
 import socket
 import struct
 
-from test.cluster import PORT, SUPERUSER, Cluster
+from support.cluster import PORT, SUPERUSER, Cluster
 
 PROTOCOL_VERSION = 3 << 16
 

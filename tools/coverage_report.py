@@ -5,7 +5,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from test.installation import REPOSITORY, Installation, run
+from support.installation import REPOSITORY, Installation, run
 
 COVERAGE = REPOSITORY / "build" / "coverage"
 

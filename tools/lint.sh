@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source tools/tally.sh
 
 pg_config=${PG_CONFIG:-pg_config}
-mapfile -t c_files < <(find src test bench -name '*.[ch]' | sort)
+mapfile -t c_files < <(find src support test bench -name '*.[ch]' | sort)
 
 if [[ ${1:-} == --fix ]]; then
 	clang-format -i "${c_files[@]}"
@@ -23,7 +23,7 @@ c_tidy() {
 	printf '%s\n' "${c_files[@]}" | grep '\.c$' |
 		xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -Isrc \
 			-isystem "$("$pg_config" --includedir-server)" \
-			-idirafter "$("$pg_config" --includedir)" -idirafter test/include \
+			-idirafter "$("$pg_config" --includedir)" -idirafter support/include \
 			-D_GNU_SOURCE -DJOIN_ACCEL_VERSION='""' -fno-caret-diagnostics \
 			-Xclang -analyzer-config -Xclang max-nodes=50000
 }
@@ -34,6 +34,6 @@ counted python -m tools.strict_build
 counted python -m tools.check_layers
 counted ruff check --quiet
 counted ruff format --check --quiet
-counted mypy bench test tools
+counted mypy bench support test tools
 counted shellcheck --external-sources .ci/run tools/*.sh
 report_total

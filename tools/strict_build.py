@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from test.installation import CommandError, Installation
+from support.installation import CommandError, Installation
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as prefix:

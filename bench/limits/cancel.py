@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from bench import options
 from bench.measure import ACCEL, STOCK, QueryTimeout
+from bench.paths import WORKLOAD_DIRECTORY
 from bench.plans import has_accelerated_join, is_gather, walk
 from bench.postgres import TUNED, Database, Session
 from bench.report import Findings, Table, progress, say, verdict
-from bench.sqlfile import WORKLOAD_DIRECTORY, Query, read_sql
+from support.sqlfile import Query, read_sql
 
 TARGET_MS = 100
 LONGEST_SECONDS = 2

@@ -5,10 +5,10 @@ from itertools import product
 
 from bench import options
 from bench.measure import ACCEL, Timing
-from bench.memory import PeakParallelMemory
 from bench.plans import has_accelerated_join
 from bench.postgres import OFF, TUNED, Database, processes
 from bench.report import Findings, Table, megabytes_cell, progress, say, verdict
+from support.memory import PeakParallelMemory
 
 MB = 2**20
 WORK_MEM_MB = (4, 256)

@@ -7,7 +7,7 @@ from bench.measure import ACCEL, ratio
 from bench.plans import is_gather, walk
 from bench.postgres import OFF_AND_ON, TUNED, Database, processes
 from bench.report import Findings, Table, progress, ratio_cell, time_cell, verdict
-from bench.sqlfile import read_sql
+from support.sqlfile import read_sql
 
 QUERIES = ("join_dense", "join_large")
 TARGET = 1.7

@@ -14,10 +14,10 @@ from psycopg.pq import ExecStatus
 
 from bench import options
 from bench.measure import QueryFailed
-from bench.memory import process_file
 from bench.postgres import Database, apply_settings, single_value
 from bench.report import Findings, Table, progress, say, verdict
-from test.cluster import Connection
+from support.cluster import Connection
+from support.memory import process_file
 
 # A machine's speed drifts by more from one run of pgbench to the next than the loss
 # that is looked for.  So its built-in scripts are sent from here, as it sends them, to

@@ -13,7 +13,7 @@ from bench.report import (
     ratio_cell,
     time_cell,
 )
-from bench.sqlfile import read_sql
+from support.sqlfile import read_sql
 
 STEPS = ["1GB", *(f"{2**power}MB" for power in range(9, -1, -1))]
 

@@ -7,12 +7,12 @@ import sys
 import time
 from contextlib import closing
 
-from test.cluster import Cluster
+from support.cluster import Cluster
+from support.installation import REPOSITORY
 from test.counts import print_counts
 from test.fuzz.campaign import Campaign
 from test.fuzz.judge import Judge
 from test.fuzz.shrink import Shrinker
-from test.installation import REPOSITORY
 
 FAILURE_DIRECTORY = REPOSITORY / "build" / "fuzz"
 PROGRESS_EVERY = 25

@@ -7,8 +7,8 @@ from enum import Enum
 import psycopg
 from psycopg.pq import TransactionStatus
 
+from support.cluster import Cluster, Connection, Settings
 from test import oracle
-from test.cluster import Cluster, Connection, Settings
 from test.collations import portable
 from test.fuzz.queries import Risk, Statement
 from test.oracle import OFF, Outcome, PlanNode

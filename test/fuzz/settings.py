@@ -2,7 +2,7 @@
 
 from random import Random
 
-from test.cluster import Connection, Settings
+from support.cluster import Connection, Settings
 from test.oracle import PARALLEL, outcome
 
 STOCK_SWITCHES = (

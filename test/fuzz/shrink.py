@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import psycopg
 
-from test.cluster import Settings
+from support.cluster import Settings
 from test.fuzz.fragment import Fragment
 from test.fuzz.judge import Judge, Judgment, as_commands
 from test.fuzz.queries import Statement

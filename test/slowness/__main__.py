@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 
-from test.cluster import Cluster
+from support.cluster import Cluster
+from support.installation import REPOSITORY
 from test.counts import print_counts
-from test.installation import REPOSITORY
 from test.slowness.campaign import QUERIES_PER_ROUND, Campaign, Failure
 from test.slowness.judge import FACTOR, SHORT_MS, Judge
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from random import Random
 
-from test.cluster import Settings
+from support.cluster import Settings
 from test.slowness import judge
 from test.slowness.judge import PASSES, Judge, Judgment, Verdict
 from test.slowness.queries import Query, QueryBuilder

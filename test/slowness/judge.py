@@ -10,7 +10,7 @@ import psycopg
 from psycopg.errors import Diagnostic
 from psycopg.rows import TupleRow
 
-from test.cluster import Cluster, Settings
+from support.cluster import Cluster, Settings
 from test.oracle import Outcome, PlanNode, difference, outcome, walk
 from test.slowness.queries import Query
 from test.slowness.work import is_ours, work_of

@@ -7,7 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
-from test.installation import REPOSITORY, run
+from support.installation import REPOSITORY, run
 
 COMPILER_FLAGS = {
     "": "",

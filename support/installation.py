@@ -130,7 +130,7 @@ class Installation:
             # The server's headers, too, were configured for the other compiler.
             headers = configured(self.pg_config, "includedir-server")
             flags += ["-isystem", shlex.quote(headers)]
-            flags += ["-idirafter", shlex.quote(str(REPOSITORY / "test" / "include"))]
+            flags += ["-idirafter", shlex.quote(str(REPOSITORY / "support/include"))]
         return [
             f"PG_CONFIG={self.pg_config}",
             f"DESTDIR={self.prefix}",

@@ -1,4 +1,4 @@
-"""Reads the SQL files of the benchmarks.
+"""Reads SQL files of set-up and named queries.
 
 A statement ends with a semicolon at the end of a line.  One that starts with
 `/* name */` or `/* name, 10x */` is a query, the latter with a target speed-up.
@@ -12,9 +12,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-
-SQL_DIRECTORY = Path(__file__).parent / "sql"
-WORKLOAD_DIRECTORY = SQL_DIRECTORY / "workloads"
 
 QUERY = re.compile(r"/\* ([\w.]+)(?:, ([\d.]+)x)? \*/\s*(.*)", re.DOTALL)
 SETTING = re.compile(r"set ([\w.]+) = '?([^']*)'?", re.IGNORECASE)

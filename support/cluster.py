@@ -1,6 +1,6 @@
 """A throwaway PostgreSQL cluster with this checkout's join_accel installed.
 
-    from test.cluster import Cluster
+    from support.cluster import Cluster
 
     with Cluster({"shared_buffers": "1GB"}) as cluster:
         with cluster.database() as name, cluster.connect(name) as connection:
@@ -32,8 +32,8 @@ import psycopg
 from psycopg import sql
 from psycopg.rows import TupleRow
 
-from test import instrumentation
-from test.installation import Installation, output_of
+from support import instrumentation
+from support.installation import Installation, output_of
 
 Connection = psycopg.Connection[TupleRow]
 Settings = Mapping[str, object]
