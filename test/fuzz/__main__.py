@@ -9,10 +9,10 @@ from contextlib import closing
 
 from support.cluster import Cluster
 from support.installation import REPOSITORY
-from test.counts import print_counts
 from test.fuzz.campaign import Campaign
 from test.fuzz.judge import Judge
 from test.fuzz.shrink import Shrinker
+from test.helpers.counts import print_counts
 
 FAILURE_DIRECTORY = REPOSITORY / "build" / "fuzz"
 PROGRESS_EVERY = 25

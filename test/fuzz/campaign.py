@@ -11,7 +11,7 @@ from test.fuzz.schema import random_schema
 from test.fuzz.settings import SettingsChooser
 from test.fuzz.shrink import Failure
 from test.fuzz.traps import TrapBuilder
-from test.oracle import PARALLEL, PlanNode
+from test.helpers.oracle import PARALLEL, PlanNode
 
 QUERIES_PER_ROUND = 400
 QUERIES_PER_SETTINGS = 5

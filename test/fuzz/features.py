@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from test.oracle import PlanNode, provider
+from test.helpers.oracle import PlanNode, provider
 
 LABELS = {
     "Join Type": [

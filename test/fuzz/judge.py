@@ -8,10 +8,10 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from support.cluster import Cluster, Connection, Settings
-from test import oracle
-from test.collations import portable
 from test.fuzz.queries import Risk, Statement
-from test.oracle import OFF, Outcome, PlanNode
+from test.helpers import oracle
+from test.helpers.collations import portable
+from test.helpers.oracle import OFF, Outcome, PlanNode
 
 # The library stays loaded, so stock's side is what a user gets by turning it off.
 STOCK: Settings = {**OFF, "max_parallel_workers_per_gather": 0}

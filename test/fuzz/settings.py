@@ -3,7 +3,7 @@
 from random import Random
 
 from support.cluster import Connection, Settings
-from test.oracle import PARALLEL, outcome
+from test.helpers.oracle import PARALLEL, outcome
 
 STOCK_SWITCHES = (
     "enable_hashagg",

@@ -11,7 +11,7 @@ from contextlib import closing
 
 from support.cluster import Cluster
 from support.installation import REPOSITORY
-from test.counts import print_counts
+from test.helpers.counts import print_counts
 from test.slowness.campaign import QUERIES_PER_ROUND, Campaign, Failure
 from test.slowness.judge import FACTOR, SHORT_MS, Judge
 

@@ -11,7 +11,7 @@ from psycopg.errors import Diagnostic
 from psycopg.rows import TupleRow
 
 from support.cluster import Cluster, Settings
-from test.oracle import Outcome, PlanNode, difference, outcome, walk
+from test.helpers.oracle import Outcome, PlanNode, difference, outcome, walk
 from test.slowness.queries import Query
 from test.slowness.work import is_ours, work_of
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from test.oracle import PlanNode, provider, walk
+from test.helpers.oracle import PlanNode, provider, walk
 from test.slowness.work import is_ours
 
 REQUIRED = {

@@ -8,7 +8,7 @@ nanoseconds that it takes.
 import json
 from dataclasses import dataclass
 
-from test.oracle import PlanNode, provider, walk
+from test.helpers.oracle import PlanNode, provider, walk
 
 BUFFER = 200
 BATCH_PAGE = 600  # a buffer, and checking and splitting all of its rows

@@ -1,0 +1,1 @@
+"""Tests of the benchmarks' code; no other test imports it."""

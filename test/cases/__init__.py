@@ -1,0 +1,1 @@
+"""Files of queries whose answers are compared with stock's."""

@@ -1,0 +1,1 @@
+"""Tests of src/exec/core, and of what every node must do."""

@@ -1,0 +1,1 @@
+"""Tests of src/kernel: C programs that need no server."""

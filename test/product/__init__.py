@@ -1,0 +1,1 @@
+"""Tests of the extension as a whole: its build, packages, manual and limits."""
