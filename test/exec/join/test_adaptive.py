@@ -1,5 +1,7 @@
 """Scans and joins that choose between an index and batches as they run."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from test.helpers.oracle import (
@@ -137,34 +139,35 @@ def test_outer_rows_from_a_stock_node(connection):
         assert adaptive(connection, query.format(rows), LOOPS)["Method Taken"] == method
 
 
-def test_first_keys_with_many_rows_do_not_mislead(connection):
+@contextmanager
+def skewed_table(connection, *, common_key, one_in, statistics=-1):
+    """For the block, a table "skewed" whose other keys are unique."""
     with connection.transaction(force_rollback=True):
-        connection.execute("""
+        connection.execute(f"""
             create table skewed as
-                select case when id % 500 = 0 then 1 else id end k, id
+                select case when id % {one_in} = 0 then {common_key} else id end k, id
                 from generate_series(1, 1000000) id;
             create index on skewed (k);
+            alter table skewed alter k set statistics {statistics};
             analyze skewed""")
-        query = f"""select count(*), sum(s.id) from orders o join skewed s on s.k = o.id
-            where {UNDERESTIMATED} and o.id + 0 <= 800"""
+        yield
+
+
+def test_first_keys_with_many_rows_do_not_mislead(connection):
+    query = f"""select count(*), sum(s.id) from orders o join skewed s on s.k = o.id
+        where {UNDERESTIMATED} and o.id + 0 <= 800"""
+    with skewed_table(connection, common_key=1, one_in=500):
         assert adaptive(connection, query, LOOPS)["Method Taken"] == "Nested Loop"
 
 
 def test_join_switches_late_when_later_keys_find_more(connection):
-    with connection.transaction(force_rollback=True):
-        connection.execute("""
-            create table skewed as
-                select case when id % 50 = 0 then 0 else id end k, id
-                from generate_series(1, 1000000) id;
-            create index on skewed (k);
-            alter table skewed alter k set statistics 0;
-            analyze skewed""")
-        query = f"""select count(*), sum(s.id) from orders o join skewed s
-            on s.k = case when o.id % 100 = 0 and o.id > 500 then 0 else -1 end
-            where {UNDERESTIMATED} and o.id + 0 <= 4000"""
+    query = f"""select count(*), sum(s.id) from orders o join skewed s
+        on s.k = case when o.id % 100 = 0 and o.id > 500 then 0 else -1 end
+        where {UNDERESTIMATED} and o.id + 0 <= 4000"""
+    with skewed_table(connection, common_key=0, one_in=50, statistics=0):
         node = adaptive(connection, query, LOOPS)
-        assert node["Method Taken"] == "Hash Join"
-        assert 500 < lookups(node) < 3000
+    assert node["Method Taken"] == "Hash Join"
+    assert 500 < lookups(node) < 3000
 
 
 @pytest.mark.parametrize("kind", JOINS)
