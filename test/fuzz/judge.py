@@ -7,11 +7,11 @@ from enum import Enum
 import psycopg
 from psycopg.pq import TransactionStatus
 
-from test import oracle
-from test.cluster import Cluster, Connection, Settings
-from test.collations import portable
+from support.cluster import Cluster, Connection, Settings
 from test.fuzz.queries import Risk, Statement
-from test.oracle import OFF, Outcome, PlanNode
+from test.helpers import oracle
+from test.helpers.collations import portable
+from test.helpers.oracle import OFF, Outcome, PlanNode
 
 # The library stays loaded, so stock's side is what a user gets by turning it off.
 STOCK: Settings = {**OFF, "max_parallel_workers_per_gather": 0}

@@ -2,8 +2,8 @@
 
 from random import Random
 
-from test.cluster import Connection, Settings
-from test.oracle import PARALLEL, outcome
+from support.cluster import Connection, Settings
+from test.helpers.oracle import PARALLEL, outcome
 
 STOCK_SWITCHES = (
     "enable_hashagg",
