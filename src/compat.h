@@ -180,6 +180,14 @@ take_disabled_nodes(Path *path, const Path *model)
 #define SET_OPERATION_INPUTS offsetof(SetOpPath, subpath)
 #endif
 
+static inline void
+append_without_pruning(Append *append)
+{
+#if PG_VERSION_NUM >= 180000
+	append->part_prune_index = -1;
+#endif
+}
+
 /* Join types that an older planner never chooses get numbers that it never uses. */
 #if PG_VERSION_NUM < 160000
 #define JOIN_RIGHT_ANTI ((JoinType) 100)

@@ -75,6 +75,12 @@ define_settings(void)
 				  "Enables batch scans of heap tables.");
 	define_switch("join_accel.enable_hash_join", &settings->enable_hash_join, true,
 				  "Enables batch hash joins.");
+	define_switch("join_accel.enable_or_join", &settings->enable_or_join, true,
+				  "Enables hashing each arm of an OR of equalities in a join.");
+	define_switch("join_accel.enable_range_join", &settings->enable_range_join, true,
+				  "Enables searching sorted rows for the inequalities of a join.");
+	define_switch("join_accel.enable_nested_loop", &settings->enable_nested_loop, true,
+				  "Enables batch joins that must test every pair of rows.");
 	define_switch("join_accel.enable_adaptive_join", &settings->enable_adaptive_join,
 				  true, "Lets a loop over an index become a hash join at run time.");
 	define_switch("join_accel.enable_adaptive_scan", &settings->enable_adaptive_scan,
@@ -89,6 +95,13 @@ define_settings(void)
 				  "Enables null-aware joins for IN and NOT IN over subqueries.");
 	define_switch("join_accel.enable_decorrelation", &settings->enable_decorrelation,
 				  true, "Enables running a correlated subquery as a join.");
+	define_switch(
+		"join_accel.enable_subquery_memo", &settings->enable_subquery_memo, true,
+		"Runs a correlated subquery once for each distinct set of arguments.");
+	define_switch("join_accel.enable_cte", &settings->enable_cte, true,
+				  "Enables storing and reading a CTE in batches.");
+	define_switch("join_accel.enable_writes", &settings->enable_writes, true,
+				  "Enables batch nodes in statements that change or lock rows.");
 	define_switch("join_accel.enable_runtime_filter", &settings->enable_runtime_filter,
 				  true, "Lets a join's build side filter the scans of its probe side.");
 	define_switch("join_accel.enable_colocation", &settings->enable_colocation, true,

@@ -12,6 +12,9 @@ typedef struct AccelSettings
 	bool enabled;
 	bool enable_scan;
 	bool enable_hash_join;
+	bool enable_or_join;
+	bool enable_range_join;
+	bool enable_nested_loop;
 	bool enable_adaptive_join;
 	bool enable_adaptive_scan;
 	bool enable_aggregate;
@@ -19,6 +22,9 @@ typedef struct AccelSettings
 	bool enable_lazy_filter;
 	bool enable_null_aware;
 	bool enable_decorrelation;
+	bool enable_subquery_memo;
+	bool enable_cte;
+	bool enable_writes;
 	bool enable_runtime_filter;
 	bool enable_colocation;
 	bool enable_broadcast;

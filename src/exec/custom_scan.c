@@ -26,6 +26,7 @@ static const NodeMethods *const node_kinds[NODE_KINDS] = {
 	[NODE_AGGREGATE] = &aggregate_methods,
 	[NODE_MARK_JOIN] = &mark_join_methods,
 	[NODE_NULL_AWARE_ANTI] = &null_aware_anti_methods,
+	[NODE_APPLY] = &apply_methods,
 	[NODE_OUTER_ROWS] = &outer_rows_methods,
 };
 

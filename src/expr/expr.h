@@ -71,6 +71,9 @@ extern int vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept);
 /* False only if no input makes it raise an error. */
 extern bool expr_can_raise(Node *expr);
 
+/* The same for one call, leaving its arguments aside. */
+extern bool call_can_raise(Node *call);
+
 /*
  * Whether it may be compiled more than once, by us or by PostgreSQL, and each copy
  * run.  Of the copies of a hashed SubPlan only the first to run learns that its

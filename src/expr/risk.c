@@ -50,6 +50,12 @@ node_can_raise(Node *node)
 	}
 }
 
+bool
+call_can_raise(Node *call)
+{
+	return node_can_raise(call);
+}
+
 static bool
 find_risk(Node *node, void *unused)
 {

@@ -55,9 +55,9 @@ keeps_stock_way(void)
 }
 
 double
-pages_to_search_for(const RelOptInfo *table)
+pages_to_search_for(double npages)
 {
-	return Max(table->pages, accel_settings.force ? LEAST_FORCED_PAGES : 0);
+	return Max(npages, accel_settings.force ? LEAST_FORCED_PAGES : 0);
 }
 
 /* Otherwise only an aggregate above it puts a join into workers, being sure to gain. */

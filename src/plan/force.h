@@ -23,7 +23,7 @@ extern bool is_below_min_cost(Cost cost);
 extern bool keeps_stock_way(void);
 
 /* The size by which a scan's search of an index for a join's keys is limited. */
-extern double pages_to_search_for(const RelOptInfo *table);
+extern double pages_to_search_for(double npages);
 
 /* A Gather over our version of a serial join, or NULL. */
 extern Path *forced_into_workers(const Level *level, Path *stock, Demand demand);

@@ -20,6 +20,8 @@
  * order.  When a hashed table's rows do move, its slots keep the old numbers, and
  * "starts" also tells the key index where to find each key now.
  *
+ * A table without keys has no index, and all of its rows are the run of key 0.
+ *
  * A shared table keeps the same arrays in dynamic shared memory.  Its TableShape
  * is all that another process needs in order to use them.
  */
@@ -185,7 +187,8 @@ choose_direct(JoinTable *table, Size spare)
 	Cell min = PG_INT64_MAX;
 	Cell max = PG_INT64_MIN;
 
-	if (table->index.keys->nkeys != 1 || table->index.keys->keys[0].kind != KEY_WORD)
+	if (table->index.keys->nkeys != 1 || table->index.keys->keys[0].kind != KEY_WORD ||
+		table->index.keys->keys[0].is_null_safe)
 		return false;
 	*direct = (DirectIndex){0};
 	for (KeyPass pass = start_pass(table); next_keys(table, &pass);)
@@ -298,6 +301,7 @@ place_runs(JoinTable *table, RowId *numbers, uint32 nnumbers)
 	}
 	Assert(starts[0] == 0 && starts[nnumbers] <= nrows);
 	table->index.moved_to = table->starts = starts;
+	table->shape.nruns = nnumbers;
 }
 
 static bool
@@ -336,10 +340,28 @@ table_order_rows(JoinTable *table, uint32 nkeys)
 									(table->matched != NULL ? store->nrows : 0));
 }
 
+static void
+make_one_run(JoinTable *table, bool tracks_matches)
+{
+	uint32 nrows = table->index.store->nrows;
+
+	table->starts = cleared_part(table, PART_STARTS, 2 * sizeof(RowId));
+	table->starts[1] = nrows;
+	table->shape.has_runs = true;
+	table->shape.nruns = 1;
+	if (tracks_matches)
+		table->matched = cleared_part(table, PART_MATCHED, nrows);
+}
+
 void
 table_index(JoinTable *table, bool tracks_matches, Size spare)
 {
 	Assert(table->area == NULL);
+	if (table->index.keys->nkeys == 0)
+	{
+		make_one_run(table, tracks_matches);
+		return;
+	}
 	table_prepare_index(table, tracks_matches, spare);
 	table_order_rows(table, table_number_rows(table, 0, table->index.store->nrows));
 }
@@ -365,6 +387,11 @@ table_look_up(const JoinTable *table, const Vector *keys, int count, RowId *foun
 	Rows rows;
 
 	Assert(count <= index->keys->pool->batch_size);
+	if (index->keys->nkeys == 0)
+	{
+		memset(found, index->store->nrows > 0 ? 0 : 0xFF, sizeof(RowId) * count);
+		return;
+	}
 	Assert(table->shape.is_direct ? table->words != NULL : index->slots != NULL);
 	if (table->shape.is_direct)
 	{

@@ -33,6 +33,7 @@ typedef struct TableShape
 {
 	bool is_direct;
 	bool has_runs; /* PART_STARTS is filled */
+	uint32 nruns;  /* if so; some may be empty */
 	DirectIndex direct;
 	HashIndex hash;
 	Size size; /* of the index at its peak */

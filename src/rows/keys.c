@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -77,6 +78,27 @@ keys_create(List *operators, List *collations, List *left, List *right,
 	return keys;
 }
 
+KeySet *
+keys_create_by_image(List *exprs, BufferPool *pool)
+{
+	KeySet *keys = keys_create(NIL, NIL, NIL, NIL, pool);
+	ListCell *cell;
+
+	keys->keys = palloc(sizeof(Key) * list_length(exprs));
+	foreach(cell, exprs)
+	{
+		ValueType type = value_type(exprType(lfirst(cell)));
+		KeyKind kind = type.form == FORM_WORD	  ? KEY_WORD
+					   : type.form == FORM_TEXT	  ? KEY_TEXT
+					   : type.length == UUID_SIZE ? KEY_UUID
+												  : KEY_OTHER;
+
+		keys->keys[keys->nkeys++] =
+			(Key){kind, .is_by_image = true, .types = {type, type}};
+	}
+	return keys;
+}
+
 /*
  * Hash a value that the kernel left undone.  An equal value might have gone to the
  * kernel, as when only one of two strings is toasted, so this must then give the
@@ -99,6 +121,8 @@ hash_slowly(Key *key, int side, Cell cell)
 		if (cell != 0)
 			return hash_word(cell);
 	}
+	if (key->is_by_image)
+		return hash_word(datum_image_hash(datum, false, key->types[side].length));
 	return hash_word(
 		DatumGetUInt32(FunctionCall1Coll(&key->hash[side], key->collation, datum)));
 }
@@ -112,6 +136,8 @@ compare_slowly(Key *key, int a_side, Cell a, int b_side, Cell b)
 	FmgrInfo *function =
 		a_side == b_side ? &key->equal_within[a_side] : &key->equal_across;
 
+	if (key->is_by_image)
+		return datum_image_eq(a_datum, b_datum, false, key->types[0].length);
 	return DatumGetBool(
 		a_side <= b_side
 			? FunctionCall2Coll(function, key->collation, a_datum, b_datum)
@@ -210,7 +236,7 @@ keys_not_null(const KeySet *keys, const Vector *columns, int count, RowId *ids)
 
 	for (int i = 0; i < keys->nkeys; i++)
 	{
-		if (columns[i].nulls == NULL)
+		if (columns[i].nulls == NULL || keys->keys[i].is_null_safe)
 			continue;
 		if (any == NULL)
 			memset(buffer_hold(keys->pool, &any)->nulls, false, count);

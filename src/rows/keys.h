@@ -14,6 +14,8 @@
 typedef struct Key
 {
 	KeyKind kind;
+	bool is_by_image;  /* it has no operator: only the same bytes are equal */
+	bool is_null_safe; /* the owner may set it; see keys_not_null */
 	Oid collation;
 	ValueType types[2];
 	FmgrInfo hash[2];
@@ -33,6 +35,9 @@ typedef struct KeySet
 extern KeySet *keys_create(List *operators, List *collations, List *left, List *right,
 						   BufferPool *pool);
 
+/* Keys of one side that are equal only if no function could tell them apart. */
+extern KeySet *keys_create_by_image(List *exprs, BufferPool *pool);
+
 /* The set of just one of the keys. */
 static inline KeySet
 keys_only(const KeySet *keys, int number)
@@ -48,7 +53,9 @@ extern void keys_hash(const KeySet *keys, int side, const Vector *columns, int c
 extern void key_compare(const KeySet *keys, int number, int a_side, Vector a,
 						int b_side, Vector b, int count, bool *equal);
 
-/* The rows in which no key is null; "ids" is room for their list. */
+/*
+ * The rows with no NULL in a key, but for null-safe ones; "ids" is room for their list.
+ */
 extern Rows keys_not_null(const KeySet *keys, const Vector *columns, int count,
 						  RowId *ids);
 

@@ -109,8 +109,7 @@ own_work_can_raise(Plan *plan, bool running)
 {
 	if (plan_is_of_kind(plan, NODE_AGGREGATE))
 		return !running && totals_can_overflow((CustomScan *) plan);
-	return is_subquery_join(plan) &&
-		   mark_join_spec(plan_spec(plan))->subquery_can_raise;
+	return is_mark_join(plan) && mark_join_spec(plan_spec(plan))->subquery_can_raise;
 }
 
 static Bitmapset *

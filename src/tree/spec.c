@@ -9,6 +9,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
 #include "tree/spec.h"
 
 typedef enum FieldType
@@ -27,7 +31,8 @@ typedef struct SpecField
 } SpecField;
 
 /* clang-format off */
-#define NUMBER(spec, name) {NUMBER_FIELD, offsetof(spec, name), sizeof(((spec *) 0)->name)}
+#define NUMBER(spec, name) \
+	{NUMBER_FIELD, offsetof(spec, name), sizeof(((spec *) 0)->name)}
 #define LIST(spec, name) {LIST_FIELD, offsetof(spec, name)}
 #define EXPRESSIONS(spec, name) {EXPRESSIONS_FIELD, offsetof(spec, name)}
 
@@ -43,12 +48,14 @@ typedef struct SpecField
 #define CONDITION_FIELDS(spec) \
 	LIST(spec, on.operators), \
 	LIST(spec, on.collations), \
+	LIST(spec, on.null_safe), \
 	EXPRESSIONS(spec, on.keys[0]), \
 	EXPRESSIONS(spec, on.keys[1]), \
 	EXPRESSIONS(spec, on.filter)
 
-static const SpecField plain_fields[] = {
+static const SpecField outer_rows_fields[] = {
 	COMMON_FIELDS,
+	NUMBER(OuterRowsSpec, lender),
 	{END_OF_FIELDS},
 };
 
@@ -64,10 +71,15 @@ static const SpecField scan_fields[] = {
 static const SpecField hash_join_fields[] = {
 	COMMON_FIELDS,
 	CONDITION_FIELDS(HashJoinSpec),
+	EXPRESSIONS(HashJoinSpec, search.arms),
+	EXPRESSIONS(HashJoinSpec, search.bounds),
+	LIST(HashJoinSpec, search.certain),
+	NUMBER(HashJoinSpec, search.nearest),
 	NUMBER(HashJoinSpec, returns_pairs),
 	NUMBER(HashJoinSpec, side_rows[0]),
 	NUMBER(HashJoinSpec, side_rows[1]),
 	NUMBER(HashJoinSpec, peeks),
+	NUMBER(HashJoinSpec, ends_when_matched),
 	NUMBER(HashJoinSpec, distribution),
 	NUMBER(HashJoinSpec, shares_build),
 	NUMBER(HashJoinSpec, outer_side),
@@ -91,6 +103,31 @@ static const SpecField mark_join_fields[] = {
 	NUMBER(MarkJoinSpec, streams_first),
 	EXPRESSIONS(MarkJoinSpec, guard),
 	EXPRESSIONS(MarkJoinSpec, stock_call),
+	{END_OF_FIELDS},
+};
+
+static const SpecField apply_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(ApplySpec, max_rows),
+	NUMBER(ApplySpec, keeps_unmatched),
+	NUMBER(ApplySpec, is_test),
+	NUMBER(ApplySpec, is_true_if_empty),
+	NUMBER(ApplySpec, price),
+	NUMBER(ApplySpec, least_rent),
+	NUMBER(ApplySpec, expected_rent),
+	NUMBER(ApplySpec, row_price),
+	NUMBER(ApplySpec, call_uses_index),
+	NUMBER(ApplySpec, call_stops_early),
+	NUMBER(ApplySpec, rescan_param),
+	NUMBER(ApplySpec, rule),
+	NUMBER(ApplySpec, skips_calls),
+	LIST(ApplySpec, sort_operators),
+	LIST(ApplySpec, sort_collations),
+	LIST(ApplySpec, nulls_first),
+	EXPRESSIONS(ApplySpec, arguments),
+	EXPRESSIONS(ApplySpec, guard),
+	EXPRESSIONS(ApplySpec, stock_call),
+	EXPRESSIONS(ApplySpec, loop_arguments),
 	{END_OF_FIELDS},
 };
 
@@ -121,7 +158,8 @@ static const SpecLayout layouts[NODE_KINDS] = {
 	[NODE_AGGREGATE] = {sizeof(AggregateSpec), aggregate_fields},
 	[NODE_MARK_JOIN] = {sizeof(MarkJoinSpec), mark_join_fields},
 	[NODE_NULL_AWARE_ANTI] = {sizeof(MarkJoinSpec), mark_join_fields},
-	[NODE_OUTER_ROWS] = {sizeof(NodeSpec), plain_fields},
+	[NODE_OUTER_ROWS] = {sizeof(OuterRowsSpec), outer_rows_fields},
+	[NODE_APPLY] = {sizeof(ApplySpec), apply_fields},
 };
 
 static CustomScanMethods plan_methods[NODE_KINDS];
@@ -225,6 +263,15 @@ store_spec(Plan *plan, const NodeSpec *spec)
 	Assert(memcmp(plan_spec(plan), spec, layouts[spec->kind].size) == 0);
 }
 
+List *
+spec_expressions(const NodeSpec *spec)
+{
+	CustomScan *holder = makeNode(CustomScan);
+
+	store_spec(&holder->scan.plan, spec);
+	return holder->custom_exprs;
+}
+
 const JoinCondition *
 spec_join_condition(const NodeSpec *spec)
 {
@@ -233,4 +280,29 @@ spec_join_condition(const NodeSpec *spec)
 	return layouts[spec->kind].fields == mark_join_fields
 			   ? &((const MarkJoinSpec *) spec)->on
 			   : NULL;
+}
+
+static Expr *
+key_condition(const JoinCondition *on, int number)
+{
+	Expr *equality = make_opclause(list_nth_oid(on->operators, number), BOOLOID, false,
+								   list_nth(on->keys[PROBE_SIDE], number),
+								   list_nth(on->keys[BUILD_SIDE], number), InvalidOid,
+								   list_nth_oid(on->collations, number));
+
+	set_opfuncid((OpExpr *) equality);
+	if (!list_member_int(on->null_safe, number))
+		return equality;
+	NodeSetTag(equality, T_DistinctExpr);
+	return make_notclause(equality);
+}
+
+List *
+key_conditions(const JoinCondition *on)
+{
+	List *conditions = NIL;
+
+	for (int i = 0; i < list_length(on->operators); i++)
+		conditions = lappend(conditions, key_condition(on, i));
+	return conditions;
 }

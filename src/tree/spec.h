@@ -24,7 +24,8 @@ typedef enum NodeKind
 	NODE_AGGREGATE,
 	NODE_MARK_JOIN,
 	NODE_NULL_AWARE_ANTI,
-	NODE_OUTER_ROWS, /* of an adaptive join's loop */
+	NODE_APPLY,
+	NODE_OUTER_ROWS, /* that a node above lends to one of its children */
 	NODE_KINDS
 } NodeKind;
 
@@ -62,6 +63,9 @@ typedef enum Peeks
 
 #define MAX_COMPARED_COLUMNS 8
 
+/* The largest LIMIT of a LATERAL subquery whose rows an apply remembers. */
+#define MAX_APPLY_ROWS 100
+
 /* What any kind of node may have. */
 typedef struct NodeSpec
 {
@@ -94,16 +98,37 @@ typedef struct JoinCondition
 	List *keys[2]; /* expressions over each side */
 	List *operators;
 	List *collations;
+	List *null_safe; /* the numbers of the keys on which NULL equals NULL */
 	List *filter;
 } JoinCondition;
+
+/*
+ * Comparisons that the filter implies, by which a join passes over pairs without making
+ * them; see exec/join/search.c.  Each is an OpExpr of a probe and a build operand.
+ */
+typedef struct JoinSearch
+{
+	List *arms;	  /* lists of equalities; all of one list hold for a matching pair */
+	List *bounds; /* or one or two inequalities; under IS NOT FALSE if a NULL passes */
+
+	/* For each comparison, a bit for each side whose operand stock computes too. */
+	List *certain;
+
+	/*
+	 * If not 0, only so many pairs of a probe row, nearest its one bound, are needed.
+	 */
+	int nearest;
+} JoinSearch;
 
 typedef struct HashJoinSpec
 {
 	NodeSpec node;
 	JoinCondition on;
+	JoinSearch search;
 	bool returns_pairs;
 	SideRows side_rows[2];
 	Peeks peeks;
+	bool ends_when_matched; /* once every build row has a match, none has another */
 	Distribution distribution;
 	bool shares_build; /* parallel workers build one table together */
 
@@ -134,6 +159,54 @@ typedef struct MarkJoinSpec
 	bool streams_first;
 } MarkJoinSpec;
 
+/* What an apply makes of the rows that its unnested plan returns for some arguments. */
+typedef enum RowRule
+{
+	RULE_ONLY_ROW,	/* a second is an error */
+	RULE_BEST_ROWS, /* the first few in its order; among equals, those that come first
+					 */
+	RULE_BEST_ROWS_BACKWARD, /* the same, but those that come last */
+} RowRule;
+
+/*
+ * A correlated subquery or a LATERAL join; see exec/apply/apply.h.  Its scan tuple is
+ * the outer plan's row and then the subquery's.  Its custom plans are a LATERAL join's
+ * nested loop, and the unnested plan, as far as it has them.
+ */
+typedef struct ApplySpec
+{
+	NodeSpec node;
+	List *arguments; /* all that the subquery's rows depend on */
+	List *guard;	 /* as for a mark join */
+	int max_rows;	 /* for one outer row */
+	bool keeps_unmatched;
+	bool is_test; /* so that no row gives the following, and not NULL */
+	bool is_true_if_empty;
+
+	List *stock_call;	  /* the SubPlan, or nothing */
+	List *loop_arguments; /* else the outer columns that the loop reads */
+
+	/* The unnested plan returns an entry's number, the values, and the sort keys. */
+	int price;		   /* of running it, in microseconds; 0 if there is none */
+	int least_rent;	   /* of one call, likewise */
+	int expected_rent; /* at most, likewise */
+	int row_price;	   /* of holding an outer row, in nanoseconds */
+	bool call_uses_index;
+	bool call_stops_early;
+	bool skips_calls; /* it runs whatever the rent */
+	int rescan_param; /* tells it that the arguments have changed */
+	RowRule rule;
+	List *sort_operators;
+	List *sort_collations;
+	List *nulls_first;
+} ApplySpec;
+
+typedef struct OuterRowsSpec
+{
+	NodeSpec node;
+	int lender; /* the plan_node_id of an apply; 0 in an adaptive join */
+} OuterRowsSpec;
+
 typedef struct AggregateSpec
 {
 	NodeSpec node;
@@ -158,8 +231,14 @@ extern void *copy_spec(const NodeSpec *spec);
 extern NodeSpec *plan_spec(const Plan *plan);
 extern void store_spec(Plan *plan, const NodeSpec *spec);
 
+/* All of them, as custom_exprs would hold them. */
+extern List *spec_expressions(const NodeSpec *spec);
+
 /* NULL unless the node is a join. */
 extern const JoinCondition *spec_join_condition(const NodeSpec *spec);
+
+/* The keys, spelled as conjuncts. */
+extern List *key_conditions(const JoinCondition *on);
 
 /* The executor fills in the rest of these when the library is loaded. */
 extern CustomScanMethods *plan_methods_of(NodeKind kind);
@@ -169,10 +248,17 @@ extern NodeKind plan_kind(const Plan *plan); /* of one that is */
 extern bool plan_is_of_kind(const Plan *plan, NodeKind kind);
 
 static inline bool
-is_subquery_join(const Plan *plan)
+is_mark_join(const Plan *plan)
 {
 	return plan_is_of_kind(plan, NODE_MARK_JOIN) ||
 		   plan_is_of_kind(plan, NODE_NULL_AWARE_ANTI);
+}
+
+/* Whether the node stands where a subquery was called, over its outer rows. */
+static inline bool
+is_subquery_join(const Plan *plan)
+{
+	return is_mark_join(plan) || plan_is_of_kind(plan, NODE_APPLY);
 }
 
 #define DEFINE_SPEC_CAST(name, type, condition)                                        \
@@ -185,6 +271,8 @@ is_subquery_join(const Plan *plan)
 /* Checked casts, like castNode. */
 DEFINE_SPEC_CAST(scan_spec, ScanSpec, spec->kind == NODE_SCAN)
 DEFINE_SPEC_CAST(hash_join_spec, HashJoinSpec, spec->kind == NODE_HASH_JOIN)
+DEFINE_SPEC_CAST(apply_spec, ApplySpec, spec->kind == NODE_APPLY)
+DEFINE_SPEC_CAST(outer_rows_spec, OuterRowsSpec, spec->kind == NODE_OUTER_ROWS)
 DEFINE_SPEC_CAST(aggregate_spec, AggregateSpec, spec->kind == NODE_AGGREGATE)
 DEFINE_SPEC_CAST(mark_join_spec, MarkJoinSpec,
 				 spec->kind == NODE_MARK_JOIN || spec->kind == NODE_NULL_AWARE_ANTI)

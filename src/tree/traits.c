@@ -70,6 +70,7 @@ static const NodeTraits own_traits[NODE_KINDS] = {
 						CAN_BE_SPLIT | HAS_POSITION},
 	[NODE_NULL_AWARE_ANTI] = {READS_AS_ASKED, RISK_IN_EXPRESSIONS,
 							  CAN_BE_SPLIT | HAS_POSITION},
+	[NODE_APPLY] = {READS_AS_ASKED, RISK_ANYWHERE, CAN_BE_SPLIT | HAS_POSITION},
 	[NODE_OUTER_ROWS] = {NO_CHILD, RISK_IN_EXPRESSIONS, CAN_BE_SPLIT},
 };
 
@@ -126,6 +127,8 @@ reading_of(NodeFacts node, int child)
 static Reading
 hash_join_reading(const HashJoinSpec *spec, int child)
 {
+	if (child == PROBE_SIDE && spec->ends_when_matched)
+		return READS_UNSURELY;
 	if (child == PROBE_SIDE)
 		return spec->peeks == PEEK_NEITHER ||
 					   spec->side_rows[PROBE_SIDE] == SIDE_UNMATCHED_ROWS
@@ -146,6 +149,8 @@ plan_reading(const Plan *plan, int child)
 
 	if (plan_is_of_kind(plan, NODE_HASH_JOIN))
 		return hash_join_reading(hash_join_spec(plan_spec(plan)), child);
+	if (plan_is_of_kind(plan, NODE_APPLY) && child > 0)
+		return READS_ALL;
 	if (plan_is_accelerated(plan))
 		return plan_traits(plan).reads;
 

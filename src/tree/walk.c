@@ -110,3 +110,14 @@ plan_expressions(Plan *plan)
 {
 	return list_make3(plan->targetlist, plan->qual, expressions_of_kind(plan));
 }
+
+int64
+constant_limit(const Limit *limit)
+{
+	const Const *count = (const Const *) limit->limitCount;
+
+	if (limit->limitOffset != NULL || limit->limitOption == LIMIT_OPTION_WITH_TIES ||
+		count == NULL || !IsA(count, Const) || count->constisnull)
+		return -1;
+	return DatumGetInt64(count->constvalue);
+}

@@ -20,11 +20,11 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "exec/aggregate/groups.h"
 #include "exec/aggregate/shared.h"
 #include "exec/core/explain.h"
 #include "exec/core/input.h"
 #include "expr/permission.h"
+#include "rows/groups.h"
 #include "rows/spill_queue.h"
 #include "vector/memory.h"
 

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
@@ -20,7 +19,7 @@ explain_deparse(Node *expr, List *deparse_context, ExplainState *es)
 							  list_length(es->rtable) > 1 || es->verbose, false);
 }
 
-static void
+void
 explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 				  ExplainState *es)
 {
@@ -34,15 +33,7 @@ explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 void
 explain_join_condition(const JoinCondition *on, List *deparse_context, ExplainState *es)
 {
-	List *conditions = NIL;
-
-	for (int i = 0; i < list_length(on->operators); i++)
-		conditions = lappend(
-			conditions, make_opclause(list_nth_oid(on->operators, i), BOOLOID, false,
-									  list_nth(on->keys[PROBE_SIDE], i),
-									  list_nth(on->keys[BUILD_SIDE], i), InvalidOid,
-									  list_nth_oid(on->collations, i)));
-	explain_conjuncts("Hash Cond", conditions, deparse_context, es);
+	explain_conjuncts("Hash Cond", key_conditions(on), deparse_context, es);
 	explain_conjuncts("Join Filter", on->filter, deparse_context, es);
 }
 
@@ -64,8 +55,6 @@ explain_adaptive(AccelNode *node, const char *stock_method, const char *batch_me
 	const Instrumentation *instrument = node->css.ss.ps.instrument;
 	bool took_batches = node->counters[COUNT_BATCH_RUNS] > 0;
 
-	if (node->spec->batch_price == 0)
-		return;
 	ExplainPropertyBool("Adaptive", true, es);
 	if (!es->analyze || instrument == NULL || instrument->nloops == 0)
 		return;

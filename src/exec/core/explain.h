@@ -11,10 +11,12 @@ extern void explain_node(CustomScanState *state, List *ancestors, ExplainState *
 
 /* For the methods of each kind. */
 extern char *explain_deparse(Node *expr, List *deparse_context, ExplainState *es);
+extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
+							  ExplainState *es);
 extern void explain_join_condition(const JoinCondition *on, List *deparse_context,
 								   ExplainState *es);
 
-/* If the node is adaptive, say so, and which of its two methods it took. */
+/* Say that the node is adaptive, and which of its two methods it took. */
 extern void explain_adaptive(AccelNode *node, const char *stock_method,
 							 const char *batch_method, ExplainState *es);
 extern void explain_bucket_groups(AccelNode *node, ExplainState *es);

@@ -69,6 +69,7 @@ extern const NodeMethods hash_join_methods;
 extern const NodeMethods aggregate_methods;
 extern const NodeMethods mark_join_methods;
 extern const NodeMethods null_aware_anti_methods;
+extern const NodeMethods apply_methods;
 extern const NodeMethods outer_rows_methods;
 
 /* The figures of EXPLAIN ANALYZE.  All but the first add up over workers. */
@@ -80,10 +81,12 @@ typedef enum NodeCounter
 	COUNT_PAGES_SKIPPED,
 	COUNT_STOCK_RUNS, /* of an adaptive node */
 	COUNT_BATCH_RUNS,
+	COUNT_CALLS, /* of a subquery */
 	COUNT_TOP_N_DROPPED,
 	COUNT_DIRECT_TABLES,
 	COUNT_HASH_TABLES,
 	COUNT_SWAPPED,
+	COUNT_SEARCHED, /* probe rows, in a range or arm index */
 	COUNT_PAIRS_REMOVED,
 	COUNT_PAIRS /* and one more for each further conjunct of the join filter */
 } NodeCounter;

@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 
 #include "exec/core/pair_filter.h"
+#include "kernel/gather.h"
 #include "vector/memory.h"
 
 PairFilter *
@@ -120,6 +121,8 @@ match_some(const MatchSearch *search, const Run *runs, int nruns, uint32 quota,
 			runs_expand(runs, nruns, quota, &cursor, filter->slice_size, probe, build));
 
 		CHECK_FOR_INTERRUPTS();
+		if (search->order != NULL)
+			gather_ids(search->order, (Rows){build, rows.count}, build);
 		pairs->batch.nrows = rows.count;
 		pairs->probe = (Rows){probe, rows.count};
 		pairs->build = (Rows){build, rows.count};

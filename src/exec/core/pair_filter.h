@@ -43,6 +43,7 @@ typedef struct MatchSearch
 	PairList *pairs; /* what the filter reads; the search fills it */
 	uint8 *states;
 	uint8 matched;
+	const RowId *order; /* if set, the runs are of positions in this list of rows */
 } MatchSearch;
 
 /*

@@ -11,6 +11,7 @@
 #ifndef EXEC_CORE_RENT_H
 #define EXEC_CORE_RENT_H
 
+#include "access/xact.h"
 #include "executor/instrument.h"
 #include "nodes/execnodes.h"
 
@@ -59,6 +60,13 @@ static inline void
 meter_stop(RentMeter *meter)
 {
 	meter_charge_buffers(meter, 1);
+}
+
+/* A serializable transaction locks all of a table that it scans, not so by an index. */
+static inline bool
+scan_would_widen_locks(void)
+{
+	return IsolationIsSerializable() && !(XactReadOnly && XactDeferrable);
 }
 
 /* By this backend, so far. */

@@ -26,6 +26,7 @@
 #include "optimizer/tlist.h"
 #include "utils/wait_event.h"
 
+#include "exec/core/outer_rows.h"
 #include "exec/core/rent.h"
 #include "exec/join/shared.h"
 #include "rows/spool.h"
@@ -66,12 +67,6 @@ typedef struct AdaptiveLoop
 	SpoolReader reader;
 	int64 nheld; /* and not yet read again */
 } AdaptiveLoop;
-
-typedef struct OuterRowsNode
-{
-	AccelNode node;
-	HashJoinNode *join;
-} OuterRowsNode;
 
 /*
  * Whether so many more lookups would cost the price.  The first keys may well be those
@@ -248,24 +243,21 @@ next_outer_row(HashJoinNode *join, TupleTableSlot *slot)
 
 /* The pages that the outer side reads meanwhile are no part of the rent. */
 static TupleTableSlot *
-give_outer_row(AccelNode *node)
+give_outer_row(void *lender, TupleTableSlot *slot)
 {
-	HashJoinNode *join = ((OuterRowsNode *) node)->join;
+	HashJoinNode *join = lender;
 	AdaptiveLoop *loop = join->loop;
-	MemoryContext previous = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
 	TupleTableSlot *row;
 
 	meter_stop(&loop->meter);
 	meter_end_lookup(&loop->meter);
-	row = next_outer_row(join, node->css.ss.ps.ps_ResultTupleSlot);
+	row = next_outer_row(join, slot);
 	if (row != NULL)
 	{
 		loop->meter.rent += RENT_OF_SEARCH;
 		loop->meter.nlookups++;
 	}
 	meter_start(&loop->meter);
-	node->exhausted = row == NULL;
-	MemoryContextSwitchTo(previous);
 	return row;
 }
 
@@ -335,7 +327,8 @@ loop_init(HashJoinNode *join)
 			meter_init(&loop->meter, innerPlanState(outer_rows));
 	}
 	Assert(as_accel_node(outer_rows)->spec->kind == NODE_OUTER_ROWS);
-	((OuterRowsNode *) outer_rows)->join = join;
+	((OuterRowsNode *) outer_rows)->next_row = give_outer_row;
+	((OuterRowsNode *) outer_rows)->lender = join;
 
 	loop->outer = &join->sides[join->spec->outer_side].input;
 	loop->price = 1000.0 * node->spec->batch_price;
@@ -367,25 +360,3 @@ loop_rescan(HashJoinNode *join)
 	if (join->loop->stock->chgParam == NULL)
 		ExecReScan(join->loop->stock);
 }
-
-/* It returns the slots of a stock outer side as they are. */
-static void
-begin_outer_rows(AccelNode *node)
-{
-	node->css.ss.ps.resultopsset = true;
-	node->css.ss.ps.resultopsfixed = false;
-}
-
-/* The join rescans the outer side itself. */
-static void
-rescan_outer_rows(AccelNode *node)
-{
-}
-
-const NodeMethods outer_rows_methods = {
-	.name = "AccelOuterRows",
-	.size = sizeof(OuterRowsNode),
-	.next_stock_row = give_outer_row,
-	.rescan = rescan_outer_rows,
-	.begin = begin_outer_rows,
-};

@@ -65,7 +65,8 @@ collect_build_rows(HashJoinNode *join, Size (*size_of)(const RowStore *),
 		Rows rows = fetch_useful_rows(join, side, batch, buffer->ids);
 
 		store_append(store, side->columns.vectors, rows);
-		if (size_of(store) > join->memory_limit ||
+		if (size_of(store) + store->nrows * join->search_row_size >
+				join->memory_limit ||
 			store->nrows > HASH_INDEX_MAX_ROWS - MAX_BATCH_SIZE)
 			break;
 	}
@@ -93,8 +94,9 @@ count_table(HashJoinNode *join)
 {
 	const JoinTable *table = join->table;
 
-	join->node
-		.counters[table->shape.is_direct ? COUNT_DIRECT_TABLES : COUNT_HASH_TABLES]++;
+	if (join->keys->nkeys > 0)
+		join->node.counters[table->shape.is_direct ? COUNT_DIRECT_TABLES
+												   : COUNT_HASH_TABLES]++;
 	node_note_memory(&join->node, store_size(table->index.store) + table->shape.size);
 }
 
@@ -160,7 +162,8 @@ split_into_rounds(HashJoinNode *join, RowStore *store)
 	/* An estimate that promised a fit may be wrong by any factor. */
 	if (join->rounds.current == NULL && size < (double) join->memory_limit)
 		size = 16.0 * (double) join->memory_limit;
-	npartitions = spill_partition_count(size, join->memory_limit);
+	npartitions =
+		join->keys->nkeys > 0 ? spill_partition_count(size, join->memory_limit) : 1;
 	for (int side = 0; side < 2; side++)
 		writers[side] = spill_create(join->sides[side].input.type, join->node.pool,
 									 npartitions, depth);
@@ -178,6 +181,7 @@ drop_table(HashJoinNode *join)
 		store_free(join->table->index.store);
 	join->table = NULL;
 	join->table_is_stand_in = false;
+	search_forget_table(join);
 	filter_forget_side(join, join->build);
 }
 
@@ -203,7 +207,8 @@ build_table(HashJoinNode *join)
 	}
 	join->more_chunks = !complete;
 	join->table = table_create(store, join->keys, join->build, NULL);
-	table_index(join->table, build_side(join)->rows != SIDE_NO_ROWS,
+	table_index(join->table,
+				build_side(join)->rows != SIDE_NO_ROWS || join->spec->ends_when_matched,
 				spare_for_index(join, store));
 	count_table(join);
 	if (join->rounds.current == NULL)

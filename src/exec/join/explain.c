@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
+
 #include "exec/core/explain.h"
 #include "exec/join/join.h"
 
@@ -36,6 +38,8 @@ explain_join_run(AccelNode *node, ExplainState *es)
 		explain_row_count(node, "Rows Removed by Join Filter", COUNT_PAIRS_REMOVED, es);
 		ExplainPropertyList("Pairs per Conjunct", npairs, es);
 	}
+	if (hash_join_spec(node->spec)->search.certain != NIL)
+		explain_row_count(node, "Rows Searched", COUNT_SEARCHED, es);
 	if (direct || hashed)
 		ExplainPropertyText("Table Kind",
 							!direct	 ? "Hash"
@@ -47,6 +51,24 @@ explain_join_run(AccelNode *node, ExplainState *es)
 							   node->counters[COUNT_SWAPPED], es);
 }
 
+static void
+explain_search(const HashJoinSpec *spec, List *deparse_context, ExplainState *es)
+{
+	List *arms = NIL;
+	ListCell *cell;
+
+	foreach(cell, spec->search.arms)
+		arms = lappend(arms, make_ands_explicit(lfirst(cell)));
+	if (arms != NIL)
+		explain_conjuncts("Hashed Arms", list_make1(make_orclause(arms)),
+						  deparse_context, es);
+	explain_conjuncts("Range Cond", spec->search.bounds, deparse_context, es);
+	if (spec->search.nearest > 0)
+		ExplainPropertyInteger("Nearest Rows", NULL, spec->search.nearest, es);
+	if (spec->on.operators == NIL && spec->search.certain == NIL)
+		ExplainPropertyText("Pairs", "All", es);
+}
+
 void
 explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
 {
@@ -54,7 +76,9 @@ explain_join(AccelNode *node, List *deparse_context, ExplainState *es)
 
 	ExplainPropertyText("Join Type", join_type_name(spec), es);
 	explain_join_condition(&spec->on, deparse_context, es);
-	explain_adaptive(node, "Nested Loop", "Hash Join", es);
+	explain_search(spec, deparse_context, es);
+	if (node->spec->batch_price > 0)
+		explain_adaptive(node, "Nested Loop", "Hash Join", es);
 	if (spec->distribution != DISTRIBUTION_NONE)
 		ExplainPropertyText("Distribution",
 							spec->distribution == DISTRIBUTION_COLOCATED ? "Colocated"

@@ -25,6 +25,7 @@
  *	shared_spill.c		spilling for parallel workers together
  *	build.c				filling a table, and spilling when it overflows
  *	runtime_filters.c	filters for the scans of the probe side
+ *	search.c			narrowing runs by inequalities, or by the arms of an OR
  *	pairs.c				the pairs, and their columns
  *	lifted.c			parts of the join filter that read one side
  */
@@ -80,10 +81,12 @@ typedef enum MatchState
 /* How far the current probe batch has come. */
 typedef struct Probe
 {
-	Batch *batch;  /* NULL between batches */
-	RowId *found;  /* each row's key number */
-	uint8 *states; /* each row's MatchState */
-	Run *runs;
+	Batch *batch;		/* NULL between batches */
+	RowId *found;		/* each row's key number */
+	uint8 *states;		/* each row's MatchState */
+	Run *runs;			/* in the order of their probe rows */
+	int max_runs;		/* for one probe row */
+	const RowId *order; /* if set, the runs are of positions in this list of rows */
 	int nruns;
 	bool fans_out; /* it makes more pairs than it has rows */
 	RunCursor cursor;
@@ -110,6 +113,8 @@ typedef struct HashJoinNode
 	int ncolumns;
 	PairColumn *columns;
 	PairFilter *filter;				/* or NULL */
+	struct RunSearch *search;		/* or NULL */
+	Size search_row_size;			/* what its index takes for a build row */
 	MemoryContext lifted_values[2]; /* remembered for each side's rows */
 
 	RuntimeFilter *runtime_filters; /* for each key; NULL if the join can have none */
@@ -123,6 +128,7 @@ typedef struct HashJoinNode
 	bool table_is_stand_in; /* it is empty, until a probe row has keys that can match */
 	Probe probe;
 	Pairs pairs;
+	RowId nmatched;		  /* leading build rows that are known to have a match */
 	RowId next_build_row; /* while finishing */
 
 	bool spilled;
@@ -215,10 +221,17 @@ extern bool next_build_rows(HashJoinNode *join);
 extern void start_semi_join(HashJoinNode *join);
 extern bool next_probe_rows(HashJoinNode *join);
 
+/* search.c */
+extern void search_init(HashJoinNode *join);
+extern void find_runs(HashJoinNode *join);
+extern void search_forget_table(HashJoinNode *join);
+
+/* If the probe has an order: turn the pairs' positions into rows, and flag repeats. */
+extern void translate_pairs(HashJoinNode *join, RowId *build, bool *is_repeat);
+
 /* pairs.c */
 extern RowId *pair_ids(HashJoinNode *join, int side);
 extern bool set_pairs(HashJoinNode *join, Rows probe, Rows build);
-extern void find_runs(HashJoinNode *join);
 extern void pairs_init(HashJoinNode *join);
 extern void pairs_forget_probe_batch(HashJoinNode *join);
 extern void pairs_release(HashJoinNode *join);

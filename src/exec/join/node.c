@@ -25,7 +25,7 @@
 
 /* Stock stops at a row's first null key, so a later one must not raise. */
 static List *
-guarded_keys(List *keys)
+guarded_keys(List *keys, List *null_safe)
 {
 	List *guarded = NIL;
 	List *guards = NIL;
@@ -41,7 +41,8 @@ guarded_keys(List *keys)
 		if (guards != NIL && expr_can_raise((Node *) key))
 			key = expr_if(make_ands_explicit(list_copy(guards)), key);
 		guarded = lappend(guarded, key);
-		guards = lappend(guards, guard);
+		if (!list_member_int(null_safe, foreach_current_index(cell)))
+			guards = lappend(guards, guard);
 	}
 	return guarded;
 }
@@ -89,7 +90,7 @@ begin_join(AccelNode *node)
 	for (int number = 0; number < 2; number++)
 	{
 		JoinSide *side = &join->sides[number];
-		List *exprs = guarded_keys(spec->on.keys[number]);
+		List *exprs = guarded_keys(spec->on.keys[number], spec->on.null_safe);
 		int end =
 			join->ncolumns + list_length(node_child(node, number)->plan->targetlist);
 
@@ -113,6 +114,8 @@ begin_join(AccelNode *node)
 	join->keys =
 		keys_create(spec->on.operators, spec->on.collations, spec->on.keys[PROBE_SIDE],
 					spec->on.keys[BUILD_SIDE], node->pool);
+	for (int i = 0; i < join->keys->nkeys; i++)
+		join->keys->keys[i].is_null_safe = list_member_int(spec->on.null_safe, i);
 	join->memory_limit = get_hash_memory_limit();
 	join->build = BUILD_SIDE;
 
@@ -120,6 +123,7 @@ begin_join(AccelNode *node)
 		loop_init(join);
 	pairs_init(join);
 	filter_init(join);
+	search_init(join);
 	offer_runtime_filters(join);
 	rewind_join(join);
 }
@@ -210,7 +214,8 @@ build_table_if_needed(HashJoinNode *join)
 static bool
 drains_probe_side(HashJoinNode *join)
 {
-	bool has_rows = join->table != NULL && join->table->index.store->nrows > 0;
+	bool has_rows = join->table != NULL && join->table->index.store->nrows > 0 &&
+					!join->spec->ends_when_matched;
 
 	return is_drained_below(has_rows ? READS_AS_ASKED : join->sides[PROBE_SIDE].reading,
 							join->node.stage.drained);
@@ -250,7 +255,8 @@ table_can_match(HashJoinNode *join)
 		bool has_null = false;
 
 		for (int i = 0; i < join->keys->nkeys; i++)
-			has_null |= store->columns[i].nulls != NULL && store->columns[i].nulls[row];
+			has_null |= !join->keys->keys[i].is_null_safe &&
+						store->columns[i].nulls != NULL && store->columns[i].nulls[row];
 		if (!has_null)
 			return true;
 	}
@@ -260,7 +266,7 @@ table_can_match(HashJoinNode *join)
 static JoinPhase
 first_phase(HashJoinNode *join)
 {
-	join->next_build_row = 0;
+	join->next_build_row = join->nmatched = 0;
 	if (join->table == NULL)
 		return JOIN_BETWEEN_ROUNDS;
 	if (keeps_unmatched_probe_rows(join))
@@ -286,10 +292,23 @@ start_join(HashJoinNode *join)
 	return first_phase(join);
 }
 
+static bool
+all_rows_are_matched(HashJoinNode *join)
+{
+	const JoinTable *table = join->table;
+
+	if (!join->spec->ends_when_matched || join->spilled || join->table_is_stand_in)
+		return false;
+	while (join->nmatched < table->index.store->nrows && table->matched[join->nmatched])
+		join->nmatched++;
+	return join->nmatched == table->index.store->nrows;
+}
+
 static JoinPhase
 start_next_probe_batch(HashJoinNode *join)
 {
-	Batch *batch = side_next(join, probe_side(join));
+	Batch *batch =
+		all_rows_are_matched(join) ? NULL : side_next(join, probe_side(join));
 
 	if (batch == NULL)
 		return end_probing(join);
@@ -380,6 +399,9 @@ rescan_join(AccelNode *node)
 	if (probe->stage.drained && !drains_probe_side(join))
 		input_pass_demand(probe, false);
 
+	/* The operands of the search may read a parameter. */
+	if (node->css.ss.ps.chgParam != NULL)
+		search_forget_table(join);
 	filter_rescan(join);
 	input_rescan(probe);
 	if (join->loop != NULL)

@@ -127,20 +127,6 @@ set_pairs(HashJoinNode *join, Rows probe, Rows build)
 }
 
 void
-find_runs(HashJoinNode *join)
-{
-	Probe *probe = &join->probe;
-	int64 npairs = 0;
-
-	probe->nruns = runs_from_keys(
-		probe->found, probe->batch->nrows, join->table->starts,
-		join->spec->returns_pairs && keeps_unmatched_probe_rows(join), probe->runs);
-	for (int i = 0; join->table->starts != NULL && i < probe->nruns; i++)
-		npairs += probe->runs[i].length;
-	probe->fans_out = npairs > probe->batch->nrows;
-}
-
-void
 pairs_init(HashJoinNode *join)
 {
 	join->pairs.list.batch.fetch = fetch_pair_column;

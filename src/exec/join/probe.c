@@ -23,7 +23,7 @@ probe_init(HashJoinNode *join)
 {
 	Size length = join->node.pool->batch_size + KERNEL_PADDING;
 
-	join->probe.runs = palloc(sizeof(Run) * length);
+	join->probe.runs = palloc(sizeof(Run) * length * join->probe.max_runs);
 	join->probe.found = palloc(sizeof(RowId) * length);
 	join->probe.states = palloc(length);
 }
@@ -52,6 +52,7 @@ probe_start(HashJoinNode *join, Batch *batch)
 	probe->cursor = (RunCursor){0};
 	probe->ncareful = probe->next_row = 0;
 	probe->fans_out = false;
+	probe->order = NULL;
 	table_look_up(join->table,
 				  columns_fetch(&probe_side(join)->columns, batch, join->keys->nkeys,
 								first_rows(batch->nrows)),
@@ -107,6 +108,9 @@ keep_outer_pairs(HashJoinNode *join, Rows passed)
 	RowId *build = pair_ids(join, BUILD_SIDE);
 	uint8 *states = join->probe.states;
 	int npairs = join->pairs.list.batch.nrows;
+	int next_run = join->probe.cursor.run;
+	RowId next_row =
+		next_run < join->probe.nruns ? join->probe.runs[next_run].probe : NO_ROW;
 	int next_passed = 0;
 	int nkept = 0;
 
@@ -115,8 +119,7 @@ keep_outer_pairs(HashJoinNode *join, Rows passed)
 		RowId row = probe[i];
 		bool matches =
 			next_passed < passed.count && row_at(passed, next_passed) == (RowId) i;
-		bool is_last =
-			i + 1 < npairs ? probe[i + 1] != row : join->probe.cursor.offset == 0;
+		bool is_last = (i + 1 < npairs ? probe[i + 1] : next_row) != row;
 
 		next_passed += matches;
 		states[row] |= matches;
@@ -142,23 +145,32 @@ keep_pairs(HashJoinNode *join, Rows passed)
 	return set_pairs(join, (Rows){probe, passed.count}, (Rows){build, passed.count});
 }
 
-/* The pairs that have a build row, and whose outcome still matters. */
+/* The pairs that have a build row, come for the first time, and still matter. */
 static Rows
 open_pairs(HashJoinNode *join, VectorBuffer *buffer)
 {
-	const RowId *build = join->pairs.list.build.ids;
+	RowId *build = pair_ids(join, BUILD_SIDE);
 	Rows all = first_rows(join->pairs.list.batch.nrows);
+	bool *is_closed = buffer->nulls;
+
+	if (join->probe.order != NULL)
+		translate_pairs(join, build, is_closed);
+	else if (join->spec->returns_pairs && !keeps_unmatched_probe_rows(join))
+		return all;
+	else
+		memset(is_closed, false, all.count);
 
 	if (!join->spec->returns_pairs)
-		gather_flags(join->table->matched, join->pairs.list.build, buffer->nulls);
+	{
+		for (int i = 0; i < all.count; i++)
+			is_closed[i] |= join->table->matched[build[i]];
+	}
 	else if (keeps_unmatched_probe_rows(join))
 	{
 		for (int i = 0; i < all.count; i++)
-			buffer->nulls[i] = build[i] == NO_ROW;
+			is_closed[i] |= build[i] == NO_ROW;
 	}
-	else
-		return all;
-	return (Rows){buffer->ids, select_rows(buffer->nulls, false, all, buffer->ids)};
+	return (Rows){buffer->ids, select_rows(is_closed, false, all, buffer->ids)};
 }
 
 static void
@@ -183,7 +195,7 @@ pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 	expand_runs(join, careful		 ? 1
 					  : join->filter ? join->filter->slice_size
 									 : join->node.pool->batch_size);
-	join->pairs.in_runs = !keeps_unmatched_probe_rows(join);
+	join->pairs.in_runs = !keeps_unmatched_probe_rows(join) && probe->order == NULL;
 	join->pairs.first_run = start;
 	probe->ncareful -= careful;
 

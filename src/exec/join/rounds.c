@@ -44,6 +44,10 @@ should_swap(HashJoinNode *join)
 {
 	double build_size = size_as_table(&join->rounds.current->sides[BUILD_SIDE]);
 
+	/* The planner chose the search for these sides. */
+	if (join->search != NULL)
+		return false;
+
 	/* Only a probe row's pairs can be stopped at the first match. */
 	if (!join->spec->returns_pairs && join->filter != NULL && join->filter->can_raise)
 		return false;

@@ -26,7 +26,8 @@
 static bool
 can_filter(const HashJoinNode *join, int key)
 {
-	return join->runtime_filters != NULL && join->keys->keys[key].kind != KEY_OTHER;
+	return join->runtime_filters != NULL && join->keys->keys[key].kind != KEY_OTHER &&
+		   !join->keys->keys[key].is_null_safe;
 }
 
 void
@@ -34,7 +35,8 @@ offer_runtime_filters(HashJoinNode *join)
 {
 	JoinSide *probe = &join->sides[PROBE_SIDE];
 
-	if (!accel_settings.enable_runtime_filter || probe->rows == SIDE_UNMATCHED_ROWS)
+	if (!accel_settings.enable_runtime_filter || join->keys->nkeys == 0 ||
+		probe->rows == SIDE_UNMATCHED_ROWS)
 		return;
 	join->runtime_filters = palloc0(sizeof(RuntimeFilter) * join->keys->nkeys);
 	for (int i = 0; i < join->keys->nkeys; i++)
@@ -56,7 +58,8 @@ start_blooms(HashJoinNode *join, uint32 nrows)
 {
 	int nkeys = join->keys->nkeys;
 	Size size = Min(join->memory_limit / BLOOM_MEMORY_SHARE, BLOOM_MAX_SIZE);
-	uint32 nwords = Min(nrows / BLOOM_KEYS_PER_WORD, size / sizeof(uint64) / nkeys) + 1;
+	uint32 nwords =
+		Min(nrows / BLOOM_KEYS_PER_WORD, size / sizeof(uint64) / Max(nkeys, 1)) + 1;
 
 	join->bloom_words = join->runtime_filters ? (Size) nwords * nkeys : 1;
 	join->blooms = palloc0(sizeof(uint64) * join->bloom_words);

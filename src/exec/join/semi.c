@@ -15,7 +15,8 @@
 static int
 search_runs(HashJoinNode *join, Run *runs, int nruns, bool wanted)
 {
-	MatchSearch search = {join->filter, &join->pairs.list, join->probe.states, MATCHED};
+	MatchSearch search = {join->filter, &join->pairs.list, join->probe.states, MATCHED,
+						  join->probe.order};
 
 	/* Forget how the last pairs lay, which the search does not tell. */
 	set_pairs(join, first_rows(0), first_rows(0));

@@ -25,7 +25,6 @@
  *
  *	node.c		the node's methods
  *	marking.c	choosing among the four ways, and returning the marked rows
- *	position.c	the current row of a portal
  *	held.c		holding outer rows back
  *	rounds.c	marking them when the subquery does not fit
  *	subquery.c	reading the subquery
@@ -40,6 +39,7 @@
 
 #include "exec/core/input.h"
 #include "exec/core/pair_filter.h"
+#include "exec/core/position.h"
 #include "exec/mark/patterns.h"
 
 /*
@@ -121,17 +121,6 @@ typedef struct Rent
 	Columns columns;
 } Rent;
 
-/* The addresses of the outer rows that are on their way through. */
-typedef struct Position
-{
-	ScanState *scan; /* NULL if they are not needed */
-	ItemPointerData *addresses;
-	int64 count;
-	int64 capacity;
-	int64 nleft; /* leading ones, of rows that are gone */
-	Slice slice; /* the rows after those, which are going out */
-} Position;
-
 typedef struct MarkNode
 {
 	AccelNode node;
@@ -162,6 +151,7 @@ typedef struct MarkNode
 	PatternTable *table;
 	HeldRows held;
 	Position position;
+	RowId first_output; /* of the source, if the position is tracked */
 
 	Batch output;
 	Batch *source;
@@ -251,11 +241,6 @@ raise_held_mark(HeldRows *held, Cell row, Mark mark)
 	held->marks[row / MARKS_PER_BYTE] += (mark - old) << (row % MARKS_PER_BYTE * 2);
 	held->nopen -= mark == MARK_TRUE;
 }
-
-/* position.c */
-extern void track_position(MarkNode *join);
-extern void advance_position(Position *position, Slice slice);
-extern void publish_position(AccelNode *node);
 
 /* rounds.c */
 extern void match_spools(MarkNode *join);

@@ -133,8 +133,8 @@ next_mark_batch(AccelNode *node)
 
 	while (next_marked_rows(join, &slice))
 	{
-		if (join->position.scan != NULL)
-			advance_position(&join->position, slice);
+		advance_position(&join->position, slice.count);
+		join->first_output = slice.first;
 		join->source = slice.batch;
 		join->rows = node->spec->kind == NODE_NULL_AWARE_ANTI
 						 ? unmatched_rows(join, slice)

@@ -183,7 +183,7 @@ rescan_mark(AccelNode *node)
 	/* Nobody knows how many runs will follow. */
 	join->rent.outlook = OUTLOOK_MANY_CALLS;
 	join->unkeyed.count = join->keyed.count = 0;
-	join->position.count = join->position.nleft = join->position.slice.count = 0;
+	reset_position(&join->position);
 	stage_reset(&join->keying);
 	input_rescan(&outer_side(join)->input);
 }
@@ -207,7 +207,15 @@ pass_mark_demand(AccelNode *node)
 	join->keying.drained = node->stage.drained;
 	input_pass_demand(&outer_side(join)->input, node->stage.drained);
 	pass_demand(subquery_side(join)->input.child, !join->spec->reads_sparingly);
-	track_position(join);
+	track_position(&join->position, node, &outer_side(join)->input);
+}
+
+static void
+publish_current_row(AccelNode *node)
+{
+	MarkNode *join = (MarkNode *) node;
+
+	publish_position(&join->position, node, join->rows, join->first_output);
 }
 
 static bool
@@ -244,7 +252,7 @@ explain_mark(AccelNode *node, List *deparse_context, ExplainState *es)
 	.size = sizeof(MarkNode), .next = next_mark_batch, .rescan = rescan_mark,          \
 	.begin = begin_mark, .end = end_mark, .explain = explain_mark,                     \
 	.pass_demand = pass_mark_demand, .push_filter = push_filter_to_outer,              \
-	.pause = publish_position
+	.pause = publish_current_row
 
 const NodeMethods mark_join_methods = {.name = "AccelMarkJoin", MARK_METHODS};
 const NodeMethods null_aware_anti_methods = {

@@ -15,7 +15,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "optimizer/tlist.h"
 
 #include "exec/core/rent.h"
@@ -40,20 +39,13 @@ rent_init(MarkNode *join)
 	rent->call = vexpr_compile(linitial(join->spec->stock_call), &rent->context);
 }
 
-/* A serializable transaction locks all of a table that it scans. */
-static bool
-would_widen_locks(const MarkJoinSpec *spec)
-{
-	return spec->call_uses_index && IsolationIsSerializable() &&
-		   !(XactReadOnly && XactDeferrable);
-}
-
 static bool
 has_paid_price(const MarkNode *join)
 {
 	const MarkJoinSpec *spec = join->spec;
 
-	return !join->rent.is_for_good && !would_widen_locks(spec) &&
+	return !join->rent.is_for_good &&
+		   !(spec->call_uses_index && scan_would_widen_locks()) &&
 		   join->rent.paid >= spec->rent_limit;
 }
 

@@ -255,7 +255,8 @@ restart_shared_scan(AccelNode *node)
 static void
 explain_scan(AccelNode *node, List *deparse_context, ExplainState *es)
 {
-	explain_adaptive(node, "Index Scan", "Batch Scan", es);
+	if (node->spec->batch_price > 0)
+		explain_adaptive(node, "Index Scan", "Batch Scan", es);
 }
 
 const NodeMethods scan_methods = {

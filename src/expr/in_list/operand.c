@@ -15,8 +15,8 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "expr/in_list/in_list.h"
 #include "expr/equality.h"
+#include "expr/in_list/in_list.h"
 
 static bool
 is_string(KeyKind kind)

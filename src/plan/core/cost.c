@@ -42,6 +42,7 @@
 #define FETCH_COLUMN_NS 3.0
 #define BUILD_ROW_NS 35.0
 #define PROBE_ROW_NS 1.0
+#define COMPARISON_NS 8.0
 #define SPILL_ROW_NS 40.0
 #define SPILL_BYTE_NS 2.0
 
@@ -97,15 +98,22 @@ rows_in_tables(Path *scan)
 }
 
 double
+plain_scan_time(double npages, double nrows, int nconditions)
+{
+	return SCAN_STARTUP_NS +
+		   npages * (npages > NBuffers ? UNCACHED_PAGE_NS : CACHED_PAGE_NS) +
+		   nrows * (SCAN_ROW_NS + nconditions * FETCH_COLUMN_NS);
+}
+
+double
 scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions)
 {
-	double page_ns = table->pages > NBuffers ? UNCACHED_PAGE_NS : CACHED_PAGE_NS;
+	double nrows = likely_rows(table->tuples, table->pages);
 	double noperators = cost_of_conjuncts(root, conditions, list_length(conditions)) /
 						Max(cpu_operator_cost, DEFAULT_CPU_OPERATOR_COST);
 
-	return SCAN_STARTUP_NS + table->pages * page_ns +
-		   likely_rows(table->tuples, table->pages) *
-			   (SCAN_ROW_NS + noperators * NS_PER_OPERATOR);
+	return plain_scan_time(table->pages, nrows, 0) +
+		   nrows * noperators * NS_PER_OPERATOR;
 }
 
 /* A value that is stored out of line counts with the size of its pointer. */
@@ -153,6 +161,12 @@ join_time(double nrows, List *keys, bool is_built)
 	foreach(cell, keys)
 		row_ns += expr_can_raise(lfirst(cell)) ? COMPUTED_KEY_NS : FETCH_COLUMN_NS;
 	return nrows * row_ns;
+}
+
+double
+search_time(double nrows, int narms, bool is_sorted)
+{
+	return nrows * (narms * BUILD_ROW_NS + is_sorted * COMPARISON_NS * log2(nrows + 1));
 }
 
 double

@@ -20,6 +20,9 @@ extern double rows_in_tables(Path *scan);
 /* Nanoseconds to scan all of a table and test these expressions or RestrictInfos. */
 extern double scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions);
 
+/* The same for a table of this size, with so many simple conditions. */
+extern double plain_scan_time(double npages, double nrows, int nconditions);
+
 /*
  * Whether a condition reads a column with long values.  Its time depends on their
  * length once they are decompressed, which no statistic tells.
@@ -30,6 +33,9 @@ extern bool has_bulky_condition(PlannerInfo *root, const RelOptInfo *table);
 
 /* Nanoseconds to compute a join's keys, and then to store or to look up the rows. */
 extern double join_time(double nrows, List *keys, bool is_built);
+
+/* Nanoseconds to index the rows for the arms of an OR, or for inequalities. */
+extern double search_time(double nrows, int narms, bool is_sorted);
 
 /* Nanoseconds for one lookup in some indexes that fetches so many rows, at most. */
 extern double lookup_time(int nindexes, double nrows);

@@ -184,6 +184,14 @@ merge_join_sorts(const MergePath *join, bool is_inner)
 		   (input->pathkeys == NIL || linitial(input->pathkeys) != linitial(keys));
 }
 
+bool
+returns_one_row(Path *path)
+{
+	while (IsA(path, SubqueryScanPath) || IsA(path, ProjectionPath))
+		path = first_subpath(path);
+	return IsA(path, AggPath) && ((AggPath *) path)->aggstrategy == AGG_PLAIN;
+}
+
 static bool
 reads_parameter(Node *node, void *unused)
 {

@@ -44,6 +44,9 @@ stops_at_first_match(const JoinPath *join)
 /* Whether a merge join sorts all of one side itself, before it takes a row of it. */
 extern bool merge_join_sorts(const MergePath *join, bool is_inner);
 
+/* Whether it is an aggregate without groups, or passes the row of one on. */
+extern bool returns_one_row(Path *path);
+
 /* The least that reading a path to its end costs, even if it has no rows. */
 extern Cost certain_cost(Path *path);
 

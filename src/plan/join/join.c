@@ -58,7 +58,7 @@ is_read_whole(const JoinRequest *request, int side)
 {
 	JoinPath *stock = request->stock;
 
-	return request->is_sorted[side] ||
+	return request->is_sorted[side] || returns_one_row(request->sides[side]) ||
 		   request->side_rows[side] == SIDE_UNMATCHED_ROWS ||
 		   (IsA(stock, NestPath) &&
 			(side == OUTER_SIDE || !stops_at_first_match(stock)));
@@ -133,36 +133,6 @@ is_sure_to_fit(Path *build)
 		   (double) get_hash_memory_limit();
 }
 
-static Refusal
-refuse_same_inputs(const JoinRequest *request)
-{
-	JoinPath *stock = request->stock;
-	Demand demand = request->demand;
-	Refusal refusal;
-
-	/* Stock returns a built row at its first match, and we after the last probe row. */
-	bool returns_late =
-		demand.stop >= STOP_POSSIBLE && stock->jointype == JOIN_RIGHT_SEMI;
-
-	if (!is_worth_a_node(request->level, &stock->path, demand))
-		return COST_REFUSAL;
-	if (!can_leave_order(request->level, &stock->path, demand))
-		return "the query needs the order in which it returns its rows";
-	if (!IsA(stock, HashPath) && (refusal = refuse_reading_whole(request)) != NULL)
-		return refusal;
-
-	if (returns_late && side_can_raise(request, OUTER_SIDE))
-		return EARLY_STOP_REFUSAL;
-	if (risks_time(returns_late || (demand.stop == STOP_LIKELY &&
-									!(IsA(stock, HashPath) &&
-									  is_sure_to_fit(request->sides[INNER_SIDE])))))
-		return EARLY_STOP_REFUSAL;
-
-	/* Between runs stock keeps any unchanged side; we keep only the built one. */
-	return risks_time(demand.is_repeated && !IsA(stock, HashPath)) ? COST_REFUSAL
-																   : NULL;
-}
-
 static bool
 shares_build(const JoinRequest *request)
 {
@@ -187,14 +157,77 @@ can_build_outer(const JoinRequest *request)
 	return filter_allows_building(request, OUTER_SIDE);
 }
 
+/*
+ * A loop that stops at each first match may read little of its inner side.  If we build
+ * the outer side, and end once all of its rows have a match, we read no further than
+ * that.
+ */
+static bool
+can_stream_to_matches(const JoinRequest *request)
+{
+	return IsA(request->stock, NestPath) && stops_at_first_match(request->stock) &&
+		   has_keys(request) && request->demand.stop < STOP_POSSIBLE &&
+		   !shares_build(request) && !expr_can_raise((Node *) request->filter) &&
+		   !streams_groups(request->sides[INNER_SIDE], false) &&
+		   can_build_outer(request) && !side_can_raise(request, INNER_SIDE);
+}
+
+static Refusal
+refuse_same_inputs(JoinRequest *request)
+{
+	JoinPath *stock = request->stock;
+	Demand demand = request->demand;
+	Refusal refusal;
+
+	/* Stock returns a built row at its first match, and we after the last probe row. */
+	bool returns_late =
+		demand.stop >= STOP_POSSIBLE && stock->jointype == JOIN_RIGHT_SEMI;
+
+	if (!is_worth_a_node(request->level, &stock->path, demand))
+		return COST_REFUSAL;
+	if (!can_leave_order(request->level, &stock->path, demand))
+		return "the query needs the order in which it returns its rows";
+	if (!IsA(stock, HashPath) && (refusal = refuse_reading_whole(request)) != NULL &&
+		!(request->streams_to_matches = can_stream_to_matches(request)))
+		return refusal;
+
+	if (returns_late && side_can_raise(request, OUTER_SIDE))
+		return EARLY_STOP_REFUSAL;
+	if (risks_time(returns_late || (demand.stop == STOP_LIKELY &&
+									!(IsA(stock, HashPath) &&
+									  is_sure_to_fit(request->sides[INNER_SIDE])))))
+		return EARLY_STOP_REFUSAL;
+
+	/* Between runs stock keeps any unchanged side; we keep only the built one. */
+	return risks_time(demand.is_repeated && !IsA(stock, HashPath)) ? COST_REFUSAL
+																   : NULL;
+}
+
+static int
+search_quality(const JoinRequest *request, int built)
+{
+	JoinSearch search = search_for(request, built);
+
+	return count_certain_comparisons(&search);
+}
+
 static int
 side_to_build(const JoinRequest *request)
 {
 	double ratio = IsA(request->stock, HashPath) ? SWAP_RATIO : 1;
 	bool outer_is_better = ratio * size_as_table(request->sides[OUTER_SIDE]) <
-							   size_as_table(request->sides[INNER_SIDE]) ||
-						   !filter_allows_building(request, INNER_SIDE);
+						   size_as_table(request->sides[INNER_SIDE]);
 
+	/* Without keys, all depends on the search, which may be surer one way round. */
+	if (!has_keys(request))
+	{
+		int with_outer = search_quality(request, OUTER_SIDE);
+		int with_inner = search_quality(request, INNER_SIDE);
+
+		outer_is_better =
+			with_outer == with_inner ? outer_is_better : with_outer > with_inner;
+	}
+	outer_is_better |= !filter_allows_building(request, INNER_SIDE);
 	return outer_is_better && can_build_outer(request) ? OUTER_SIDE : INNER_SIDE;
 }
 
@@ -376,11 +409,14 @@ join_same_inputs(const JoinRequest *request, int built)
 		(streams_groups(request->sides[1 - built], true) ||
 		 risks_time(built == INNER_SIDE && peek_may_build_in_vain(request))))
 		on_probe.stop = STOP_LIKELY;
+	if (request->streams_to_matches)
+		on_probe.stop = Max(on_probe.stop, STOP_POSSIBLE);
 	inputs[1 - built] = rewrite_path(level, request->sides[1 - built], on_probe);
 	inputs[built] = rewrite_path(level, build_input_for_workers(request, built),
 								 demand_for_all_batches(request->demand));
 	path = hash_join_path(request, inputs, built);
 	hash_join_spec(path->accel.spec)->peeks = peeks;
+	hash_join_spec(path->accel.spec)->ends_when_matched = request->streams_to_matches;
 	note_refusal(level, (Path *) path, distribute_join(request, &path->accel));
 	return restore_order(level, (Path *) path, request->demand);
 }
@@ -392,9 +428,10 @@ divided_inner_side(const JoinRequest *request)
 	Path *inner = request->sides[INNER_SIDE];
 	int workers = request->stock->path.parallel_workers;
 
-	if (workers == 0 || shares_build(request) || !enable_parallel_hash ||
-		request->demand.stop >= STOP_POSSIBLE || request->demand.is_repeated ||
-		inner->pathtype == T_SeqScan || workers_for(inner) == 0 ||
+	if (workers == 0 || shares_build(request) || !has_keys(request) ||
+		!enable_parallel_hash || request->demand.stop >= STOP_POSSIBLE ||
+		request->demand.is_repeated || inner->pathtype == T_SeqScan ||
+		workers_for(inner) == 0 ||
 		(starts_with_outer_row(request) && side_can_raise(request, INNER_SIDE)))
 		return NULL;
 	return rewrite_for_workers(request->level, inner, workers);
@@ -426,12 +463,14 @@ rewrite_join(const Level *level, JoinPath *stock, Demand demand, Refusal *refusa
 	if ((*refusal = refuse_join(&request)) != NULL ||
 		(*refusal = refuse_same_inputs(&request)) != NULL)
 		return NULL;
-	built = side_to_build(&request);
+	built = request.streams_to_matches ? OUTER_SIDE : side_to_build(&request);
 	*refusal = filter_allows_building(&request, built)
 				   ? unless_forced(refuse_spilling_side(&request, built))
 				   : "its filter could fail on pairs that PostgreSQL does not reach";
 	if (*refusal != NULL)
 		return NULL;
+	if (request.streams_to_matches)
+		return join_same_inputs(&request, built);
 	if ((path = colocated_for_workers(&request)) != NULL)
 		return path;
 	if (filter_allows_building(&request, INNER_SIDE) &&

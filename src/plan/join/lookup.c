@@ -61,6 +61,9 @@ typedef struct Lookup
 	List *joining;	 /* the join's conditions that the scans apply */
 	List *searched;	 /* the RestrictInfos that the indexes apply */
 	double nfetched; /* the rows that one lookup is expected to fetch */
+	List *ranges;	 /* those of the searched that are inequalities between the sides */
+	int most_ranges; /* that one index applies */
+	int most_arms;	 /* the most indexes that one scan searches for an OR */
 	int most_keys;	 /* the most join conditions that one index applies */
 
 	/* What the lookups do that a scan with a join filter would not. */
@@ -81,14 +84,11 @@ joining_conditions(PlannerInfo *root, const Path *inner)
 	return get_baserel_parampathinfo(root, &table, PATH_REQ_OUTER(inner))->ppi_clauses;
 }
 
-/*
- * An index that narrows by more than equal keys finds far fewer pairs than a hash
- * table.
- */
-static bool
+static void
 describe_search(Lookup *lookup, const IndexPath *path)
 {
 	int nkeys = 0;
+	int nranges = 0;
 	ListCell *cell;
 
 	lookup->uses_partial_index |= path->indexinfo->indpred != NIL;
@@ -107,12 +107,15 @@ describe_search(Lookup *lookup, const IndexPath *path)
 		else if (OidIsValid(info->hashjoinoperator))
 			nkeys++;
 		else
-			return false;
+		{
+			lookup->ranges = lappend(lookup->ranges, info);
+			nranges++;
+		}
 		lookup->searched = lappend(lookup->searched, info);
 	}
 	lookup->nfetched += path->indexselectivity * path->path.parent->tuples;
 	lookup->most_keys = Max(lookup->most_keys, nkeys);
-	return true;
+	lookup->most_ranges = Max(lookup->most_ranges, nranges);
 }
 
 static List *
@@ -141,6 +144,17 @@ conditions_to_defer(PlannerInfo *root, RelOptInfo *table, RelOptInfo *sample)
 	return deferred;
 }
 
+/* Whether a scan of several indexes is an OR of them and no more. */
+static bool
+searches_arms(Path *scan)
+{
+	Path *search = castNode(BitmapHeapPath, scan)->bitmapqual;
+
+	return IsA(search, BitmapOrPath) &&
+		   list_length(((BitmapOrPath *) search)->bitmapquals) ==
+			   list_length(index_paths_of(scan));
+}
+
 static bool
 describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 {
@@ -159,10 +173,12 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 		List *searches = index_paths_of(scan);
 
 		if ((searches == NIL && scan->pathtype != T_SeqScan) ||
-			list_length(searches) > 1 || !can_scan(root, scan) ||
-			expr_can_raise((Node *) scan->pathtarget->exprs) ||
-			(searches != NIL && !describe_search(lookup, linitial(searches))))
+			(list_length(searches) > 1 && !searches_arms(scan)) ||
+			!can_scan(root, scan) || expr_can_raise((Node *) scan->pathtarget->exprs))
 			return false;
+		for (int i = 0; i < list_length(searches); i++)
+			describe_search(lookup, list_nth(searches, i));
+		lookup->most_arms = Max(lookup->most_arms, list_length(searches));
 	}
 	if (lookup->scans != NIL)
 		lookup->deferred = conditions_to_defer(
@@ -191,11 +207,16 @@ searched_among(const Lookup *lookup, List *restrictions)
 
 	foreach(cell, restrictions)
 	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (lookup->most_arms > 1 && restriction_is_or_clause(info) &&
+			!bms_is_subset(info->clause_relids, lookup->table->relids))
+			found = lappend(found, info);
 		foreach(searched, lookup->searched)
 		{
 			if (is_same_equality(lfirst_node(RestrictInfo, cell)->clause,
 								 lfirst_node(RestrictInfo, searched)->clause))
-				found = lappend(found, lfirst(cell));
+				found = list_append_unique_ptr(found, info);
 		}
 	}
 	return found;
@@ -205,7 +226,8 @@ searched_among(const Lookup *lookup, List *restrictions)
 static bool
 may_raise_beyond_lookups(const JoinRequest *request, const Lookup *lookup)
 {
-	int nrisky = list_length(conditions_by_risk(request->filter, true));
+	int nrisky = list_length(
+		conditions_by_risk(list_copy_tail(request->filter, lookup->most_ranges), true));
 	bool may_prune_by_filter =
 		IsA(request->sides[INNER_SIDE], AppendPath) &&
 		list_length(lookup->joining) > list_length(request->hash_clauses);
@@ -218,6 +240,29 @@ may_raise_beyond_lookups(const JoinRequest *request, const Lookup *lookup)
 						  (lookup->finds_in_index_order && !request->returns_pairs));
 }
 
+/* Else we would make far more pairs than the indexes find. */
+static bool
+narrows_like_indexes(const JoinRequest *request, const Lookup *lookup, List *searched)
+{
+	JoinSearch search;
+
+	if (lookup->most_arms <= 1 && lookup->ranges == NIL)
+		return has_keys(request) &&
+			   list_length(request->hash_clauses) >= lookup->most_keys;
+	search = search_for(request, INNER_SIDE);
+	if (count_certain_comparisons(&search) < list_length(search.certain))
+		return false;
+	if (lookup->most_arms > 1)
+		return search.arms != NIL && lookup->ranges == NIL &&
+			   is_orclause(linitial(request->filter)) &&
+			   !expr_can_raise(linitial(request->filter));
+	return list_length(request->hash_clauses) >= lookup->most_keys &&
+		   list_length(searched) >= lookup->most_keys + lookup->most_ranges &&
+		   list_length(search.bounds) >= lookup->most_ranges &&
+		   are_bounds(request,
+					  list_truncate(list_copy(request->filter), lookup->most_ranges));
+}
+
 static Refusal
 refuse_lookup_join(JoinRequest *request, Lookup *lookup)
 {
@@ -228,14 +273,16 @@ refuse_lookup_join(JoinRequest *request, Lookup *lookup)
 					describe_lookup(lookup, request->root, inner);
 	List *conditions = is_table ? list_concat_copy(lookup->deferred, lookup->joining)
 								: inner->param_info->ppi_clauses;
+	List *searched = is_table ? searched_among(lookup, conditions) : NIL;
 	Refusal refusal;
 
-	add_join_conditions(request, conditions,
-						is_table ? searched_among(lookup, conditions) : NIL);
+	/* The other conditions must see only the pairs that the index would find. */
+	add_join_conditions(request, searched, searched);
+	add_join_conditions(request, list_difference_ptr(conditions, searched), NIL);
 	refusal = refuse_join(request);
 	if (refusal != NULL && (is_table || !IS_JOIN_REL(inner->parent)))
 		return refusal;
-	if (!is_table || list_length(request->hash_clauses) < lookup->most_keys ||
+	if (!is_table || !narrows_like_indexes(request, lookup, searched) ||
 		may_raise_beyond_lookups(request, lookup))
 		return LOOKUP_REFUSAL;
 	if ((refusal = refuse_leaving_index()) != NULL)
@@ -287,6 +334,7 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 	if (contain_subplans(
 			(Node *) list_make3(extract_actual_clauses(request->hash_clauses, false),
 								request->filter, request->qual)) ||
+		contain_subplans((Node *) request->null_safe) ||
 		!returns_input_columns(request, output_columns(&request->stock->path)))
 		return LOOKUP_REFUSAL;
 	return refuse_new_files(request->root);
@@ -371,6 +419,8 @@ price_of_hashing(const JoinRequest *request, const Lookup *lookup, int built)
 		nhashed += share * likely_rows(rel->tuples, rel->pages);
 	}
 	return time +
+		   search_time(nhashed, lookup->most_arms > 1 ? lookup->most_arms : 0,
+					   lookup->most_ranges > 0 && !has_keys(request)) +
 		   join_time(nhashed, keys_of_side(request, INNER_SIDE), built == INNER_SIDE);
 }
 
@@ -385,6 +435,11 @@ side_to_build(const JoinRequest *request, const Lookup *lookup)
 
 	if (inner_size <= size_as_table(request->sides[OUTER_SIDE]) ||
 		!filter_allows_building(request, OUTER_SIDE))
+		return INNER_SIDE;
+
+	/* Searching the rows that the index has finds just what the index would. */
+	if (lookup->ranges != NIL ||
+		(lookup->most_arms > 1 && request->stock->path.parallel_workers > 0))
 		return INNER_SIDE;
 	if (!keeps_stock_way())
 		return request->demand.stop > STOP_NEVER && side_can_raise(request, OUTER_SIDE)
@@ -439,8 +494,10 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built,
 		lappend(path->accel.custom.custom_paths, loop_over_outer_rows(request));
 	spec->outer_side = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
 	spec->node.batch_price = microseconds(price);
-	spec->expected_rent = (int) Min(
-		lookup_time(list_length(lookup->scans), lookup->nfetched), PG_INT32_MAX);
+	spec->expected_rent =
+		(int) Min(lookup_time(list_length(lookup->scans) * Max(1, lookup->most_arms),
+							  lookup->nfetched),
+				  PG_INT32_MAX);
 	spec->row_price = (int) spill_time(request->sides[OUTER_SIDE]->pathtarget->width);
 	spec->trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
 }

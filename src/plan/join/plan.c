@@ -134,30 +134,14 @@ places_of_outputs(Plan *loop, List *columns)
 	return places;
 }
 
-static void
-add_key(JoinCondition *on, const RestrictInfo *info, Relids probe, List *columns)
-{
-	OpExpr *clause = castNode(OpExpr, info->clause);
-	int left = bms_is_subset(info->left_relids, probe) ? PROBE_SIDE : BUILD_SIDE;
-
-	on->keys[left] = lappend(on->keys[left], respell(linitial(clause->args), columns));
-	on->keys[1 - left] =
-		lappend(on->keys[1 - left], respell(lsecond(clause->args), columns));
-	on->operators =
-		lappend_oid(on->operators,
-					left == PROBE_SIDE ? clause->opno : get_commutator(clause->opno));
-	on->collations = lappend_oid(on->collations, clause->inputcollid);
-}
-
 Plan *
 plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 		  List *clauses, List *children)
 {
 	HashJoinPath *path = (HashJoinPath *) custom;
-	Relids probe = ((Path *) linitial(custom->custom_paths))->parent->relids;
+	CustomScan *plan;
 	HashJoinSpec *spec = copy_spec(path->accel.spec);
 	List *columns = NIL;
-	ListCell *cell;
 
 	for (int side = 0; side < 2; side++)
 		columns = list_concat(
@@ -167,12 +151,10 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 		spec->node.stock_columns = places_of_outputs(lthird(children), columns);
 	adopt_spelling((Node *) custom->path.pathtarget->exprs, columns);
 
-	foreach(cell, path->hash_clauses)
-		add_key(&spec->on, lfirst(cell), probe, columns);
-	spec->on.filter =
-		merge_row_lists((List *) respell((Node *) path->filter, columns), AND_EXPR);
+	spec->on.filter = merge_row_lists(spec->on.filter, AND_EXPR);
 	plan_buckets(root, &path->accel, children, &spec->node);
-	return (Plan *) make_plan(&spec->node, tlist,
-							  (List *) respell((Node *) path->qual, columns), columns,
-							  children);
+	plan = make_plan(&spec->node, tlist, (List *) respell((Node *) path->qual, columns),
+					 columns, children);
+	plan->custom_exprs = (List *) respell((Node *) plan->custom_exprs, columns);
+	return &plan->scan.plan;
 }

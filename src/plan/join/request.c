@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "expr/equality.h"
 #include "expr/expr.h"
+#include "expr/functions.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/cost.h"
 #include "plan/core/path_tree.h"
@@ -27,6 +28,12 @@
 
 /* A semi join that builds its own rows goes through all pairs, not just to a match. */
 #define MAX_PAIRS_PER_ROW 16
+
+typedef struct Orientation
+{
+	const JoinRequest *request;
+	int built;
+} Orientation;
 
 static void
 describe_side(JoinRequest *request, int side, Path *path)
@@ -61,6 +68,30 @@ describe_join(const Level *level, JoinPath *stock, Demand demand)
 	return request;
 }
 
+static int
+side_of_path(Node *expr, const void *context)
+{
+	const Orientation *orientation = context;
+	const JoinRequest *request = orientation->request;
+	Relids relids = pull_varnos(request->root, expr);
+
+	for (int side = 0; side < 2 && !bms_is_empty(relids); side++)
+	{
+		if (bms_is_subset(relids, request->sides[side]->parent->relids))
+			return side == orientation->built ? BUILD_SIDE : PROBE_SIDE;
+	}
+	return NEITHER_SIDE;
+}
+
+static JoinSides
+sides_of(const JoinRequest *request, int built)
+{
+	Orientation *orientation = palloc(sizeof(Orientation));
+
+	*orientation = (Orientation){request, built};
+	return (JoinSides){side_of_path, orientation};
+}
+
 /* A null key matches nothing here, but may under an operator that is not strict. */
 static bool
 is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
@@ -78,25 +109,123 @@ is_hash_clause(const JoinRequest *request, const RestrictInfo *info)
 		   comparison_can_be_hashed(clause);
 }
 
+/* The operands that are evaluated whenever the clause is. */
+static List *
+leading_operands(Node *clause)
+{
+	CallSite call;
+
+	while (IsA(clause, BoolExpr))
+		clause = linitial(((BoolExpr *) clause)->args);
+	return !IsA(clause, ScalarArrayOpExpr) && call_site_of(clause, &call) ? call.args
+																		  : NIL;
+}
+
+/* A loop that stops at a first match may not come to every inner row. */
+static void
+note_computed(JoinRequest *request, Node *clause)
+{
+	bool reads_all_inner = request->stock->innerjoinpath->param_info != NULL ||
+						   !stops_at_first_match(request->stock);
+	JoinSides sides = sides_of(request, INNER_SIDE);
+	ListCell *cell;
+
+	foreach(cell, leading_operands(clause))
+	{
+		if (reads_all_inner || sides.side_of(lfirst(cell), sides.context) == PROBE_SIDE)
+			request->computed = lappend(request->computed, lfirst(cell));
+	}
+}
+
 void
 add_join_conditions(JoinRequest *request, List *restrictions, List *computed)
 {
+	JoinSides sides = sides_of(request, INNER_SIDE);
 	List *filter = NIL;
 	ListCell *cell;
 
 	foreach(cell, restrictions)
 	{
 		RestrictInfo *info = lfirst(cell);
+		OpExpr *null_safe = as_null_safe_equality((Node *) info->clause, sides);
+		bool is_computed = list_member_ptr(computed, info);
 
 		if (is_hash_clause(request, info) &&
-			(list_member_ptr(computed, info) ||
+			(is_computed ||
 			 !expr_can_raise((Node *) castNode(OpExpr, info->clause)->args)))
 			request->hash_clauses = lappend(request->hash_clauses, info);
+		else if (null_safe != NULL && OidIsValid(get_commutator(null_safe->opno)) &&
+				 ((is_computed && is_notclause(info->clause)) ||
+				  !expr_can_raise((Node *) null_safe->args)))
+			request->null_safe = lappend(request->null_safe, info->clause);
 		else
+		{
 			filter = lappend(filter, info);
+			if (is_computed)
+				note_computed(request, (Node *) info->clause);
+		}
 	}
 	request->filter =
 		list_concat(request->filter, ordered_clauses(request->root, filter));
+}
+
+static void
+add_search(JoinSearch *search, const JoinRequest *request, int built)
+{
+	SearchRules rules = {request->computed, NEITHER_SIDE};
+
+	if (request->filter == NIL)
+		return;
+	if (request->side_rows[INNER_SIDE] != SIDE_NO_ROWS && !request->returns_pairs)
+		rules.matched_once = built == INNER_SIDE ? BUILD_SIDE : PROBE_SIDE;
+	else if (stops_at_first_match(request->stock))
+		rules.matched_once = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
+	choose_search(search, request->filter, sides_of(request, built), rules);
+}
+
+JoinSearch
+search_for(const JoinRequest *request, int built)
+{
+	JoinSearch search = {0};
+
+	add_search(&search, request, built);
+	return search;
+}
+
+bool
+are_bounds(const JoinRequest *request, List *conjuncts)
+{
+	ListCell *cell;
+
+	foreach(cell, conjuncts)
+	{
+		if (as_inequality(lfirst(cell), sides_of(request, INNER_SIDE)) == NULL)
+			return false;
+	}
+	return true;
+}
+
+static void
+add_keys(JoinCondition *on, const JoinRequest *request, int built)
+{
+	JoinSides sides = sides_of(request, built);
+	Relids probe = request->sides[1 - built]->parent->relids;
+	ListCell *cell;
+
+	foreach(cell, request->hash_clauses)
+	{
+		RestrictInfo *info = lfirst(cell);
+		OpExpr equality = *castNode(OpExpr, info->clause);
+
+		if (!bms_is_subset(info->left_relids, probe))
+		{
+			equality.opno = get_commutator(equality.opno);
+			equality.args = list_make2(lsecond(equality.args), linitial(equality.args));
+		}
+		add_join_key(on, &equality, false);
+	}
+	foreach(cell, request->null_safe)
+		add_join_key(on, as_null_safe_equality(lfirst(cell), sides), true);
 }
 
 /* A loop that goes through all pairs computes its first condition for all of them. */
@@ -119,6 +248,23 @@ computed_conditions(const JoinRequest *request, List *restrictions)
 			return list_make1(lfirst(cell));
 	}
 	return NIL;
+}
+
+/* A merge join has an equality, which is faster than testing every pair. */
+static Refusal
+refuse_keyless(const JoinRequest *request)
+{
+	if (!IsA(request->stock, NestPath) ||
+		request->sides[INNER_SIDE]->parallel_workers > 0)
+		return "it has no equality that can be hashed";
+	if (request->stock->inner_unique && request->returns_pairs &&
+		!returns_one_row(request->sides[INNER_SIDE]) &&
+		expr_can_raise((Node *) request->filter))
+		return "its filter could fail on pairs that PostgreSQL does not reach";
+	if (!accel_settings.enable_nested_loop &&
+		search_for(request, INNER_SIDE).certain == NIL)
+		return "it must test every pair, and join_accel.enable_nested_loop is off";
+	return NULL;
 }
 
 static Refusal
@@ -145,7 +291,7 @@ sort_restrictions(JoinRequest *request)
 	}
 	add_join_conditions(request, own, computed_conditions(request, own));
 	request->qual = ordered_clauses(request->root, pushed_down);
-	return request->hash_clauses ? NULL : "it has no equality that can be hashed";
+	return has_keys(request) ? NULL : refuse_keyless(request);
 }
 
 static Refusal
@@ -203,9 +349,9 @@ refuse_join(JoinRequest *request)
 	if (request->stock->path.param_info != NULL)
 		return "it is computed anew for each row of an outer join";
 	if ((refusal = sort_restrictions(request)) != NULL ||
-		(refusal = refuse_volatile(root, (Node *) list_make3(request->hash_clauses,
-															 request->filter,
-															 request->qual))) != NULL ||
+		(refusal = refuse_volatile(
+			 root, (Node *) list_make4(request->hash_clauses, request->null_safe,
+									   request->filter, request->qual))) != NULL ||
 		(refusal = refuse_sides(request)) != NULL)
 		return refusal;
 	if ((request->side_rows[OUTER_SIDE] == SIDE_MATCHED_ROWS ||
@@ -222,19 +368,10 @@ refuse_join(JoinRequest *request)
 List *
 keys_of_side(const JoinRequest *request, int side)
 {
-	List *keys = NIL;
-	ListCell *cell;
+	JoinCondition on = {0};
 
-	foreach(cell, request->hash_clauses)
-	{
-		RestrictInfo *info = lfirst(cell);
-
-		keys = lappend(
-			keys, bms_is_subset(info->left_relids, request->sides[side]->parent->relids)
-					  ? get_leftop(info->clause)
-					  : get_rightop(info->clause));
-	}
-	return keys;
+	add_keys(&on, request, side);
+	return on.keys[BUILD_SIDE];
 }
 
 bool
@@ -301,9 +438,10 @@ hash_join_path(const JoinRequest *request, Path *const *inputs, int built)
 	spec->shares_build = probe->parallel_workers > 0 && build->parallel_workers > 0;
 	if (can_broadcast(request->root, probe, build))
 		spec->distribution = DISTRIBUTION_BROADCAST;
+	add_keys(&spec->on, request, built);
+	spec->on.filter = request->filter;
+	add_search(&spec->search, request, built);
 	path->accel.spec = &spec->node;
-	path->hash_clauses = request->hash_clauses;
-	path->filter = request->filter;
 	path->qual = request->qual;
 	keep_gating_clauses(&path->accel.custom, request->stock->joinrestrictinfo);
 	return path;

@@ -2,6 +2,7 @@
  * request.h
  *	  A stock join, described for the files that make a hash join of it.
  *
+ *	condition.c		its conjuncts as keys and as a search
  *	request.c	what it computes, and whether we can compute that
  *	join.c		a hash join over the same inputs
  *	lookup.c	an adaptive join in place of a loop over an index
@@ -11,6 +12,7 @@
 #define PLAN_JOIN_REQUEST_H
 
 #include "plan/core/path.h"
+#include "plan/join/condition.h"
 #include "plan/rewrite.h"
 
 /* The sides as stock has them.  Either may become our PROBE_SIDE or BUILD_SIDE. */
@@ -28,18 +30,19 @@ typedef struct JoinRequest
 	bool is_sorted[2]; /* one of those was a Sort */
 	SideRows side_rows[2];
 	bool returns_pairs;
+	bool streams_to_matches; /* see join.c */
 
 	/* Its conditions by their part; refuse_join sorts them. */
 	List *hash_clauses; /* RestrictInfos */
+	List *null_safe;	/* bare clauses that are keys too */
+	List *computed;		/* operands that stock computes for every row of their side */
 	List *filter;		/* bare clauses, in their order */
 	List *qual;			/* likewise; applies after null extension */
 } JoinRequest;
 
 typedef struct HashJoinPath
 {
-	AccelPath accel; /* the keys and the filter of its spec are filled in last */
-	List *hash_clauses;
-	List *filter;
+	AccelPath accel;
 	List *qual;
 } HashJoinPath;
 
@@ -57,6 +60,16 @@ extern void add_join_conditions(JoinRequest *request, List *restrictions,
 /* Adds the conditions that stock's join node has, too. */
 extern Refusal refuse_join(JoinRequest *request);
 
+static inline bool
+has_keys(const JoinRequest *request)
+{
+	return request->hash_clauses != NIL || request->null_safe != NIL;
+}
+
+/* For a join that builds its table of this side. */
+extern JoinSearch search_for(const JoinRequest *request, int built);
+
+extern bool are_bounds(const JoinRequest *request, List *conjuncts);
 extern List *keys_of_side(const JoinRequest *request, int side);
 extern bool side_can_raise(const JoinRequest *request, int side);
 

@@ -102,25 +102,33 @@ conditions_by_risk(List *restrictions, bool can_raise)
 }
 
 /* Every parallel worker searches for itself. */
-static void
-allow_searches(ScanSpec *spec, const Path *path)
+void
+allow_searches(ScanSpec *spec, List *indexes, double npages, int workers)
 {
-	double npages = pages_to_search_for(path->parent);
-	ListCell *cell;
-
 	if (!enable_indexscan || !enable_bitmapscan)
 		return;
-	foreach(cell, path->parent->indexlist)
+	npages = pages_to_search_for(npages);
+	spec->indexes = indexes;
+	spec->max_search_cost =
+		(int) (MAX_SEARCH_SHARE * npages / parallel_divisor(workers));
+	spec->max_pages_found = (int) (MAX_FOUND_SHARE * npages);
+}
+
+static List *
+searchable_indexes(const RelOptInfo *table)
+{
+	List *indexes = NIL;
+	ListCell *cell;
+
+	foreach(cell, table->indexlist)
 	{
 		const IndexOptInfo *index = lfirst(cell);
 
 		if (index->relam == BTREE_AM_OID && index->indpred == NIL &&
 			!index->hypothetical)
-			spec->indexes = lappend_oid(spec->indexes, index->indexoid);
+			indexes = lappend_oid(indexes, index->indexoid);
 	}
-	spec->max_search_cost =
-		(int) (MAX_SEARCH_SHARE * npages / parallel_divisor(path->parallel_workers));
-	spec->max_pages_found = (int) (MAX_FOUND_SHARE * npages);
+	return indexes;
 }
 
 static Plan *
@@ -132,7 +140,8 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	CustomScan *plan;
 	ListCell *cell;
 
-	allow_searches(spec, &custom->path);
+	allow_searches(spec, searchable_indexes(rel), rel->pages,
+				   custom->path.parallel_workers);
 	clauses = list_difference_ptr(clauses, path->first);
 	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)
 		spec->node.stock_columns = lappend_int(
@@ -182,7 +191,7 @@ feeds_top_n(const PlannerInfo *root)
 
 /*
  * A scan that only hands all its rows to a stock node gains nothing.  But a mark
- * join may yet be put above it; if none is, finish.c takes the scan back.
+ * join or an apply may yet be put above it; if none is, finish.c takes the scan back.
  */
 static bool
 gains_by_batches(const Level *level, const Path *stock, Demand demand)
@@ -195,8 +204,9 @@ gains_by_batches(const Level *level, const Path *stock, Demand demand)
 	if (demand.stop == STOP_LIKELY && expr_can_raise((Node *) conditions) &&
 		!contain_subplans((Node *) extract_actual_clauses(conditions, false)))
 		return false;
-	if (demand.takes_batches || (stock->pathtype == T_SeqScan &&
-								 (root->parse->hasSubLinks || feeds_top_n(root))))
+	if (demand.takes_batches ||
+		(stock->pathtype == T_SeqScan &&
+		 (root->parse->hasSubLinks || root->hasLateralRTEs || feeds_top_n(root))))
 		return true;
 
 	/*

@@ -6,6 +6,7 @@
 #define PLAN_SCAN_SCAN_H
 
 #include "plan/rewrite.h"
+#include "tree/spec.h"
 
 /* Our path for a sequential or index scan, or NULL if stock's stays. */
 extern Path *rewrite_scan(const Level *level, Path *stock, Demand demand);
@@ -18,6 +19,9 @@ extern bool can_scan(PlannerInfo *root, const Path *scan);
  * the "omitted" clauses.
  */
 extern Path *scan_with_safe_conditions(const Path *model, List *omitted);
+
+/* Let a scan of a table of so many pages look a join's keys up in these B-trees. */
+extern void allow_searches(ScanSpec *spec, List *indexes, double npages, int workers);
 
 /* Those of some conditions that can raise an error, or those that cannot. */
 extern List *conditions_by_risk(List *restrictions, bool can_raise);

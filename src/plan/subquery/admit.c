@@ -70,8 +70,8 @@ without_material(Plan *plan)
 static void
 survey_subquery(Placement *placement, const Splice *splice)
 {
-	SubplanFate *fate = &placement->fates[splice->spec->subplan_id - 1];
-	List *stock_call = splice->spec->stock_call;
+	SubplanFate *fate = &placement->fates[mark_join_spec(splice->spec)->subplan_id - 1];
+	List *stock_call = mark_join_spec(splice->spec)->stock_call;
 	Plan *subquery = without_material(splice->subquery);
 
 	if (fate->is_surveyed)
@@ -89,7 +89,7 @@ survey_subquery(Placement *placement, const Splice *splice)
 static Refusal
 guard_against_errors(Placement *placement, const Site *site, Splice *splice)
 {
-	MarkJoinSpec *spec = splice->spec;
+	MarkJoinSpec *spec = mark_join_spec(splice->spec);
 	const SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
 	bool decorrelated = fate->decorrelated;
 	bool keys_can_raise = expr_can_raise((Node *) spec->on.keys[BUILD_SIDE]);
@@ -112,7 +112,7 @@ guard_against_errors(Placement *placement, const Site *site, Splice *splice)
 	return refuse_risky_keys(spec, site->subplan, decorrelated);
 }
 
-static bool
+bool
 is_cheap_to_repeat(List *conjuncts)
 {
 	QualCost cost;
@@ -145,7 +145,7 @@ guard_against_waste(const Site *site, MarkJoinSpec *spec)
 static void
 plan_renting(Placement *placement, Surroundings around, Splice *splice)
 {
-	MarkJoinSpec *spec = splice->spec;
+	MarkJoinSpec *spec = mark_join_spec(splice->spec);
 	SubplanFate *fate = &placement->fates[spec->subplan_id - 1];
 	Plan *subquery = without_material(splice->subquery);
 
@@ -162,9 +162,17 @@ plan_renting(Placement *placement, Surroundings around, Splice *splice)
 			true;
 }
 
+int
+next_node_id(Placement *placement)
+{
+	if (placement->last_node_id < 0)
+		placement->last_node_id = last_plan_node_id(placement->statement);
+	return ++placement->last_node_id;
+}
+
 bool
-prepare_splice(Placement *placement, const Site *site, Surroundings around,
-			   Splice *splice)
+prepare_mark_join(Placement *placement, const Site *site, Surroundings around,
+				  Splice *splice)
 {
 	PlannedStmt *statement = placement->statement;
 	SubPlan *subplan = site->subplan;
@@ -181,11 +189,11 @@ prepare_splice(Placement *placement, const Site *site, Surroundings around,
 	}
 
 	*splice = (Splice){subplan, subplan_plan(statement, subplan->plan_id),
-					   make_spec(NODE_MARK_JOIN), site->outer_rows,
+					   make_spec(NODE_MARK_JOIN), .outer_rows = site->outer_rows,
 					   .in_parallel = around.in_parallel};
-	splice->spec->subplan_id = subplan->plan_id;
+	mark_join_spec(splice->spec)->subplan_id = subplan->plan_id;
 	if (refusal == NULL)
-		refusal = describe_test(subplan, splice->spec);
+		refusal = describe_test(subplan, mark_join_spec(splice->spec));
 	if (refusal == NULL)
 		survey_subquery(placement, splice);
 	if (refusal == NULL &&
@@ -194,7 +202,8 @@ prepare_splice(Placement *placement, const Site *site, Surroundings around,
 	if (refusal == NULL)
 		refusal = guard_against_errors(placement, site, splice);
 	if (refusal == NULL)
-		refusal = unless_forced(guard_against_waste(site, splice->spec));
+		refusal =
+			unless_forced(guard_against_waste(site, mark_join_spec(splice->spec)));
 	if (refusal == NULL && files_are_limited())
 		refusal = refuse_spilling(pages_read_by(statement, site->plan) +
 								  pages_read_by(statement, splice->subquery));
@@ -204,11 +213,9 @@ prepare_splice(Placement *placement, const Site *site, Surroundings around,
 		return false;
 	}
 
-	if (placement->last_node_id < 0)
-		placement->last_node_id = last_plan_node_id(statement);
-	splice->plan_node_id = ++placement->last_node_id;
-	splice->spec->builds_outer =
-		outer_is_smaller(splice->spec, site->outer_rows, splice->subquery);
+	splice->plan_node_id = next_node_id(placement);
+	mark_join_spec(splice->spec)->builds_outer = outer_is_smaller(
+		mark_join_spec(splice->spec), site->outer_rows, splice->subquery);
 	plan_renting(placement, around, splice);
 	fate->joined = true;
 	return true;

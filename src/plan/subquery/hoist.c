@@ -36,7 +36,7 @@ all_end_in_one_join(List *plans)
 	{
 		Plan *plan = lfirst(cell);
 
-		if (!is_subquery_join(plan) || plan->initPlan != NIL ||
+		if (!is_mark_join(plan) || plan->initPlan != NIL ||
 			!equal(essence_of(plan), essence_of(linitial(plans))))
 			return false;
 	}

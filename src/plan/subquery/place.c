@@ -57,7 +57,7 @@ surroundings_below(Plan *plan, int child, Surroundings around)
 	else if (!plan_has_trait(plan, PASSES_POSITION) && !IsA(plan, LockRows))
 		around.pinned = NULL;
 
-	around.in_buckets = plan_is_accelerated(plan) && !is_subquery_join(plan) &&
+	around.in_buckets = plan_is_accelerated(plan) && !is_mark_join(plan) &&
 						(around.in_buckets || plan_spec(plan)->bucket_groups > 0);
 	around.in_parallel |= IsA(plan, Gather) || IsA(plan, GatherMerge);
 	around.is_drained = is_drained_below(plan_reading(plan, child), around.is_drained);
@@ -74,13 +74,22 @@ can_be_split(Plan *plan)
 }
 
 static bool
+prepare_splice(Placement *placement, const Site *site, Surroundings around,
+			   Splice *splice)
+{
+	return (placement->places_applies ? prepare_apply : prepare_mark_join)(
+		placement, site, around, splice);
+}
+
+static bool
 has_worthwhile_subplan(Placement *placement, Node *expr, double outer_rows)
 {
 	ListCell *cell;
 
 	foreach(cell, subplans_outside_aggregates(expr))
 	{
-		if (is_worth_joining(placement, lfirst(cell), outer_rows))
+		if ((placement->places_applies ? is_worth_applying : is_worth_joining)(
+				placement, lfirst(cell), outer_rows))
 			return true;
 	}
 	return false;
@@ -218,7 +227,7 @@ note_correlated_calls(Placement *placement, Plan *plan, List *subplans, double r
 	{
 		SubPlan *subplan = lfirst(cell);
 
-		if (subplan->parParam != NIL)
+		if (subplan->parParam != NIL && !placement->places_applies)
 			note_calls(&placement->fates[subplan->plan_id - 1], plan, rows);
 	}
 }
@@ -240,7 +249,8 @@ has_too_many_tests(Placement *placement, Plan *plan)
 	{
 		SubPlan *subplan = lfirst(cell);
 
-		if (subplan->testexpr != NULL || subplan->subLinkType == EXISTS_SUBLINK)
+		if (placement->places_applies || subplan->testexpr != NULL ||
+			subplan->subLinkType == EXISTS_SUBLINK)
 			tests = lappend(tests, subplan);
 	}
 	if (IsA(plan, Agg))
@@ -248,7 +258,7 @@ has_too_many_tests(Placement *placement, Plan *plan)
 	if (list_length(tests) <= MAX_JOINS_AT_NODE)
 		return false;
 
-	foreach(cell, tests)
+	foreach(cell, placement->places_applies ? NIL : tests)
 		placement->fates[lfirst_node(SubPlan, cell)->plan_id - 1].refusal =
 			"it is one of over " CppAsString2(MAX_JOINS_AT_NODE) " in one place";
 	return true;
@@ -290,6 +300,7 @@ static void
 place_in_tree(Placement *placement, Plan **place, Surroundings around)
 {
 	Plan *plan = *place;
+	Plan *apply;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -307,7 +318,10 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 			 place = &join->lefttree)
 			*place = join;
 	}
-	else if (can_be_split(plan) && all_subplans((Node *) plan_expressions(plan)) != NIL)
+	else if (placement->places_applies && IsA(plan, NestLoop) &&
+			 (apply = apply_for_loop(placement, (NestLoop *) plan, around)) != NULL)
+		*place = plan = apply;
+	if (can_be_split(plan) && all_subplans((Node *) plan_expressions(plan)) != NIL)
 		place_in_node(placement, place, around);
 }
 
@@ -324,12 +338,14 @@ surroundings_of_top(int cursor_options)
 	return around;
 }
 
-void
-place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates)
+static void
+place_in_statement(Placement placement, int cursor_options)
 {
-	Placement placement = {statement, fates, -1, subplans_with_effects(statement)};
+	PlannedStmt *statement = placement.statement;
 	ListCell *cell;
 
+	placement.last_node_id = -1;
+	placement.effectful = subplans_with_effects(statement);
 	foreach(cell, statement->subplans)
 	{
 		if (lfirst(cell) != NULL)
@@ -337,4 +353,16 @@ place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates)
 	}
 	place_in_tree(&placement, &statement->planTree,
 				  surroundings_of_top(cursor_options));
+}
+
+void
+place_mark_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates)
+{
+	place_in_statement((Placement){statement, fates}, cursor_options);
+}
+
+void
+place_applies(PlannedStmt *statement, int cursor_options)
+{
+	place_in_statement((Placement){statement, .places_applies = true}, cursor_options);
 }

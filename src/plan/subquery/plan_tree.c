@@ -9,7 +9,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
-#include "plan/subquery/subquery.h"
+#include "plan/subquery/plan_tree.h"
+#include "tree/spec.h"
 #include "tree/walk.h"
 
 static bool
@@ -201,33 +202,106 @@ last_plan_node_id(PlannedStmt *statement)
 	return last;
 }
 
-static Var *
-origin_in(Plan *plan, List *tlist, AttrNumber column)
+Expr *
+column_label(char *name, Node *like)
 {
-	Var *var = (Var *) list_nth_node(TargetEntry, tlist, column - 1)->expr;
+	SubPlan *result = makeNode(SubPlan);
 
-	check_stack_depth();
-	if (!IsA(var, Var))
-		return NULL;
-	if (!IS_SPECIAL_VARNO(var->varno))
-		return var;
-	if (var->varno == INNER_VAR && plan->righttree != NULL)
-		return column_origin(plan->righttree, var->varattno);
-	if (var->varno == OUTER_VAR && plan->lefttree != NULL)
-		return column_origin(plan->lefttree, var->varattno);
-	if (var->varno == OUTER_VAR && IsA(plan, Append))
-		return column_origin(linitial(((Append *) plan)->appendplans), var->varattno);
-	if (var->varno == INDEX_VAR && IsA(plan, IndexOnlyScan))
-		return origin_in(plan, ((IndexOnlyScan *) plan)->indextlist, var->varattno);
-	if (var->varno == INDEX_VAR && IsA(plan, CustomScan))
-		return origin_in(plan, ((CustomScan *) plan)->custom_scan_tlist, var->varattno);
-	return NULL;
+	result->subLinkType = EXPR_SUBLINK;
+	result->plan_name = name;
+	result->firstColType = exprType(like);
+	result->firstColTypmod = exprTypmod(like);
+	result->firstColCollation = exprCollation(like);
+	return (Expr *) result;
 }
 
-Var *
-column_origin(Plan *plan, AttrNumber column)
+static Var *column_origin(Plan *plan, List *tlist, AttrNumber column);
+
+/* The table's column that a Var of the node stands for, or NULL. */
+static Var *
+origin_of(Plan *plan, Var *var)
 {
-	return origin_in(plan, plan->targetlist, column);
+	Plan *child = var->varno == INNER_VAR ? plan->righttree : plan->lefttree;
+
+	check_stack_depth();
+	if (!IS_SPECIAL_VARNO(var->varno))
+		return var;
+	if (var->varno == INDEX_VAR && IsA(plan, IndexOnlyScan))
+		return column_origin(plan, ((IndexOnlyScan *) plan)->indextlist, var->varattno);
+	if (var->varno == INDEX_VAR)
+		return IsA(plan, CustomScan)
+				   ? column_origin(plan, ((CustomScan *) plan)->custom_scan_tlist,
+								   var->varattno)
+				   : NULL;
+	if (IsA(plan, Append))
+		child = linitial(((Append *) plan)->appendplans);
+	return child ? column_origin(child, child->targetlist, var->varattno) : NULL;
+}
+
+static Var *
+column_origin(Plan *plan, List *tlist, AttrNumber column)
+{
+	Expr *expr = list_nth_node(TargetEntry, tlist, column - 1)->expr;
+
+	return IsA(expr, Var) ? origin_of(plan, (Var *) expr) : NULL;
+}
+
+Expr *
+column_name(Plan *plan, AttrNumber column)
+{
+	Expr *origin = (Expr *) column_origin(plan, plan->targetlist, column);
+
+	return origin ? origin
+				  : column_label(psprintf("subquery column %d", column),
+								 (Node *) list_nth_node(TargetEntry, plan->targetlist,
+														column - 1)
+									 ->expr);
+}
+
+typedef struct Naming
+{
+	Plan *plan;
+	bool has_failed;
+} Naming;
+
+static Node *
+name_columns(Node *node, Naming *naming)
+{
+	Node *origin = node != NULL && IsA(node, Var)
+					   ? (Node *) origin_of(naming->plan, (Var *) node)
+					   : NULL;
+
+	if (origin == NULL && node != NULL &&
+		(IsA(node, Var) || IsA(node, Aggref) || IsA(node, GroupingFunc)))
+		naming->has_failed = true;
+	return origin ? origin : expression_tree_mutator(node, name_columns, naming);
+}
+
+Expr *
+expression_name(Plan *plan, Expr *expr, char *otherwise)
+{
+	Naming naming = {plan};
+	Node *name = name_columns((Node *) expr, &naming);
+
+	return naming.has_failed ? column_label(otherwise, (Node *) expr) : (Expr *) name;
+}
+
+int64
+most_rows_of(Plan *plan)
+{
+	while (IsA(plan, SubqueryScan) || IsA(plan, Sort) ||
+		   (IsA(plan, Result) && outerPlan(plan) != NULL))
+		plan = first_child(plan);
+	if (IsA(plan, Limit))
+		return constant_limit((Limit *) plan);
+	if (IsA(plan, Agg))
+		return ((Agg *) plan)->aggstrategy == AGG_PLAIN &&
+					   ((Agg *) plan)->groupingSets == NIL
+				   ? 1
+				   : -1;
+	if (plan_is_of_kind(plan, NODE_AGGREGATE))
+		return aggregate_spec(plan_spec(plan))->keys == NIL ? 1 : -1;
+	return IsA(plan, Result) ? 1 : -1;
 }
 
 List *

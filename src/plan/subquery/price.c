@@ -88,6 +88,12 @@ cost_of_reading(Extent extent)
 	return extent.pages * seq_page_cost + extent.rows * cpu_tuple_cost;
 }
 
+bool
+reads_table_whole(PlannedStmt *statement, Plan *plan)
+{
+	return !extent_of(statement, plan).uses_index;
+}
+
 double
 pages_read_by(PlannedStmt *statement, Plan *plan)
 {

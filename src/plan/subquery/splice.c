@@ -1,11 +1,11 @@
 /*
  * splice.c
- *	  Putting a mark or null-aware anti join into a finished plan.
+ *	  Putting a mark join, null-aware anti join or apply into a finished plan.
  *
  * Usually the join goes above the node that held the SubPlan.  That node keeps
  * the conjuncts before the SubPlan's, and now returns just the columns and
  * aggregates that the rest reads.  The join takes over the other conjuncts and
- * the target list, with its mark in place of the SubPlan.  So everything is
+ * the target list, with its mark or value in place of the SubPlan.  So everything is
  * evaluated in the order that it was, which security levels rely on.
  *
  * References are already resolved here: the join's expressions read its scan
@@ -32,52 +32,40 @@ typedef struct Rewrite
 	List *leaves; /* what it called the outer columns */
 } Rewrite;
 
-/* A column of which EXPLAIN prints just a name.  It is never executed. */
 static Expr *
-label(char *name, Node *like)
+mark_label(const Splice *splice)
 {
-	SubPlan *result = makeNode(SubPlan);
-
-	result->subLinkType = EXPR_SUBLINK;
-	result->plan_name = name;
-	result->firstColType = exprType(like);
-	result->firstColTypmod = exprTypmod(like);
-	result->firstColCollation = exprCollation(like);
-	return (Expr *) result;
+	return column_label(psprintf(splice->subquery ? "mark %d" : "subquery %d",
+								 splice->subplan->plan_id),
+						(Node *) splice->subplan);
 }
 
-static Expr *
-mark_label(SubPlan *subplan)
+static int
+count_subquery_columns(const Splice *splice)
 {
-	return label(psprintf("mark %d", subplan->plan_id), (Node *) subplan);
+	return splice->subquery ? list_length(splice->subquery->targetlist) : 0;
 }
 
 static List *
 scan_columns(Plan *outer, const Splice *splice)
 {
 	List *columns = vars_like(OUTER_VAR, output_of(outer));
-	ListCell *cell;
 
-	foreach(cell, splice->subquery->targetlist)
-	{
-		TargetEntry *entry = lfirst(cell);
-		Expr *origin = (Expr *) column_origin(splice->subquery, entry->resno);
-
-		columns = lappend(columns,
-						  origin ? origin
-								 : label(psprintf("subquery column %d", entry->resno),
-										 (Node *) entry->expr));
-	}
-	return lappend(columns, mark_label(splice->subplan));
+	for (int i = 1; i <= count_subquery_columns(splice); i++)
+		columns = lappend(columns, column_name(splice->subquery, (AttrNumber) i));
+	return lappend(columns, mark_label(splice));
 }
 
 /* The SubPlan's value, given the column that holds the mark. */
 static Expr *
-result_of(SubPlan *subplan, int varno, int column)
+result_of(const Splice *splice, int varno, int column)
 {
+	SubPlan *subplan = splice->subplan;
 	Expr *mark = var_like(varno, column, (Node *) subplan);
 
-	return subplan->subLinkType == ALL_SUBLINK ? make_notclause(mark) : mark;
+	return subplan->subLinkType == ALL_SUBLINK && splice->subquery != NULL
+			   ? make_notclause(mark)
+			   : mark;
 }
 
 static bool
@@ -158,17 +146,11 @@ take_place_of(Plan *join, const Plan *model)
 static Plan *
 make_join(Plan *outer, Splice *splice, Rewrite *rewrite, List *tlist, List *qual)
 {
-	MarkJoinSpec *spec = splice->spec;
-	Plan *join;
+	CustomScan *node = make_plan(splice->spec, tlist, qual, scan_columns(outer, splice),
+								 splice->children);
+	Plan *join = &node->scan.plan;
 
-	for (int side = 0; side < 2; side++)
-		spec->on.keys[side] = rewritten(spec->on.keys[side], rewrite);
-	spec->on.filter = rewritten(spec->on.filter, rewrite);
-	spec->guard = rewritten(spec->guard, rewrite);
-	spec->stock_call = rewritten(spec->stock_call, rewrite);
-
-	join =
-		(Plan *) make_plan(&spec->node, tlist, qual, scan_columns(outer, splice), NIL);
+	node->custom_exprs = rewritten(node->custom_exprs, rewrite);
 	take_place_of(join, outer);
 	join->lefttree = outer;
 	join->plan_node_id = splice->plan_node_id;
@@ -196,24 +178,23 @@ is_anti_join(Node *conjunct, SubPlan *subplan)
 Plan *
 splice_above(Plan *plan, int conjunct, Splice *splice)
 {
-	MarkJoinSpec *spec = splice->spec;
 	List *qual = list_copy_tail(plan->qual, conjunct);
 	List *tlist = plan->targetlist;
 	Rewrite rewrite = {splice->subplan};
 	Plan *join;
 
-	if (qual != NIL && is_anti_join(linitial(qual), splice->subplan))
+	if (splice->subquery != NULL && qual != NIL &&
+		is_anti_join(linitial(qual), splice->subplan))
 	{
-		spec->node.kind = NODE_NULL_AWARE_ANTI;
+		splice->spec->kind = NODE_NULL_AWARE_ANTI;
 		qual = list_delete_first(qual);
 	}
 
-	collect_leaves((Node *) list_make5(spec->on.keys[PROBE_SIDE], spec->on.filter,
-									   spec->stock_call, qual, tlist),
+	collect_leaves((Node *) list_make3(spec_expressions(splice->spec), qual, tlist),
 				   &rewrite.leaves);
-	rewrite.mark = result_of(splice->subplan, INDEX_VAR,
-							 list_length(rewrite.leaves) +
-								 list_length(splice->subquery->targetlist));
+	rewrite.mark =
+		result_of(splice, INDEX_VAR,
+				  list_length(rewrite.leaves) + count_subquery_columns(splice));
 	plan->qual = list_truncate(plan->qual, conjunct);
 	plan->targetlist = tlist_of(rewrite.leaves);
 
@@ -254,13 +235,12 @@ splice_below(Plan *aggregate, Splice *splice)
 	int varno = ours ? INDEX_VAR : OUTER_VAR;
 	List *outputs = vars_like(INDEX_VAR, output_of(*place));
 	int ninputs = list_length(outputs);
-	Rewrite rewrite = {splice->subplan, result_of(splice->subplan, varno, ninputs),
+	Rewrite rewrite = {splice->subplan, result_of(splice, varno, ninputs),
 					   vars_like(varno, outputs)};
 
 	outputs =
-		lappend(outputs,
-				var_like(INDEX_VAR, ninputs + list_length(splice->subquery->targetlist),
-						 (Node *) splice->subplan));
+		lappend(outputs, var_like(INDEX_VAR, ninputs + count_subquery_columns(splice),
+								  (Node *) splice->subplan));
 	*place = make_join(*place, splice, &rewrite, tlist_of(outputs), NIL);
 	(*place)->allParam = bms_copy(aggregate->allParam);
 	(*place)->startup_cost += splice->subplan->startup_cost;
@@ -276,7 +256,6 @@ splice_below(Plan *aggregate, Splice *splice)
 		(List *) replace_subplan((Node *) ours->custom_exprs, &rewrite);
 	make_room_for_column((Node *) list_make2(aggregate->targetlist, aggregate->qual),
 						 &ninputs);
-	ours->custom_scan_tlist =
-		tlist_of(list_insert_nth(get_tlist_exprs(ours->custom_scan_tlist, true),
-								 ninputs, mark_label(splice->subplan)));
+	ours->custom_scan_tlist = tlist_of(list_insert_nth(
+		get_tlist_exprs(ours->custom_scan_tlist, true), ninputs, mark_label(splice)));
 }

@@ -268,7 +268,7 @@ settle_subplans(Attempt *attempt)
 	}
 
 	if (refusal == NULL)
-		place_joins(statement, attempt->request->cursor_options, attempt->fates);
+		place_mark_joins(statement, attempt->request->cursor_options, attempt->fates);
 	foreach(cell, statement_subplans(statement))
 		attempt->fates[lfirst_node(SubPlan, cell)->plan_id - 1].stock_call =
 			lfirst(cell);
@@ -506,5 +506,8 @@ plan_with_subquery_joins(const PlanRequest *request, Bitmapset **joined)
 		report_subplans(&attempt);
 	}
 	*joined = connect_subqueries(&attempt);
+	if (accel_settings.enable_subquery_memo &&
+		attempt.statement->paramExecTypes != NIL && !is_too_cheap(&attempt))
+		place_applies(attempt.statement, request->cursor_options);
 	return attempt.statement;
 }

@@ -9,13 +9,15 @@
  * into a path.
  *
  * An uncorrelated SubPlan can be replaced as it stands.  A correlated one must first be
- * rewritten in the query, which is then planned again.
+ * rewritten in the query, which is then planned again.  The correlated subqueries that
+ * are left after that, scalar ones above all, get an apply.
  *
  *	statement.c		the attempts at planning
  *	sublinks.c		finding sublinks, and moving their correlation into their test
  *	price.c			what calls cost, against reading the subquery once
  *	place.c			which SubPlans of a finished plan become joins
  *	admit.c			whether one may, and what guards it
+ *	apply.c			the same for an apply, which needs no second planning
  *	test.c			from a SubPlan's test to keys and a join filter
  *	guard.c			the condition under which a SubPlan is evaluated
  *	splice.c		putting the node into the plan
@@ -26,6 +28,7 @@
 #define PLAN_SUBQUERY_SUBQUERY_H
 
 #include "plan/core/eligibility.h"
+#include "plan/subquery/plan_tree.h"
 #include "tree/spec.h"
 
 /* sublinks.c */
@@ -66,7 +69,9 @@ typedef struct SubplanFate
 } SubplanFate;
 
 /* "fates" has an entry for each subplan. */
-extern void place_joins(PlannedStmt *statement, int cursor_options, SubplanFate *fates);
+extern void place_mark_joins(PlannedStmt *statement, int cursor_options,
+							 SubplanFate *fates);
+extern void place_applies(PlannedStmt *statement, int cursor_options);
 
 /* price.c */
 
@@ -77,6 +82,9 @@ typedef struct Prospect
 	bool uses_index;
 	Cost gain;
 } Prospect;
+
+/* Whether the plan uses no index. */
+extern bool reads_table_whole(PlannedStmt *statement, Plan *plan);
 
 /* The size of the tables that a plan scans or looks into. */
 extern double pages_read_by(PlannedStmt *statement, Plan *plan);
@@ -107,8 +115,9 @@ extern bool find_guard(Node *expr, SubPlan *subplan, List **conjuncts);
 typedef struct Splice
 {
 	SubPlan *subplan;
-	Plan *subquery;
-	MarkJoinSpec *spec;
+	Plan *subquery; /* whose columns a mark join reads; NULL for an apply */
+	NodeSpec *spec;
+	List *children;
 	double outer_rows;
 	int plan_node_id;
 	bool in_parallel;
@@ -138,6 +147,7 @@ typedef struct Placement
 {
 	PlannedStmt *statement;
 	SubplanFate *fates;
+	bool places_applies;  /* and not mark joins */
 	int last_node_id;	  /* -1 until it is needed */
 	Bitmapset *effectful; /* the ids of the subplans that have effects */
 } Placement;
@@ -161,40 +171,22 @@ typedef struct Site
 	int conjunct; /* as for splice_above; -1 in an aggregate */
 } Site;
 
+extern bool is_cheap_to_repeat(List *conjuncts);
+extern int next_node_id(Placement *placement);
 extern bool is_worth_joining(Placement *placement, SubPlan *subplan, double outer_rows);
 
 /* False, with the reason noted in its fate, if the SubPlan stays. */
-extern bool prepare_splice(Placement *placement, const Site *site, Surroundings around,
-						   Splice *splice);
+extern bool prepare_mark_join(Placement *placement, const Site *site,
+							  Surroundings around, Splice *splice);
 
-/* plan_tree.c */
+/* apply.c */
 
-/* The SubPlans in all plans of the statement. */
-extern List *statement_subplans(PlannedStmt *statement);
+extern bool is_worth_applying(Placement *placement, SubPlan *subplan,
+							  double outer_rows);
+extern bool prepare_apply(Placement *placement, const Site *site, Surroundings around,
+						  Splice *splice);
 
-extern List *aggregates_of(Plan *plan);
-
-/* The first two do not look into SubPlans. */
-extern List *subplans_outside_aggregates(Node *expr);
-extern List *subplans_in_aggregates(List *aggregates);
-extern List *all_subplans(Node *expr);
-
-/* Whether running it more often, less often or sooner could be noticed. */
-extern Bitmapset *subplans_with_effects(PlannedStmt *statement);
-extern bool expr_has_effects(const Bitmapset *effectful, Node *expr);
-extern bool inputs_have_effects(const Bitmapset *effectful, Plan *plan);
-
-extern int last_plan_node_id(PlannedStmt *statement);
-
-/* The table's column that an output column passes on, or NULL. */
-extern Var *column_origin(Plan *plan, AttrNumber column);
-
-extern List *output_of(Plan *plan);
-
-static inline Plan *
-subplan_plan(PlannedStmt *statement, int plan_id)
-{
-	return list_nth(statement->subplans, plan_id - 1);
-}
+/* An apply in place of a LATERAL join's loop, or NULL. */
+extern Plan *apply_for_loop(Placement *placement, NestLoop *loop, Surroundings around);
 
 #endif

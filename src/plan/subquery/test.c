@@ -13,11 +13,10 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 
-#include "expr/equality.h"
 #include "expr/expr.h"
 #include "expr/make_expr.h"
+#include "plan/join/condition.h"
 #include "plan/subquery/subquery.h"
 
 /* The subquery's columns as Vars that no other expression of a plan has. */
@@ -52,38 +51,26 @@ find_sides(Node *node, bool *reads)
 	return expression_tree_walker(node, find_sides, reads);
 }
 
-/* The one side that an operand is computed from, or -1. */
+/* An operand that reads neither side is the same for all outer rows. */
 static int
-side_of(Node *operand)
+side_of(Node *operand, const void *unused)
 {
 	bool reads[2] = {false, false};
 
 	find_sides(operand, reads);
-	return !reads[BUILD_SIDE] ? PROBE_SIDE : !reads[PROBE_SIDE] ? BUILD_SIDE : -1;
+	return !reads[BUILD_SIDE]	? PROBE_SIDE
+		   : !reads[PROBE_SIDE] ? BUILD_SIDE
+								: NEITHER_SIDE;
 }
 
 static bool
 add_key(JoinCondition *on, Node *term)
 {
-	OpExpr *op = (OpExpr *) term;
-	int left;
-	Oid opno;
+	OpExpr *equality = as_equality(term, (JoinSides){side_of});
 
-	if (!is_opclause(term) || list_length(op->args) != 2)
-		return false;
-	left = side_of(linitial(op->args));
-	if (left < 0 || side_of(lsecond(op->args)) != 1 - left)
-		return false;
-	opno = left == PROBE_SIDE ? op->opno : get_commutator(op->opno);
-	if (!OidIsValid(opno) || !op_hashjoinable(opno, exprType(linitial(op->args))) ||
-		!op_strict(opno) || !comparison_can_be_hashed(op))
-		return false;
-
-	on->keys[left] = lappend(on->keys[left], linitial(op->args));
-	on->keys[1 - left] = lappend(on->keys[1 - left], lsecond(op->args));
-	on->operators = lappend_oid(on->operators, opno);
-	on->collations = lappend_oid(on->collations, op->inputcollid);
-	return true;
+	if (equality != NULL)
+		add_join_key(on, equality, false);
+	return equality != NULL;
 }
 
 static void

@@ -2,8 +2,8 @@
  * groups.h
  *	  An aggregate's groups in memory.
  */
-#ifndef EXEC_AGGREGATE_GROUPS_H
-#define EXEC_AGGREGATE_GROUPS_H
+#ifndef ROWS_GROUPS_H
+#define ROWS_GROUPS_H
 
 #include "kernel/memo.h"
 #include "rows/accumulator.h"
@@ -38,7 +38,10 @@ extern void groups_free(Groups *groups);
 /* Make room for a batch of new groups; false if the memory limit forbids. */
 extern bool groups_make_room(Groups *groups, Size limit);
 
-/* Fold a batch into its groups, for which there must be room. */
+/* The group of each row, which is made if it is new.  There must be room for that. */
+extern void groups_number(Groups *groups, Batch *batch, RowId *numbers);
+
+/* The same, and fold the rows in. */
 extern void groups_add(Groups *groups, Batch *batch);
 
 /* Fold the rows whose group exists, and return the others in "ids". */

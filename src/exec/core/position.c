@@ -13,7 +13,7 @@
 #include "tcop/pquery.h"
 #include "utils/rel.h"
 
-#include "exec/mark/mark.h"
+#include "exec/core/position.h"
 #include "settings.h"
 #include "tree/traits.h"
 #include "vector/memory.h"
@@ -79,35 +79,35 @@ note_address(void *context)
 			: scan->ss_ScanTupleSlot->tts_tid;
 }
 
-/* Before the first run, and after the joins below have had their turn. */
 void
-track_position(MarkNode *join)
+track_position(Position *position, AccelNode *join, Input *outer)
 {
-	ScanState *state = &join->node.css.ss;
-	Input *input = &outer_side(join)->input;
+	ScanState *state = &join->css.ss;
 	QueryDesc *query = ActivePortal != NULL ? ActivePortal->queryDesc : NULL;
 	ListCell *cell;
 
-	if (join->node.stage.drained || query == NULL || query->estate != state->ps.state ||
+	if (join->stage.drained || query == NULL || query->estate != state->ps.state ||
 		!leads_to(query->planstate, &state->ps))
 		return;
-	join->position.scan = find_scan(input->child);
-	if (join->position.scan == NULL)
+	position->scan = find_scan(outer->child);
+	if (position->scan == NULL)
 		return;
 
-	state->ss_currentRelation = join->position.scan->ss_currentRelation;
-	input->on_row = note_address;
-	input->on_row_context = &join->position;
-	foreach(cell, input->producers)
+	state->ss_currentRelation = position->scan->ss_currentRelation;
+	outer->on_row = note_address;
+	outer->on_row_context = position;
+	foreach(cell, outer->producers)
 		((AccelNode *) lfirst(cell))->hands_batches = false;
 }
 
-/* Outer rows leave in their order, one slice after the other. */
 void
-advance_position(Position *position, Slice slice)
+advance_position(Position *position, int count)
 {
-	position->nleft += position->slice.count;
-	position->slice = slice;
+	if (position->scan == NULL)
+		return;
+	position->nleft += position->ngoing;
+	position->ngoing = count;
+	Assert(position->nleft + count <= position->count);
 	if (position->nleft * 2 < position->count)
 		return;
 	position->count -= position->nleft;
@@ -117,22 +117,19 @@ advance_position(Position *position, Slice slice)
 }
 
 void
-publish_position(AccelNode *node)
+publish_position(Position *position, AccelNode *join, Rows rows, RowId first)
 {
-	MarkNode *join = (MarkNode *) node;
-	Position *position = &join->position;
-	TupleTableSlot *slot = node->css.ss.ss_ScanTupleSlot;
+	TupleTableSlot *slot = join->css.ss.ss_ScanTupleSlot;
 	RowId row;
 
 	if (position->scan == NULL)
 		return;
-	row = node_current_row(node);
+	row = node_current_row(join);
 	ExecClearTuple(slot);
 	if (row == NO_ROW)
 		return;
 	ExecStoreAllNullTuple(slot);
 	slot->tts_tid =
-		position->addresses[position->nleft + row_at(join->rows, (int) row) -
-							position->slice.first];
-	slot->tts_tableOid = RelationGetRelid(node->css.ss.ss_currentRelation);
+		position->addresses[position->nleft + row_at(rows, (int) row) - first];
+	slot->tts_tableOid = RelationGetRelid(join->css.ss.ss_currentRelation);
 }

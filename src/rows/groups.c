@@ -10,10 +10,10 @@
 
 #include "utils/memutils.h"
 
-#include "exec/aggregate/groups.h"
 #include "kernel/runs.h"
 #include "kernel/select.h"
 #include "kernel/streaks.h"
+#include "rows/groups.h"
 #include "vector/memory.h"
 
 /* Estimates are trusted up to here; beyond, the table grows as rows prove them. */
@@ -287,6 +287,16 @@ number_by_streaks(Groups *groups, Batch *batch, RowId *numbers)
 }
 
 void
+groups_number(Groups *groups, Batch *batch, RowId *numbers)
+{
+	Assert(groups->count + batch->nrows <= groups->capacity);
+	if (!number_by_memo(groups, batch, numbers) &&
+		!number_by_streaks(groups, batch, numbers))
+		number_by_index(groups, batch, first_rows(batch->nrows), numbers);
+	start_totals(groups, groups->index.store->nrows);
+}
+
+void
 groups_add(Groups *groups, Batch *batch)
 {
 	Rows all = first_rows(batch->nrows);
@@ -299,10 +309,7 @@ groups_add(Groups *groups, Batch *batch)
 	}
 
 	numbers = buffer_borrow(groups->pool);
-	if (!number_by_memo(groups, batch, numbers->ids) &&
-		!number_by_streaks(groups, batch, numbers->ids))
-		number_by_index(groups, batch, all, numbers->ids);
-	start_totals(groups, groups->index.store->nrows);
+	groups_number(groups, batch, numbers->ids);
 	fold_rows(groups, batch, all, numbers->ids);
 	buffer_return(groups->pool, numbers);
 }
