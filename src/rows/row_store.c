@@ -108,11 +108,15 @@ keep_value(RowStore *store, ValueType type, Cell cell)
 
 	if (space > store->free_size)
 	{
-		/* Arenas grow with the store, so that little of the last is wasted. */
+		/*
+		 * Arenas grow with the store, so that little of the last is wasted.  Their
+		 * size is aligned, because what is left of one counts in values_size, and
+		 * those sums become offsets in a shared store.
+		 */
 		Size usual = Max(MIN_ARENA_SIZE, Min(store->values_size / 8, MAX_ARENA_SIZE));
 
 		store->values_size += store->free_size;
-		store->free_size = Max(usual, space);
+		store->free_size = Max(value_space(usual), space);
 		store->free_space = array_resize(store->memory, NULL, store->free_size);
 	}
 	copy = store->free_space;
