@@ -52,6 +52,7 @@ def benchmark_cluster(
             "timezone": "UTC",
             **(settings or {}),
         },
+        assertions=False,
         keep_in=keep_in,
     )
 

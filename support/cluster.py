@@ -88,17 +88,20 @@ class Cluster:
         settings: Settings | None = None,
         *,
         pg_config: str | None = None,
+        assertions: bool = True,
         install: Callable[[Installation], object] | None = None,
         keep_in: Path | None = None,
         launcher: Sequence[str] = (),
     ) -> None:
         """`install` puts join_accel into the copy, in place of this checkout's.
 
+        This checkout's is built with `assertions`, which a benchmark turns off.
         With `keep_in`, the data lies under that directory and outlasts the cluster.
         A `launcher` is given the server's command to exec, and gives up root itself.
         """
         self.settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self._pg_config = pg_config
+        self._assertions = assertions
         self._install = install
         self._launcher = launcher
         self._keep_in = keep_in
@@ -249,7 +252,10 @@ class Cluster:
         if self._install:
             self._install(self.installation)
         else:
-            self.installation.install_extension(instrumentation.compiler_flags())
+            flags = instrumentation.compiler_flags()
+            if self._assertions:
+                flags += f" {instrumentation.ASSERTIONS}"
+            self.installation.install_extension(flags)
 
     def _initialize(self) -> None:
         # Logins are trusted, so only the server's user may enter.

@@ -1,6 +1,6 @@
 """Builds that watch the extension inside the server.
 
-JOIN_ACCEL_INSTRUMENT chooses one: "sanitize" or "coverage".
+JOIN_ACCEL_INSTRUMENT chooses one: "sanitize" or "coverage".  Assertions go with any.
 """
 
 import os
@@ -8,6 +8,9 @@ import shutil
 from pathlib import Path
 
 from support.installation import REPOSITORY, run
+
+# Every server exports what a failed Assert calls, however it was configured.
+ASSERTIONS = "-DUSE_ASSERT_CHECKING"
 
 COMPILER_FLAGS = {
     "": "",

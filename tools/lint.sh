@@ -24,8 +24,8 @@ c_tidy() {
 		xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -Isrc \
 			-isystem "$("$pg_config" --includedir-server)" \
 			-idirafter "$("$pg_config" --includedir)" -idirafter support/include \
-			-D_GNU_SOURCE -DJOIN_ACCEL_VERSION='""' -fno-caret-diagnostics \
-			-Xclang -analyzer-config -Xclang max-nodes=50000
+			-D_GNU_SOURCE -DUSE_ASSERT_CHECKING -DJOIN_ACCEL_VERSION='""' \
+			-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
 }
 
 counted c_format

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.installation import Installation
+from tools.strict_build import build_strictly
 
 
 @pytest.mark.ports
 def test_clang(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "clang")
-    Installation(tmp_path).install_extension("-Werror")
+    build_strictly(tmp_path)
