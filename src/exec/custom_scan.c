@@ -27,6 +27,8 @@ static const NodeMethods *const node_kinds[NODE_KINDS] = {
 	[NODE_MARK_JOIN] = &mark_join_methods,
 	[NODE_NULL_AWARE_ANTI] = &null_aware_anti_methods,
 	[NODE_APPLY] = &apply_methods,
+	[NODE_SUBQUERY_SCAN] = &subquery_scan_methods,
+	[NODE_CTE_SCAN] = &cte_scan_methods,
 	[NODE_OUTER_ROWS] = &outer_rows_methods,
 };
 

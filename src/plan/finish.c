@@ -12,9 +12,12 @@
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 
 #include "plan/finish.h"
 #include "plan/force.h"
+#include "plan/subquery/scans.h"
+#include "settings.h"
 #include "tree/spec.h"
 #include "tree/traits.h"
 #include "tree/walk.h"
@@ -65,11 +68,27 @@ is_stock_way(Plan *parent, Plan *child)
 		   child == llast(((CustomScan *) parent)->custom_plans);
 }
 
+static Node *
+read_table_row(Node *node, List *scan_tuple)
+{
+	if (node == NULL || !IsA(node, Var) || ((Var *) node)->varno != INDEX_VAR)
+		return expression_tree_mutator(node, read_table_row, scan_tuple);
+	return (Node *) list_nth_node(TargetEntry, scan_tuple, ((Var *) node)->varattno - 1)
+		->expr;
+}
+
 static Plan *
 stock_scan_for(CustomScan *ours)
 {
-	Plan *scan;
+	Plan *scan = &ours->scan.plan;
 
+	if (ours->custom_scan_tlist != NIL)
+	{
+		scan->targetlist =
+			(List *) read_table_row((Node *) scan->targetlist, ours->custom_scan_tlist);
+		scan->qual =
+			(List *) read_table_row((Node *) scan->qual, ours->custom_scan_tlist);
+	}
 	if (ours->custom_plans == NIL)
 	{
 		scan = (Plan *) makeNode(SeqScan);
@@ -137,6 +156,8 @@ finish_statement(PlannedStmt *statement, int cursor_options, Bitmapset *joined)
 	Survey survey = {0};
 	ListCell *cell;
 
+	if (accel_settings.enable_cte)
+		joined = bms_join(joined, scan_subqueries_in_batches(statement));
 	if ((cursor_options & CURSOR_OPT_SCROLL) && IsA(statement->planTree, Material))
 		survey_scrolled_plan(&statement->planTree, &survey);
 	else

@@ -34,6 +34,7 @@
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
+#include "plan/core/row_identity.h"
 #include "plan/core/storage_probe.h"
 #include "plan/force.h"
 #include "plan/join/join.h"
@@ -240,12 +241,32 @@ is_in_from_clause(const PlannerInfo *root)
 	return root->parent_root != NULL && root->parent_root->simple_rel_array != NULL;
 }
 
+/*
+ * The paths do not include that yet.  A level that is small beside it may be misjudged.
+ */
+static Cost
+cost_of_ctes(const PlannerInfo *root)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, root->init_plans)
+	{
+		const SubPlan *subplan = lfirst(cell);
+
+		if (subplan->subLinkType == CTE_SUBLINK)
+			cost += subplan->per_call_cost;
+	}
+	return cost;
+}
+
 /* The caller picks one of the final paths, by a fraction that we are not told. */
 void
 rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 {
 	List *refusals = NIL;
 	Level level = {root, .refusals = accel_settings.log_declined ? &refusals : NULL};
+	Cost of_ctes = cost_of_ctes(root);
 	Path *likely = NULL;
 	Path *likely_result = NULL;
 	ListCell *cell;
@@ -258,10 +279,11 @@ rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 		Path *stock = lfirst(cell);
 		Path *result;
 
-		level.is_cheap = is_below_min_cost(stock->total_cost) ||
-						 is_below_min_cost(evident_cost(root, stock));
+		level.is_cheap = is_below_min_cost(of_ctes + stock->total_cost) ||
+						 is_below_min_cost(of_ctes + evident_cost(root, stock));
 		if (level.is_cheap && level.refusals == NULL)
 			continue;
+		name_row_identity(root, stock);
 		result = rewrite_path(&level, stock, demand_on_level(root, stock, is_clients));
 		if (!level.is_cheap)
 			lfirst(cell) = result;

@@ -137,3 +137,19 @@ spill_put_frame(SpillWriter *writer, int partition, char *frame)
 		writer->size += (int64) size;
 	}
 }
+
+void
+spill_seek(BufFile *file, int64 offset)
+{
+	if (BufFileSeek(file, 0, offset, SEEK_SET) != 0)
+		ereport(ERROR, (errcode_for_file_access(),
+						errmsg("could not seek in temporary file")));
+}
+
+void
+spill_resume(SpillWriter *writer)
+{
+	Assert(writer->npartitions == 1);
+	if (writer->partitions[0].files != NIL)
+		spill_seek(linitial(writer->partitions[0].files), writer->size);
+}

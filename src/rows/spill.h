@@ -83,4 +83,11 @@ extern SpillReader *spill_reader_create(RowType type, BufferPool *pool);
 extern void spill_reader_start(SpillReader *reader, const SpillPartition *partition);
 extern Batch *spill_reader_next(SpillReader *reader);
 
+/*
+ * A single spill partition may be written and read by turns, by several readers.  Each
+ * then calls one of these before it goes on, even a reader that had come to the end.
+ */
+extern void spill_resume(SpillWriter *writer);
+extern void spill_reader_resume(SpillReader *reader, const SpillPartition *partition);
+
 #endif

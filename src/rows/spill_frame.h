@@ -65,6 +65,8 @@ lay_out_fields(const uint8 *formats, int ncolumns, Field *fields)
 	return size;
 }
 
+extern void spill_seek(BufFile *file, int64 offset);
+
 /* Add a finished frame to a spill partition. */
 extern void spill_put_frame(SpillWriter *writer, int partition, char *frame);
 

@@ -39,13 +39,14 @@ struct SpillReader
 	Size chunk_offset;
 	List *files;
 	int file_number;
+	int64 nbytes_read; /* from those */
 };
 
 /* False at the end of the file, which is an error unless it "may_end". */
 static bool
-read_exactly(BufFile *file, void *to, Size size, bool may_end)
+read_exactly(SpillReader *reader, void *to, Size size, bool may_end)
 {
-	Size got = BufFileRead(file, to, size);
+	Size got = BufFileRead(list_nth(reader->files, reader->file_number), to, size);
 
 	if (got != size && (got > 0 || !may_end))
 		ereport(
@@ -53,14 +54,15 @@ read_exactly(BufFile *file, void *to, Size size, bool may_end)
 			(errcode(ERRCODE_DATA_CORRUPTED),
 			 errmsg("could not read from temporary file: read only %zu of %zu bytes",
 					got, size)));
+	reader->nbytes_read += (int64) got;
 	return got == size;
 }
 
-/* NULL once the chunks are read. */
+/* NULL once the chunks are read.  It stays in the last, which may yet grow. */
 static const char *
 next_in_chunks(SpillReader *reader)
 {
-	for (; reader->chunk_number < list_length(reader->chunks); reader->chunk_number++)
+	while (reader->chunks != NIL)
 	{
 		const FrameChunk *chunk = list_nth(reader->chunks, reader->chunk_number);
 		const char *frame = (const char *) (chunk + 1) + reader->chunk_offset;
@@ -71,6 +73,9 @@ next_in_chunks(SpillReader *reader)
 			Assert(reader->chunk_offset <= chunk->used);
 			return frame;
 		}
+		if (reader->chunk_number + 1 == list_length(reader->chunks))
+			break;
+		reader->chunk_number++;
 		reader->chunk_offset = 0;
 	}
 	return NULL;
@@ -89,8 +94,7 @@ read_ahead(SpillReader *reader)
 	}
 	for (; reader->file_number < list_length(reader->files); reader->file_number++)
 	{
-		if (read_exactly(list_nth(reader->files, reader->file_number), reader->next,
-						 size, true))
+		if (read_exactly(reader, reader->next, size, true))
 			return;
 	}
 	reader->next->nrows = 0;
@@ -111,8 +115,7 @@ read_frame(SpillReader *reader)
 		Size size = frame_size(*reader->next);
 		char *copy = MemoryContextAllocHuge(reader->frames, size);
 
-		read_exactly(list_nth(reader->files, reader->file_number), copy + offset,
-					 size - offset, false);
+		read_exactly(reader, copy + offset, size - offset, false);
 		frame = copy;
 	}
 	for (uint32 i = 0; i < reader->next->nrows; i++)
@@ -162,16 +165,26 @@ spill_reader_start(SpillReader *reader, const SpillPartition *partition)
 	ListCell *cell;
 
 	foreach(cell, partition->files)
-	{
-		if (BufFileSeek(lfirst(cell), 0, 0, SEEK_SET) != 0)
-			ereport(ERROR, (errcode_for_file_access(),
-							errmsg("could not rewind temporary file")));
-	}
+		spill_seek(lfirst(cell), 0);
+	reader->nbytes_read = 0;
 	reader->files = partition->files;
 	reader->chunks = partition->chunks;
 	reader->file_number = reader->chunk_number = 0;
 	reader->chunk_offset = 0;
 	read_ahead(reader);
+}
+
+void
+spill_reader_resume(SpillReader *reader, const SpillPartition *partition)
+{
+	Assert(list_length(partition->files) <= 1);
+	reader->chunks = partition->chunks;
+	reader->files = partition->files;
+	reader->file_number = 0;
+	if (reader->files != NIL)
+		spill_seek(linitial(reader->files), reader->nbytes_read);
+	if (reader->next->nrows == 0)
+		read_ahead(reader);
 }
 
 static bool

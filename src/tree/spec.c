@@ -53,6 +53,20 @@ typedef struct SpecField
 	EXPRESSIONS(spec, on.keys[1]), \
 	EXPRESSIONS(spec, on.filter)
 
+static const SpecField common_fields[] = {
+	COMMON_FIELDS,
+	{END_OF_FIELDS},
+};
+
+static const SpecField cte_scan_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(CteScanSpec, relid),
+	NUMBER(CteScanSpec, subplan_id),
+	NUMBER(CteScanSpec, store_param),
+	LIST(CteScanSpec, columns),
+	{END_OF_FIELDS},
+};
+
 static const SpecField outer_rows_fields[] = {
 	COMMON_FIELDS,
 	NUMBER(OuterRowsSpec, lender),
@@ -76,6 +90,7 @@ static const SpecField hash_join_fields[] = {
 	LIST(HashJoinSpec, search.certain),
 	NUMBER(HashJoinSpec, search.nearest),
 	NUMBER(HashJoinSpec, returns_pairs),
+	NUMBER(HashJoinSpec, returns_match),
 	NUMBER(HashJoinSpec, side_rows[0]),
 	NUMBER(HashJoinSpec, side_rows[1]),
 	NUMBER(HashJoinSpec, peeks),
@@ -159,6 +174,8 @@ static const SpecLayout layouts[NODE_KINDS] = {
 	[NODE_MARK_JOIN] = {sizeof(MarkJoinSpec), mark_join_fields},
 	[NODE_NULL_AWARE_ANTI] = {sizeof(MarkJoinSpec), mark_join_fields},
 	[NODE_OUTER_ROWS] = {sizeof(OuterRowsSpec), outer_rows_fields},
+	[NODE_SUBQUERY_SCAN] = {sizeof(NodeSpec), common_fields},
+	[NODE_CTE_SCAN] = {sizeof(CteScanSpec), cte_scan_fields},
 	[NODE_APPLY] = {sizeof(ApplySpec), apply_fields},
 };
 

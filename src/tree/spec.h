@@ -2,11 +2,11 @@
  * spec.h
  *	  The description of each kind of node, which the planner hands to the executor.
  *
- * A node first produces rows of its scan tuple type; its qual and target list
- * are then applied to those.  A scan's scan tuple is the table's row.  That of
- * any other node is the output of its children, one after the other, and for an
- * aggregate then its results.  A mark or null-aware anti join reads its outer
- * plan and a subplan, whose columns are followed by the mark.
+ * A node first produces rows of its scan tuple type; its qual and target list are then
+ * applied to those.  A scan's scan tuple is the table's row, or else its first columns
+ * followed by ctid and tableoid.  That of any other node is the output of its children,
+ * one after the other, and for an aggregate then its results.  A mark or null-aware
+ * anti join reads its outer plan and a subplan, whose columns are followed by the mark.
  *
  * Each kind has a struct of its own that starts with a NodeSpec, as each kind of
  * Plan starts with a Plan.  Every field must be named in a table in spec.c.
@@ -25,6 +25,8 @@ typedef enum NodeKind
 	NODE_MARK_JOIN,
 	NODE_NULL_AWARE_ANTI,
 	NODE_APPLY,
+	NODE_SUBQUERY_SCAN,
+	NODE_CTE_SCAN,
 	NODE_OUTER_ROWS, /* that a node above lends to one of its children */
 	NODE_KINDS
 } NodeKind;
@@ -60,6 +62,9 @@ typedef enum Peeks
 
 /* The largest LIMIT for which a Sort is spared rows, see top_n.c. */
 #define MAX_TOP_N 10000
+
+/* The ctid and the tableoid, if a scan reads either. */
+#define SCAN_SYSTEM_COLUMNS 2
 
 #define MAX_COMPARED_COLUMNS 8
 
@@ -126,6 +131,7 @@ typedef struct HashJoinSpec
 	JoinCondition on;
 	JoinSearch search;
 	bool returns_pairs;
+	bool returns_match; /* a semi join, with each of its rows */
 	SideRows side_rows[2];
 	Peeks peeks;
 	bool ends_when_matched; /* once every build row has a match, none has another */
@@ -162,10 +168,9 @@ typedef struct MarkJoinSpec
 /* What an apply makes of the rows that its unnested plan returns for some arguments. */
 typedef enum RowRule
 {
-	RULE_ONLY_ROW,	/* a second is an error */
-	RULE_BEST_ROWS, /* the first few in its order; among equals, those that come first
-					 */
-	RULE_BEST_ROWS_BACKWARD, /* the same, but those that come last */
+	RULE_ONLY_ROW,			 /* a second is an error */
+	RULE_BEST_ROWS,			 /* the first in its order; of equals, the earliest */
+	RULE_BEST_ROWS_BACKWARD, /* the same, but the latest */
 } RowRule;
 
 /*
@@ -200,6 +205,18 @@ typedef struct ApplySpec
 	List *sort_collations;
 	List *nulls_first;
 } ApplySpec;
+
+/* Its scan tuple has those of the CTE's columns that any of its scans reads. */
+typedef struct CteScanSpec
+{
+	NodeSpec node;
+	int relid; /* in the range table */
+	int subplan_id;
+	List *columns; /* their numbers in the CTE, from 0 */
+
+	/* Where the scans find the rows that they share; -1 if they need not be stored. */
+	int store_param;
+} CteScanSpec;
 
 typedef struct OuterRowsSpec
 {
@@ -272,6 +289,7 @@ is_subquery_join(const Plan *plan)
 DEFINE_SPEC_CAST(scan_spec, ScanSpec, spec->kind == NODE_SCAN)
 DEFINE_SPEC_CAST(hash_join_spec, HashJoinSpec, spec->kind == NODE_HASH_JOIN)
 DEFINE_SPEC_CAST(apply_spec, ApplySpec, spec->kind == NODE_APPLY)
+DEFINE_SPEC_CAST(cte_scan_spec, CteScanSpec, spec->kind == NODE_CTE_SCAN)
 DEFINE_SPEC_CAST(outer_rows_spec, OuterRowsSpec, spec->kind == NODE_OUTER_ROWS)
 DEFINE_SPEC_CAST(aggregate_spec, AggregateSpec, spec->kind == NODE_AGGREGATE)
 DEFINE_SPEC_CAST(mark_join_spec, MarkJoinSpec,

@@ -8,8 +8,8 @@
  * ask how far a node reads its children, and whether it can raise.  They get their
  * answers here, so that they cannot disagree.
  *
- * A kind of node without a row gets zeros.  Those are the
- * careful answers: it promises nothing, may raise anywhere, and passes nothing on.
+ * A kind of node without a row gets zeros.  Those are the careful answers: it promises
+ * nothing, may raise anywhere, and passes nothing on.
  */
 #include "postgres.h"
 
@@ -71,6 +71,8 @@ static const NodeTraits own_traits[NODE_KINDS] = {
 	[NODE_NULL_AWARE_ANTI] = {READS_AS_ASKED, RISK_IN_EXPRESSIONS,
 							  CAN_BE_SPLIT | HAS_POSITION},
 	[NODE_APPLY] = {READS_AS_ASKED, RISK_ANYWHERE, CAN_BE_SPLIT | HAS_POSITION},
+	[NODE_SUBQUERY_SCAN] = {READS_AS_ASKED, RISK_IN_EXPRESSIONS},
+	[NODE_CTE_SCAN] = {NO_CHILD, RISK_ANYWHERE},
 	[NODE_OUTER_ROWS] = {NO_CHILD, RISK_IN_EXPRESSIONS, CAN_BE_SPLIT},
 };
 

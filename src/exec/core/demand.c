@@ -80,6 +80,10 @@ introduce_to_child(PlanState *state)
 
 	if (IsA(state, SortState) && (child = as_accel_node(outerPlanState(state))) != NULL)
 		row_output_feeds_sort(child->rows, (SortState *) state);
+	if (IsA(state, ModifyTableState) &&
+		plan_is_of_kind(outerPlan(state->plan), NODE_HASH_JOIN) &&
+		(child = as_accel_node(outerPlanState(state)))->repeats == NULL)
+		child->repeats = repeat_filter_create((ModifyTableState *) state);
 	if (IsA(state, SubqueryScanState) &&
 		(child = as_accel_node(((SubqueryScanState *) state)->subplan)) != NULL)
 		row_output_feeds_subquery_scan(child->rows, (SubqueryScan *) state->plan);

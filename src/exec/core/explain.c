@@ -81,7 +81,7 @@ explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
 static void
 explain_counters(AccelNode *node, ExplainState *es)
 {
-	if (node->spec->kind != NODE_SCAN && node->spec->kind != NODE_OUTER_ROWS)
+	if (!node->methods->holds_no_rows)
 	{
 		explain_kilobytes("Peak Memory", node->counters[COUNT_PEAK_MEMORY], es);
 		if (node->counters[COUNT_SPILLED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
@@ -95,6 +95,8 @@ explain_counters(AccelNode *node, ExplainState *es)
 							   node->counters[COUNT_PAGES_SKIPPED], es);
 	if (node->counters[COUNT_TOP_N_DROPPED] > 0)
 		explain_row_count(node, "Rows Withheld from Sort", COUNT_TOP_N_DROPPED, es);
+	if (node->counters[COUNT_REPEATS_DROPPED] > 0)
+		explain_row_count(node, "Rows Already Changed", COUNT_REPEATS_DROPPED, es);
 }
 
 /*

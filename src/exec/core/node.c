@@ -154,6 +154,21 @@ next_row(AccelNode *node)
 	return row;
 }
 
+static TupleTableSlot *
+next_row_to_change(AccelNode *node)
+{
+	TupleTableSlot *row;
+
+	while ((row = next_row(node)) != NULL &&
+		   repeat_would_be_ignored(node->repeats, row))
+	{
+		node->counters[COUNT_REPEATS_DROPPED]++;
+		if (node->css.ss.ps.instrument != NULL)
+			node->css.ss.ps.instrument->tuplecount++;
+	}
+	return row;
+}
+
 TupleTableSlot *
 node_next_slot(AccelNode *node)
 {
@@ -168,7 +183,9 @@ node_next_slot(AccelNode *node)
 			return row;
 		node->runs_stock_way = false;
 	}
-	return node->hands_batches ? next_token(node) : next_row(node);
+	if (node->hands_batches)
+		return next_token(node);
+	return node->repeats ? next_row_to_change(node) : next_row(node);
 }
 
 RowId

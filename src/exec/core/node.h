@@ -7,6 +7,7 @@
 
 #include "access/parallel.h"
 
+#include "exec/core/repeats.h"
 #include "exec/core/row_output.h"
 #include "exec/core/stage.h"
 #include "rows/spool.h"
@@ -25,7 +26,8 @@ typedef struct BucketGroup
 typedef struct NodeMethods
 {
 	const char *name;
-	bool shares_name; /* with another kind; the spec tells them apart */
+	bool shares_name;	/* with another kind; the spec tells them apart */
+	bool holds_no_rows; /* so EXPLAIN shows no memory */
 	Size size;
 
 	/* The next rows of the scan tuple type, or NULL; then not called until a rescan. */
@@ -70,6 +72,8 @@ extern const NodeMethods aggregate_methods;
 extern const NodeMethods mark_join_methods;
 extern const NodeMethods null_aware_anti_methods;
 extern const NodeMethods apply_methods;
+extern const NodeMethods subquery_scan_methods;
+extern const NodeMethods cte_scan_methods;
 extern const NodeMethods outer_rows_methods;
 
 /* The figures of EXPLAIN ANALYZE.  All but the first add up over workers. */
@@ -83,6 +87,7 @@ typedef enum NodeCounter
 	COUNT_BATCH_RUNS,
 	COUNT_CALLS, /* of a subquery */
 	COUNT_TOP_N_DROPPED,
+	COUNT_REPEATS_DROPPED,
 	COUNT_DIRECT_TABLES,
 	COUNT_HASH_TABLES,
 	COUNT_SWAPPED,
@@ -110,7 +115,8 @@ struct AccelNode
 	bool token_is_out; /* it was returned, and no input has taken it yet */
 	List *relays;	   /* the Append nodes that pass the token up */
 
-	RowOutput *rows; /* for any other parent */
+	RowOutput *rows;	   /* for any other parent */
+	RepeatFilter *repeats; /* if that is an UPDATE or DELETE, or NULL */
 
 	int ncounters;
 	int64 *counters;

@@ -55,6 +55,7 @@ rescan_outer_rows(AccelNode *node)
 
 const NodeMethods outer_rows_methods = {
 	.name = "AccelOuterRows",
+	.holds_no_rows = true,
 	.size = sizeof(OuterRowsNode),
 	.next = next_lent_batch,
 	.next_stock_row = next_lent_row,

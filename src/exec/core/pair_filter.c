@@ -129,6 +129,8 @@ match_some(const MatchSearch *search, const Run *runs, int nruns, uint32 quota,
 		done = filter_pairs(filter, &pairs->batch, &rows, speculative, kept->ids);
 		for (int i = 0; done && i < rows.count; i++)
 			search->states[probe[row_at(rows, i)]] = search->matched;
+		for (int i = rows.count - 1; done && search->matches != NULL && i >= 0; i--)
+			search->matches[probe[row_at(rows, i)]] = build[row_at(rows, i)];
 
 		/* Its values were too large, and the slice is smaller now. */
 		if (!done && !speculative)

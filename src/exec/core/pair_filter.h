@@ -44,6 +44,7 @@ typedef struct MatchSearch
 	uint8 *states;
 	uint8 matched;
 	const RowId *order; /* if set, the runs are of positions in this list of rows */
+	RowId *matches;		/* if set, gets a matching build row for each probe row */
 } MatchSearch;
 
 /*

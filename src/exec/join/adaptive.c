@@ -164,14 +164,18 @@ choose_together(HashJoinNode *join, SharedChoice *choice)
 	return LOOP_OVER_HELD_ROWS;
 }
 
-/* A serializable scan would lock the table, and so make more transactions fail. */
+/*
+ * A serializable scan would lock the table, and so make more transactions fail.  Within
+ * EvalPlanQual a table gives its one row only to the first of its scans.
+ */
 static bool
 trial_is_over(HashJoinNode *join)
 {
 	const RentMeter *meter = &join->loop->meter;
 	SharedChoice *choice = shared_choice(join);
 
-	if (!join->node.stage.drained || IsolationIsSerializable())
+	if (!join->node.stage.drained || IsolationIsSerializable() ||
+		join->node.css.ss.ps.state->es_epq_active != NULL)
 		return false;
 	if (choice != NULL && pg_atomic_read_u32(&choice->has_begun))
 		return true;

@@ -82,8 +82,9 @@ begin_join(AccelNode *node)
 	HashJoinNode *join = (HashJoinNode *) node;
 	const HashJoinSpec *spec = join->spec = hash_join_spec(node->spec);
 	Plan *plan = node->css.ss.ps.plan;
-	Bitmapset *read = columns_read(
-		(Node *) list_make3(plan->targetlist, plan->qual, spec->on.filter));
+	Bitmapset *filtered = columns_read((Node *) spec->on.filter);
+	Bitmapset *returned =
+		columns_read((Node *) list_make2(plan->targetlist, plan->qual));
 
 	join->columns =
 		palloc0(sizeof(PairColumn) * list_length(node_plan(node)->custom_scan_tlist));
@@ -91,6 +92,8 @@ begin_join(AccelNode *node)
 	{
 		JoinSide *side = &join->sides[number];
 		List *exprs = guarded_keys(spec->on.keys[number], spec->on.null_safe);
+		bool is_returned = spec->returns_pairs || spec->returns_match ||
+						   spec->side_rows[number] != SIDE_NO_ROWS;
 		int end =
 			join->ncolumns + list_length(node_child(node, number)->plan->targetlist);
 
@@ -99,7 +102,8 @@ begin_join(AccelNode *node)
 			join->columns[join->ncolumns].side = number;
 			join->columns[join->ncolumns].key =
 				key_number(spec->on.keys[number], join->ncolumns);
-			if (bms_is_member(join->ncolumns, read))
+			if (bms_is_member(join->ncolumns, filtered) ||
+				(is_returned && bms_is_member(join->ncolumns, returned)))
 				join->columns[join->ncolumns].column =
 					input_column_for(&exprs, scan_tuple_var(node, join->ncolumns));
 		}
@@ -240,8 +244,10 @@ end_probing(HashJoinNode *join)
 {
 	bool is_last = !join->in_shared_table || leave_shared_table(join);
 
-	return is_last && build_side(join)->rows != SIDE_NO_ROWS ? JOIN_FINISHING
-															 : JOIN_BETWEEN_ROUNDS;
+	return is_last && build_side(join)->rows != SIDE_NO_ROWS &&
+				   !join->spec->returns_match
+			   ? JOIN_FINISHING
+			   : JOIN_BETWEEN_ROUNDS;
 }
 
 /* Rows with a NULL in a key are stored only if the join returns them unmatched. */

@@ -42,6 +42,30 @@ returns_only_probe_rows(HashJoinNode *join)
 	return !join->spec->returns_pairs && probe_side(join)->rows != SIDE_NO_ROWS;
 }
 
+/*
+ * With no filter, all build rows of a key are matched together, and only once.  The
+ * runs that did that are left if the join returns its matches.
+ */
+static void
+mark_runs(HashJoinNode *join)
+{
+	Probe *probe = &join->probe;
+	bool *matched = join->table->matched;
+	int nleft = 0;
+
+	for (int i = 0; i < probe->nruns; i++)
+	{
+		Run run = probe->runs[i];
+
+		if (matched[run.first])
+			continue;
+		memset(matched + run.first, true, run.length);
+		probe->runs[nleft] = run;
+		nleft += join->spec->returns_match;
+	}
+	probe->nruns = nleft;
+}
+
 void
 probe_start(HashJoinNode *join, Batch *batch)
 {
@@ -63,7 +87,11 @@ probe_start(HashJoinNode *join, Batch *batch)
 	if (returns_only_probe_rows(join))
 		start_semi_join(join);
 	else if (!is_one_to_one(join))
+	{
 		find_runs(join);
+		if (!join->spec->returns_pairs && join->filter == NULL)
+			mark_runs(join);
+	}
 }
 
 /* Workers share the flags, so write only those that change. */
@@ -184,6 +212,25 @@ expand_runs(HashJoinNode *join, int room)
 	set_pairs(join, (Rows){probe, npairs}, (Rows){build, npairs});
 }
 
+/* Returns the pairs that are the first to match their build row. */
+static Rows
+mark_first_pairs(HashJoinNode *join, Rows pairs, RowId *ids)
+{
+	bool *matched = join->table->matched;
+	int count = 0;
+
+	Assert(join->table->area == NULL);
+	for (int i = 0; i < pairs.count; i++)
+	{
+		RowId row = join->pairs.list.build.ids[row_at(pairs, i)];
+
+		ids[count] = row_at(pairs, i);
+		count += !matched[row];
+		matched[row] = true;
+	}
+	return (Rows){ids, count};
+}
+
 static bool
 pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 {
@@ -198,6 +245,8 @@ pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 	join->pairs.in_runs = !keeps_unmatched_probe_rows(join) && probe->order == NULL;
 	join->pairs.first_run = start;
 	probe->ncareful -= careful;
+	if (join->spec->returns_match && join->filter == NULL)
+		return true;
 
 	rows = open_pairs(join, buffer);
 	if (join->filter != NULL &&
@@ -210,27 +259,13 @@ pair_runs(HashJoinNode *join, VectorBuffer *buffer)
 		probe->cursor = start;
 		return false;
 	}
+	if (join->spec->returns_match)
+		return keep_pairs(join, mark_first_pairs(join, rows, buffer->ids));
 	mark_build_rows(join, rows);
 	if (!join->spec->returns_pairs)
 		return false;
 	return keeps_unmatched_probe_rows(join) ? keep_outer_pairs(join, rows)
 											: keep_pairs(join, rows);
-}
-
-/* With no filter, all rows of a key are matched together, and only once. */
-static void
-mark_runs(HashJoinNode *join)
-{
-	Probe *probe = &join->probe;
-	bool *matched = join->table->matched;
-
-	for (; probe->cursor.run < probe->nruns; probe->cursor.run++)
-	{
-		Run run = probe->runs[probe->cursor.run];
-
-		if (!matched[run.first])
-			memset(matched + run.first, true, run.length);
-	}
 }
 
 /* Set up the next pairs; false when the probe batch is finished. */
@@ -247,8 +282,6 @@ probe_next(HashJoinNode *join)
 	}
 	else if (is_one_to_one(join))
 		any = probe->next_row == 0 && pair_one_to_one(join);
-	else if (!join->spec->returns_pairs && join->filter == NULL)
-		mark_runs(join);
 	else
 	{
 		VectorBuffer *buffer = buffer_borrow(join->node.pool);

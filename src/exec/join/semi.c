@@ -6,21 +6,36 @@
  * run for a first match (core/pair_filter.c).  If the consumer may stop, that search
  * leaves rows undecided rather than risk an error.  Each of those is then decided
  * alone, once the rows before it have been returned and the consumer asks for more.
+ *
+ * If the join returns each row's match, that takes the place of its key number.
  */
 #include "postgres.h"
 
 #include "exec/join/join.h"
+#include "kernel/gather.h"
 #include "kernel/select.h"
 
 static int
 search_runs(HashJoinNode *join, Run *runs, int nruns, bool wanted)
 {
-	MatchSearch search = {join->filter, &join->pairs.list, join->probe.states, MATCHED,
-						  join->probe.order};
+	MatchSearch search = {
+		join->filter,		&join->pairs.list,
+		join->probe.states, MATCHED,
+		join->probe.order,	join->spec->returns_match ? join->probe.found : NULL};
 
 	/* Forget how the last pairs lay, which the search does not tell. */
 	set_pairs(join, first_rows(0), first_rows(0));
 	return find_first_matches(&search, runs, nruns, wanted);
+}
+
+static void
+take_first_of_runs(HashJoinNode *join)
+{
+	const RowId *starts = join->table->starts;
+	RowId *found = join->probe.found;
+
+	for (int i = 0; starts != NULL && i < join->probe.batch->nrows; i++)
+		found[i] = found[i] == NO_ROW ? NO_ROW : starts[found[i]];
 }
 
 void
@@ -33,6 +48,8 @@ start_semi_join(HashJoinNode *join)
 	{
 		for (int i = 0; i < probe->batch->nrows; i++)
 			probe->states[i] = Max(probe->states[i], probe->found[i] != NO_ROW);
+		if (join->spec->returns_match)
+			take_first_of_runs(join);
 		return;
 	}
 	find_runs(join);
@@ -63,6 +80,9 @@ next_probe_rows(HashJoinNode *join)
 	rows = consecutive_rows(first, probe->next_row - first, ids);
 	for (int i = 0; i < rows.count; i++)
 		flags[i] = probe->states[first + i] == wanted;
-	return set_pairs(join, (Rows){ids, select_rows(flags, true, rows, ids)},
-					 first_rows(0));
+	rows = (Rows){ids, select_rows(flags, true, rows, ids)};
+	if (!join->spec->returns_match)
+		return set_pairs(join, rows, first_rows(0));
+	gather_ids(probe->found, rows, pair_ids(join, BUILD_SIDE));
+	return set_pairs(join, rows, (Rows){pair_ids(join, BUILD_SIDE), rows.count});
 }

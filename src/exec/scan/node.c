@@ -18,6 +18,7 @@
 
 #include "exec/core/explain.h"
 #include "exec/scan/adaptive.h"
+#include "exec/scan/recheck.h"
 #include "storage/source.h"
 #include "vector/memory.h"
 
@@ -31,6 +32,13 @@ typedef struct ScanNode
 
 	ScanMethod method;		/* of an adaptive scan */
 	Bitmapset *found_pages; /* or NULL */
+
+	/* If it reads system columns: the source's batch, with those after "ncolumns". */
+	int ncolumns;
+	Batch *table_rows;
+	Batch with_system_columns;
+
+	Input *recheck; /* stands in for the source within EvalPlanQual, or NULL */
 } ScanNode;
 
 /* In a parallel query's segment, PostgreSQL's parallel scan follows this. */
@@ -48,6 +56,45 @@ parallel_scan(AccelNode *node)
 									MAXALIGN(sizeof(SharedScan)));
 }
 
+static Vector
+fetch_with_system_columns(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	ScanNode *scan =
+		(ScanNode *) ((char *) batch - offsetof(ScanNode, with_system_columns));
+
+	if (column < scan->ncolumns)
+		return batch_fetch(scan->table_rows, column, rows, out);
+	if (column == scan->ncolumns)
+	{
+		const RowAddress *addresses = scan->source->methods->locate(scan->source);
+
+		for (int i = 0; i < rows.count; i++)
+			out->cells[i] =
+				cell_from_pointer((const char *) &addresses[row_at(rows, i)]);
+	}
+	else
+	{
+		Cell table = (int32) RelationGetRelid(scan->node.css.ss.ss_currentRelation);
+
+		for (int i = 0; i < rows.count; i++)
+			out->cells[i] = table;
+	}
+	return (Vector){out->cells};
+}
+
+static void
+begin_scan(AccelNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+	List *scan_tuple = node_plan(node)->custom_scan_tlist;
+
+	scan->ncolumns = scan_tuple ? list_length(scan_tuple) - SCAN_SYSTEM_COLUMNS
+								: node->stage.nsources;
+	scan->with_system_columns.fetch = fetch_with_system_columns;
+	if (node->css.ss.ps.state->es_epq_active != NULL)
+		scan->recheck = recheck_input_create(node);
+}
+
 static void
 start_reading(ScanNode *scan)
 {
@@ -59,7 +106,7 @@ start_reading(ScanNode *scan)
 			(SourceRequest){.table = node->css.ss.ss_currentRelation,
 							.snapshot = estate->es_snapshot,
 							.parallel = parallel_scan(node),
-							.ncolumns = node->stage.nsources,
+							.ncolumns = scan->ncolumns,
 							.batch_size = node->pool->batch_size,
 							.nrelations = (int) estate->es_range_table_size});
 	scan->source->methods->choose_pages(scan->source, scan->found_pages, SKIP_ALWAYS);
@@ -81,7 +128,8 @@ pages_for_filter(AccelNode *node, const RuntimeFilterUse *use)
 {
 	const ScanSpec *spec = scan_spec(node->spec);
 
-	if (use->filter->values.store == NULL)
+	if (use->filter->values.store == NULL ||
+		use->column >= ((ScanNode *) node)->ncolumns)
 		return NULL;
 	return pages_with_keys(
 		node->css.ss.ss_currentRelation, node->css.ss.ps.state->es_snapshot,
@@ -136,6 +184,8 @@ next_scan_batch(AccelNode *node)
 	ScanNode *scan = (ScanNode *) node;
 	Batch *batch;
 
+	if (scan->recheck != NULL)
+		return input_next(scan->recheck);
 	if (!scan->is_reading)
 		start_reading(scan);
 	if (may_search(scan))
@@ -145,7 +195,11 @@ next_scan_batch(AccelNode *node)
 	scan->source->npages_skipped = 0;
 	if (batch == NULL)
 		stop_reading(scan);
-	return batch;
+	if (batch == NULL || node->stage.nsources <= scan->ncolumns)
+		return batch;
+	scan->table_rows = batch;
+	scan->with_system_columns.nrows = batch->nrows;
+	return &scan->with_system_columns;
 }
 
 static TupleTableSlot *
@@ -180,6 +234,8 @@ rescan_scan(AccelNode *node)
 
 	if (scan->source != NULL)
 		scan->source->methods->rewind(scan->source);
+	if (scan->recheck != NULL)
+		input_rescan(scan->recheck);
 	stop_reading(scan);
 	bms_free(scan->found_pages);
 	scan->found_pages = NULL;
@@ -219,7 +275,7 @@ publish_current_row(AccelNode *node)
 	if (node->runs_stock_way && scan->method == SCAN_BY_INDEX)
 		tid = ((ScanState *) node_child(node, 0))->ss_ScanTupleSlot->tts_tid;
 	else if (row != NO_ROW && scan->is_reading)
-		tid = scan->source->methods->locate(scan->source, row);
+		tid = scan->source->methods->locate(scan->source)[row].tid;
 	else
 		return;
 	ExecStoreAllNullTuple(slot);
@@ -261,10 +317,12 @@ explain_scan(AccelNode *node, List *deparse_context, ExplainState *es)
 
 const NodeMethods scan_methods = {
 	.name = "AccelScan",
+	.holds_no_rows = true,
 	.size = sizeof(ScanNode),
 	.next = next_scan_batch,
 	.rescan = rescan_scan,
 	.next_stock_row = next_row_by_index,
+	.begin = begin_scan,
 	.end = end_scan,
 	.explain = explain_scan,
 	.push_filter = take_filter,

@@ -13,18 +13,17 @@
 
 #include "plan/core/eligibility.h"
 #include "plan/force.h"
+#include "settings.h"
 
-/* EvalPlanQual rechecks a changed row by running the plan for that row alone. */
 Refusal
 refuse_query_level(PlannerInfo *root)
 {
-	for (; root != NULL; root = root->parent_root)
+	for (; root != NULL && !accel_settings.enable_writes; root = root->parent_root)
 	{
-		if (root->parse->commandType != CMD_SELECT &&
-			root->parse->commandType != CMD_INSERT)
-			return "it is part of an UPDATE, DELETE or MERGE";
-		if (root->parse->rowMarks != NIL)
-			return "the query locks rows";
+		if ((root->parse->commandType != CMD_SELECT &&
+			 root->parse->commandType != CMD_INSERT) ||
+			root->parse->rowMarks != NIL)
+			return "it changes or locks rows, and join_accel.enable_writes is off";
 	}
 	return NULL;
 }

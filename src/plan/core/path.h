@@ -18,6 +18,7 @@ typedef struct AccelPath
 	PlanMaker plan;
 	NodeSpec *spec;
 	const struct Bucketing *bucketing; /* if it can return its rows bucket by bucket */
+	bool nests_buckets[2];			   /* it reads a child by its nested buckets */
 } AccelPath;
 
 /*

@@ -18,6 +18,7 @@
 #include "plan/core/cost.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
+#include "plan/core/row_identity.h"
 #include "plan/core/workers.h"
 #include "plan/force.h"
 #include "plan/join/join.h"
@@ -306,6 +307,8 @@ refuse_sides(const JoinRequest *request)
 		refusal = refuse_volatile_input(request->root, path->parent);
 		if (refusal == NULL)
 			refusal = refuse_anonymous_records(path->pathtarget->exprs);
+		if (refusal == NULL)
+			refusal = refuse_unnamed_row_identity(path->pathtarget->exprs);
 	}
 	return refusal;
 }
@@ -354,9 +357,10 @@ refuse_join(JoinRequest *request)
 									   request->filter, request->qual))) != NULL ||
 		(refusal = refuse_sides(request)) != NULL)
 		return refusal;
-	if ((request->side_rows[OUTER_SIDE] == SIDE_MATCHED_ROWS ||
-		 request->side_rows[INNER_SIDE] == SIDE_MATCHED_ROWS) &&
-		!keys_can_stand_in(request))
+	request->returns_match = (request->side_rows[OUTER_SIDE] == SIDE_MATCHED_ROWS ||
+							  request->side_rows[INNER_SIDE] == SIDE_MATCHED_ROWS) &&
+							 !keys_can_stand_in(request);
+	if (request->returns_match && request->stock->path.parallel_workers > 0)
 		return "a later join may read a column of its subquery";
 	if (request->returns_pairs && may_match_more_than_stock(request))
 		return "its inner side may be unique only in another collation";
@@ -433,6 +437,7 @@ hash_join_path(const JoinRequest *request, Path *const *inputs, int built)
 	HashJoinSpec *spec = make_spec(NODE_HASH_JOIN);
 
 	spec->returns_pairs = request->returns_pairs;
+	spec->returns_match = request->returns_match;
 	spec->side_rows[PROBE_SIDE] = request->side_rows[1 - built];
 	spec->side_rows[BUILD_SIDE] = request->side_rows[built];
 	spec->shares_build = probe->parallel_workers > 0 && build->parallel_workers > 0;

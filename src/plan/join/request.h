@@ -30,6 +30,7 @@ typedef struct JoinRequest
 	bool is_sorted[2]; /* one of those was a Sort */
 	SideRows side_rows[2];
 	bool returns_pairs;
+	bool returns_match;		 /* see semi.c */
 	bool streams_to_matches; /* see join.c */
 
 	/* Its conditions by their part; refuse_join sorts them. */

@@ -4,7 +4,9 @@
  *
  * No query can name them, but the planner may: given a = b = c with b in the
  * subquery, it may join c to b above the semi join.  Stock returns those of the
- * first match.  We do not keep the match, and return the outer key that it equalled.
+ * first match.  Where we can, we return the outer key that they equalled, and keep no
+ * match.  Otherwise the join must return one, as it must for a statement that changes
+ * or locks rows: that reads the ctid of every table, to check a changed row again.
  */
 #include "postgres.h"
 

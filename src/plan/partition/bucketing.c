@@ -2,11 +2,12 @@
  * bucketing.c
  *	  Which paths can return their rows bucket by bucket, and by what key.
  *
- * An Append of a table's partitions can.  Under hash partitioning a row's
- * bucket is its hash modulo the table's smallest modulus, which divides all the
- * others.  Under range and list partitioning it is the number of its partition.
- * Sub-partitions are in their parent's bucket.  A join of ours may keep the
- * buckets of its inputs, see distribution.c.
+ * An Append of a table's partitions can.  Under hash partitioning a row's bucket is its
+ * hash modulo the table's smallest modulus, which divides all the others.  Under range
+ * and list partitioning it is the number of its partition.  Sub-partitions are in their
+ * parent's bucket.  If all partitions are hashed again by one key, the table also has
+ * nested buckets by that, each with a part of every partition.  A join of ours may keep
+ * the buckets of its inputs, see distribution.c.
  *
  * The invariant: a row whose keys are not null is in the bucket that a table
  * row with those keys would be in.  So is a row with null keys, unless an outer
@@ -63,7 +64,7 @@ spread_of_table(const RelOptInfo *table)
 	return Max(1, total / largest);
 }
 
-static const Bucketing *
+static Bucketing *
 bucketing_of_table(RelOptInfo *table)
 {
 	Bucketing *bucketing = palloc0(sizeof(Bucketing));
@@ -116,6 +117,77 @@ bucketing_of(Path *path)
 		!has_foreign_partition(rel))
 		return bucketing_of_table(rel);
 	return NULL;
+}
+
+int
+common_modulus(int a, int b)
+{
+	return b == 0 ? a : common_modulus(b, a % b);
+}
+
+/* A partition's own buckets, with keys that read its parent; NULL if there are none. */
+static Bucketing *
+bucketing_of_partition(PlannerInfo *root, RelOptInfo *partition)
+{
+	const AppendRelInfo *link = root->append_rel_array[partition->relid];
+	Bucketing *bucketing;
+	ListCell *cell;
+
+	if (!IS_PARTITIONED_REL(partition) || !is_hashed(partition))
+		return NULL;
+	bucketing = bucketing_of_table(partition);
+	foreach(cell, bucketing->keys)
+	{
+		BucketKey *key = lfirst(cell);
+		Var *var = (Var *) copyObject(without_relabeling(key->expr));
+
+		if (!IsA(var, Var))
+			return NULL;
+		var->varno = (int) link->parent_relid;
+		var->varattno = link->parent_colnos[var->varattno - 1];
+		key->expr = (Expr *) var;
+	}
+	return bucketing;
+}
+
+static bool
+have_same_keys(const Bucketing *a, const Bucketing *b)
+{
+	ListCell *cell;
+
+	foreach(cell, b->keys)
+	{
+		const BucketKey *key = lfirst(cell);
+
+		if (!is_bucket_key(a, key->column, key->expr, false))
+			return false;
+	}
+	return a->table->part_scheme == b->table->part_scheme;
+}
+
+const Bucketing *
+nested_bucketing_of(PlannerInfo *root, Path *path)
+{
+	RelOptInfo *table = path->parent;
+	Bucketing *all = NULL;
+
+	if (!IsA(path, AppendPath) || bucketing_of(path) == NULL)
+		return NULL;
+	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
+	{
+		Bucketing *own;
+
+		if (IS_DUMMY_REL(table->part_rels[i]))
+			continue;
+		own = bucketing_of_partition(root, table->part_rels[i]);
+		if (own == NULL || (all != NULL && !have_same_keys(all, own)))
+			return NULL;
+		if (all == NULL)
+			all = own;
+		all->nbuckets = common_modulus(all->nbuckets, own->nbuckets);
+		all->spread = Min(Min(all->spread, own->spread), all->nbuckets);
+	}
+	return all;
 }
 
 bool
@@ -202,11 +274,22 @@ groups_within_buckets(const Bucketing *bucketing, List *keys, List *operators)
 	return true;
 }
 
+static void
+number_partitions(const RelOptInfo *table, int *bucket_of_rel)
+{
+	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
+		bucket_of_rel[table->part_rels[i]->relid] =
+			is_hashed(table)
+				? DatumGetInt32(table->boundinfo->datums[i][HASH_REMAINDER])
+				: i;
+}
+
 /* NIL for a join. */
 static List *
-partition_buckets(PlannerInfo *root, Path *path)
+partition_buckets(PlannerInfo *root, Path *path, bool are_nested)
 {
 	RelOptInfo *table = path->parent;
+	Size size = sizeof(int) * root->simple_rel_array_size;
 	List *buckets = NIL;
 	int *bucket_of_rel;
 	ListCell *cell;
@@ -214,17 +297,16 @@ partition_buckets(PlannerInfo *root, Path *path)
 	if (!IsA(path, AppendPath))
 		return NIL;
 
-	bucket_of_rel = palloc(sizeof(int) * root->simple_rel_array_size);
-	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
-		bucket_of_rel[table->part_rels[i]->relid] =
-			is_hashed(table)
-				? DatumGetInt32(table->boundinfo->datums[i][HASH_REMAINDER])
-				: i;
+	bucket_of_rel = memset(palloc(size), -1, size);
+	if (!are_nested)
+		number_partitions(table, bucket_of_rel);
+	for (int i = -1; are_nested && (i = bms_next_member(table->live_parts, i)) >= 0;)
+		number_partitions(table->part_rels[i], bucket_of_rel);
 	foreach(cell, ((AppendPath *) path)->subpaths)
 	{
 		Index relid = ((Path *) lfirst(cell))->parent->relid;
 
-		while (root->append_rel_array[relid]->parent_relid != table->relid)
+		while (bucket_of_rel[relid] < 0)
 			relid = root->append_rel_array[relid]->parent_relid;
 		buckets = lappend_int(buckets, bucket_of_rel[relid]);
 	}
@@ -260,8 +342,8 @@ plan_buckets(PlannerInfo *root, const AccelPath *path, List *children, NodeSpec 
 	if (spec->bucket_groups == 0 && path->bucketing == NULL)
 		return;
 	for (int i = 0; i < count_bucketed_children(spec, children); i++)
-		spec->partition_buckets[i] =
-			partition_buckets(root, list_nth(path->custom.custom_paths, i));
+		spec->partition_buckets[i] = partition_buckets(
+			root, list_nth(path->custom.custom_paths, i), path->nests_buckets[i]);
 	if (spec->claims_buckets)
 		make_joins_parallel_aware(spec, children);
 }

@@ -31,6 +31,12 @@ extern bool has_foreign_partition(const RelOptInfo *rel);
 /* NULL if the path has no buckets. */
 extern const Bucketing *bucketing_of(Path *path);
 
+/* The same for a table's nested buckets. */
+extern const Bucketing *nested_bucketing_of(PlannerInfo *root, Path *path);
+
+/* The greatest that divides both. */
+extern int common_modulus(int a, int b);
+
 /* Whether they are many and even enough for each worker to take whole buckets. */
 extern bool buckets_occupy_workers(const Bucketing *bucketing, int workers);
 

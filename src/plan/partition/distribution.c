@@ -8,7 +8,8 @@
  *	  their whole keys.  A hash leaves the same remainder by the greatest common
  *	  divisor of two moduli whichever of them it was first divided by, so that
  *	  many bucket groups meet only themselves.  Range and list partitions
- *	  must have equal bounds, and each is a group.
+ *	  must have equal bounds, and each is a group.  A table's nested buckets
+ *	  serve if its own do not.
  *
  * 2. Broadcast.  The probe side is partitioned and the build side is small.  One
  *	  table serves all partitions, and lasts while a parent goes through groups.
@@ -32,12 +33,6 @@ typedef struct BucketedPath
 	Path *path;
 	const Bucketing *bucketing;
 } BucketedPath;
-
-static int
-greatest_common_divisor(int a, int b)
-{
-	return b == 0 ? a : greatest_common_divisor(b, a % b);
-}
 
 /* The operand of a hash clause that reads the relation, or the other one. */
 static Expr *
@@ -123,8 +118,8 @@ refuse_layouts(const JoinRequest *request, const BucketedPath *sides)
 static int
 count_bucket_groups(const BucketedPath *sides)
 {
-	return greatest_common_divisor(sides[PROBE_SIDE].bucketing->nbuckets,
-								   sides[BUILD_SIDE].bucketing->nbuckets);
+	return common_modulus(sides[PROBE_SIDE].bucketing->nbuckets,
+						  sides[BUILD_SIDE].bucketing->nbuckets);
 }
 
 static Refusal
@@ -213,6 +208,31 @@ colocate(const JoinRequest *request, AccelPath *path, const BucketedPath *sides)
 									   sides[BUILD_SIDE].bucketing->keys);
 }
 
+/* Tries the nested buckets of either side, and of both. */
+static bool
+colocate_nested(const JoinRequest *request, AccelPath *path, const BucketedPath *sides)
+{
+	const Bucketing *nested[2] = {nested_bucketing_of(request->root, sides[0].path),
+								  nested_bucketing_of(request->root, sides[1].path)};
+
+	for (int choice = 1; choice < 4; choice++)
+	{
+		bool nests[2] = {choice & 1, choice & 2};
+		BucketedPath chosen[2];
+
+		for (int side = 0; side < 2; side++)
+			chosen[side] = (BucketedPath){
+				sides[side].path, nests[side] ? nested[side] : sides[side].bucketing};
+		if (refuse_colocation(request, chosen) == NULL)
+		{
+			memcpy(path->nests_buckets, nests, sizeof(nests));
+			colocate(request, path, chosen);
+			return true;
+		}
+	}
+	return false;
+}
+
 static double
 whole_table_size(Path *build)
 {
@@ -280,6 +300,8 @@ distribute_join(const JoinRequest *request, AccelPath *path)
 	if (both_are_partitioned(request) &&
 		(refusal = refuse_colocation(request, sides)) == NULL)
 		colocate(request, path, sides);
+	else if (refusal != NULL && colocate_nested(request, path, sides))
+		refusal = NULL;
 	else if (hash_join_spec(path->spec)->distribution == DISTRIBUTION_BROADCAST &&
 			 sides[PROBE_SIDE].bucketing != NULL)
 		path->bucketing =

@@ -11,6 +11,8 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -60,15 +62,21 @@ is_plain_heap(RangeTblEntry *entry)
 	return is_heap;
 }
 
-/* A system column, or the whole row. */
+/* The whole row, or a system column other than ctid and tableoid. */
 static bool
 reads_special_column(Node *exprs, Index relid)
 {
 	Bitmapset *columns = NULL;
 
 	pull_varattnos(exprs, relid, &columns);
-	return !bms_is_empty(columns) &&
-		   bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber <= 0;
+	for (int column = FirstLowInvalidHeapAttributeNumber + 1; column <= 0; column++)
+	{
+		if (column != SelfItemPointerAttributeNumber &&
+			column != TableOidAttributeNumber &&
+			bms_is_member(column - FirstLowInvalidHeapAttributeNumber, columns))
+			return true;
+	}
+	return false;
 }
 
 bool
@@ -131,12 +139,54 @@ searchable_indexes(const RelOptInfo *table)
 	return indexes;
 }
 
+/* NIL if the table's row will do.  Its columns keep their places in any case. */
+static List *
+scan_tuple_of(const Path *path)
+{
+	const RelOptInfo *rel = path->parent;
+	List *vars = pull_var_clause(
+		(Node *) list_make2(path->pathtarget->exprs,
+							extract_actual_clauses(rel->baserestrictinfo, false)),
+		PVC_RECURSE_PLACEHOLDERS);
+	bool reads_system_column = false;
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, vars)
+		reads_system_column |= lfirst_node(Var, cell)->varattno < 0;
+	if (!reads_system_column)
+		return NIL;
+	foreach(cell, vars)
+	{
+		Var *var = lfirst(cell);
+
+		while (list_length(columns) < var->varattno)
+			columns = lappend(columns, makeNullConst(INT4OID, -1, InvalidOid));
+		if (var->varattno > 0)
+			lfirst(list_nth_cell(columns, var->varattno - 1)) = var;
+	}
+	columns = lappend(columns, makeVar((int) rel->relid, SelfItemPointerAttributeNumber,
+									   TIDOID, -1, InvalidOid, 0));
+	return lappend(columns, makeVar((int) rel->relid, TableOidAttributeNumber, OIDOID,
+									-1, InvalidOid, 0));
+}
+
+static int
+place_in_scan_tuple(const Var *var, List *columns)
+{
+	if (var->varattno > 0)
+		return var->varattno - 1;
+	return list_length(columns) - SCAN_SYSTEM_COLUMNS +
+		   (var->varattno == TableOidAttributeNumber);
+}
+
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 		  List *clauses, List *children)
 {
 	ScanPath *path = (ScanPath *) custom;
 	ScanSpec *spec = copy_spec(path->accel.spec);
+	List *columns = scan_tuple_of(&custom->path);
 	CustomScan *plan;
 	ListCell *cell;
 
@@ -146,7 +196,8 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)
 		spec->node.stock_columns = lappend_int(
 			spec->node.stock_columns,
-			castNode(Var, lfirst_node(TargetEntry, cell)->expr)->varattno - 1);
+			place_in_scan_tuple(castNode(Var, lfirst_node(TargetEntry, cell)->expr),
+								columns));
 	foreach(cell, path->is_safe_part ? clauses : NIL)
 	{
 		if (expr_can_raise(lfirst(cell)) ||
@@ -156,7 +207,7 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	plan = make_plan(&spec->node, tlist,
 					 list_concat(order_scan_conjuncts(root, rel, path->first),
 								 order_scan_conjuncts(root, rel, clauses)),
-					 NIL, children);
+					 columns, children);
 	plan->scan.scanrelid = rel->relid;
 	return &plan->scan.plan;
 }

@@ -231,9 +231,16 @@ refuse_statement(void)
 {
 	if (!accel_settings.enable_null_aware)
 		return "join_accel.enable_null_aware is off";
-	if (OidIsValid(get_extension_oid("citus", true)))
-		return "Citus is installed in this database";
 	return NULL;
+}
+
+/*
+ * Citus makes text of the query for its workers, so that must stay as it was written.
+ */
+static bool
+query_may_be_changed(void)
+{
+	return !OidIsValid(get_extension_oid("citus", true));
 }
 
 static bool
@@ -471,7 +478,7 @@ find_candidates(Attempt *attempt, Query *query)
 	bool any_correlated = false;
 	ListCell *cell;
 
-	if (sublinks == NIL || refuse_statement() != NULL)
+	if (sublinks == NIL || refuse_statement() != NULL || !query_may_be_changed())
 		return NULL;
 
 	attempt->ncandidates = list_length(sublinks);

@@ -22,6 +22,7 @@
  *	guard.c			the condition under which a SubPlan is evaluated
  *	splice.c		putting the node into the plan
  *	hoist.c			moving it above an Append or a Limit
+ *	scans.c			batches through the scans of subqueries and CTEs
  *	plan_tree.c		looking into finished plans
  */
 #ifndef PLAN_SUBQUERY_SUBQUERY_H

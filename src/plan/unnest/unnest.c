@@ -1,7 +1,7 @@
 /*
  * unnest.c
  *	  The top of a correlated subquery's plan: its limit, its order, and the sublink's
- *test.
+ * test.
  *
  * The unnested plan has neither limit nor order.  It returns the sort keys with each
  * row, and the apply keeps each entry's best rows.  A test is the same: IN is true if

@@ -200,29 +200,33 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 	return count;
 }
 
-ItemPointerData
-heap_reader_locate(HeapReader *reader, HeapTupleHeader tuple)
+/*
+ * The tuples are in the order of their pages and lines, and a pin keeps them in place.
+ */
+void
+heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples, int count,
+				   RowAddress *addresses)
 {
-	ItemPointerData tid;
+	int found = 0;
 
-	ItemPointerSetInvalid(&tid);
 	for (int i = 0; i < reader->npages; i++)
 	{
 		Page page = BufferGetPage(reader->pages[i]);
+		BlockNumber block = BufferGetBlockNumber(reader->pages[i]);
 
 		LockBuffer(reader->pages[i], BUFFER_LOCK_SHARE);
-		for (int line = FirstOffsetNumber; line <= PageGetMaxOffsetNumber(page); line++)
+		for (int line = FirstOffsetNumber;
+			 line <= PageGetMaxOffsetNumber(page) && found < count; line++)
 		{
 			ItemId item = PageGetItemId(page, line);
 
 			if (ItemIdIsNormal(item) &&
-				(HeapTupleHeader) PageGetItem(page, item) == tuple)
-				ItemPointerSet(&tid, BufferGetBlockNumber(reader->pages[i]), line);
+				(HeapTupleHeader) PageGetItem(page, item) == tuples[found])
+				ItemPointerSet(&addresses[found++].tid, block, line);
 		}
 		LockBuffer(reader->pages[i], BUFFER_LOCK_UNLOCK);
 	}
-	Assert(ItemPointerIsValid(&tid));
-	return tid;
+	Assert(found == count);
 }
 
 static void

@@ -7,6 +7,7 @@
 
 #include "storage/heap/page_source.h"
 #include "storage/heap/pins.h"
+#include "storage/source.h"
 
 /* More pages than this would not stay in cache while the batch is in use. */
 #define HEAP_READER_MAX_PAGES 8
@@ -32,8 +33,9 @@ extern void heap_reader_begin(HeapReader *reader, Relation relation, Snapshot sn
  */
 extern int heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples);
 
-/* Where a tuple of the last pages lies. */
-extern ItemPointerData heap_reader_locate(HeapReader *reader, HeapTupleHeader tuple);
+/* Where the tuples lie that were read last. */
+extern void heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples,
+							   int count, RowAddress *addresses);
 
 extern void heap_reader_rewind(HeapReader *reader);
 extern void heap_reader_end(HeapReader *reader);

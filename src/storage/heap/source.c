@@ -29,6 +29,8 @@ typedef struct HeapSource
 	Deformer *deformer;
 	HeapTupleHeader *tuples; /* of the pinned pages */
 	int ntuples;
+	RowAddress *addresses; /* of those, once someone has asked */
+	bool are_located;
 	int first; /* of the current batch */
 	int next;
 	int wanted; /* of the next read */
@@ -59,6 +61,7 @@ stop_reading(HeapSource *heap)
 	if (heap->memory != NULL)
 		MemoryContextDelete(heap->memory);
 	heap->memory = NULL;
+	heap->addresses = NULL;
 	heap->reader.source.chosen = NULL;
 }
 
@@ -70,6 +73,7 @@ read_pages(HeapSource *heap)
 	heap->ntuples = heap_reader_next(&heap->reader, heap->wanted, heap->tuples);
 	heap->wanted = Min(heap->wanted * 4, heap->request.batch_size);
 	heap->next = 0;
+	heap->are_located = false;
 	heap->source.npages_passed = pages->nblocks_taken;
 	heap->source.npages_skipped += pages->nskipped;
 	pages->nskipped = 0;
@@ -106,13 +110,20 @@ choose_pages(Source *source, const Bitmapset *pages, PageSkipping skipping)
 		page_source_choose(page_source, pages);
 }
 
-static ItemPointerData
-locate_row(Source *source, RowId row)
+static const RowAddress *
+locate_rows(Source *source)
 {
 	HeapSource *heap = (HeapSource *) source;
 
-	Assert(heap->memory != NULL && (int) row < heap->next - heap->first);
-	return heap_reader_locate(&heap->reader, heap->tuples[heap->first + row]);
+	Assert(heap->memory != NULL && heap->first < heap->next);
+	if (heap->addresses == NULL)
+		heap->addresses = MemoryContextAllocZero(
+			heap->memory,
+			sizeof(RowAddress) * (heap->request.batch_size + MaxHeapTuplesPerPage));
+	if (!heap->are_located)
+		heap_reader_locate(&heap->reader, heap->tuples, heap->ntuples, heap->addresses);
+	heap->are_located = true;
+	return heap->addresses + heap->first;
 }
 
 static void
@@ -134,7 +145,7 @@ close_source(Source *source)
 static const SourceMethods heap_methods = {
 	.next = next_batch,
 	.choose_pages = choose_pages,
-	.locate = locate_row,
+	.locate = locate_rows,
 	.rewind = rewind_source,
 	.close = close_source,
 };
