@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "expr/function_checks.h"
+#include "expr/time_zone.h"
 #include "kernel/arithmetic.h"
 #include "kernel/calendar.h"
 #include "kernel/cast.h"
@@ -87,6 +88,8 @@ static FunctionRow functions[] = {
 	COMPARISONS(F_TIMESTAMPTZ_, , compare_integers),
 	COMPARISONS(F_DATE_, _TIMESTAMP, compare_date_timestamp),
 	COMPARISONS(F_TIMESTAMP_, _DATE, compare_timestamp_date),
+	COMPARISONS(F_DATE_, _TIMESTAMPTZ, compare_date_instant),
+	COMPARISONS(F_TIMESTAMPTZ_, _DATE, compare_instant_date),
 	COMPARISONS(F_UUID_, , compare_uuids),
 	EQUALITIES(F_TEXT, , compare_texts, check_bytewise_equality),
 	ORDERINGS(F_TEXT_, , compare_texts, check_bytewise_order),
@@ -159,6 +162,8 @@ static FunctionRow functions[] = {
 	{F_DATE_MI, subtract_dates, 0, RAISES},
 	{F_TIMESTAMP_DATE, date_to_timestamp, 0, RAISES},
 	{F_DATE_TIMESTAMP, timestamp_to_date, 0, SAFE},
+	{F_TIMESTAMPTZ_DATE, date_to_instant, 0, RAISES},
+	{F_DATE_TIMESTAMPTZ, instant_to_date, 0, RAISES},
 	{F_EXTRACT_TEXT_DATE, date_field_as_decimal, 0, SAFE, check_date_field},
 	{F_EXTRACT_TEXT_TIMESTAMP, timestamp_field_as_decimal, 0, SAFE, check_timestamp_field},
 	{F_DATE_PART_TEXT_TIMESTAMP, timestamp_field_as_float, 0, SAFE, check_timestamp_field},

@@ -6,6 +6,7 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -50,7 +51,10 @@ ordering_of(const OpExpr *comparison, Ordering *ordering)
 		.allows_equal = strategy == BTLessEqualStrategyNumber ||
 						strategy == BTGreaterEqualStrategyNumber,
 		.is_integer = family == INTEGER_BTREE_FAM_OID ||
-					  (left == right && type_orders_as_integer(left)),
+					  (left == right && type_orders_as_integer(left)) ||
+					  left == TIMESTAMPTZOID || right == TIMESTAMPTZOID,
+		.local_types = {right == TIMESTAMPTZOID && left != right ? left : InvalidOid,
+						left == TIMESTAMPTZOID && left != right ? right : InvalidOid},
 		.compare_across = get_opfamily_proc(family, left, right, BTORDER_PROC),
 		.compare_in_right = get_opfamily_proc(family, right, right, BTORDER_PROC)};
 	return strategy != BTEqualStrategyNumber && is_harmless(ordering->compare_across) &&

@@ -14,6 +14,9 @@ typedef struct Ordering
 	bool is_integer;	  /* both operands order as their cells do */
 	Oid compare_across;	  /* the B-tree function for a left and a right operand */
 	Oid compare_in_right; /* and for two right ones */
+
+	/* The type of an operand that must first be taken as_instant(); else InvalidOid. */
+	Oid local_types[2];
 } Ordering;
 
 /* False unless it is an inequality whose functions may see any two values. */

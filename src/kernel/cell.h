@@ -12,8 +12,8 @@
  *
  *	0	The cell is the value's address, shifted left by one.  It does not own
  *		that memory, and whoever keeps the cell for longer must copy the value.
- *	1	The cell is the value itself, "inline": a short string (text.h) or a
- *		decimal (decimal.h).
+ *	1	The cell is the value itself, "inline": a short string (text.h), a
+ *		decimal (decimal.h) or a row's address.
  *
  * NULLs are flagged in an array beside the cells.  The cell of a NULL is
  * unspecified: a loop may compute with it to avoid a branch, but must never

@@ -31,6 +31,9 @@
  */
 #define MIN_BATCHES_OF_GROUPS 3
 
+/* Sparser keys would miss the cache as often as the hash index does. */
+#define MAX_PLACES_PER_GROUP 8
+
 #define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
 
 static void
@@ -61,6 +64,8 @@ groups_start(Groups *groups)
 	groups->scratch = create_context("join_accel group scratch");
 	groups->count = groups->capacity = 0;
 	groups->memo = NULL;
+	groups->places = NULL;
+	groups->nplaces = 0;
 	if (groups->keys == NULL)
 	{
 		reserve_totals(groups, 1);
@@ -135,6 +140,16 @@ affordable_groups(const Groups *groups, Size limit)
 	return (double) limit / ((double) group_size(groups) + values_size);
 }
 
+/* They are only a cache, and give way to the groups. */
+static void
+drop_places(Groups *groups)
+{
+	if (groups->places != NULL)
+		pfree(groups->places);
+	groups->places = NULL;
+	groups->nplaces = 0;
+}
+
 bool
 groups_make_room(Groups *groups, Size limit)
 {
@@ -146,6 +161,9 @@ groups_make_room(Groups *groups, Size limit)
 		return true;
 	limit = Max(limit,
 				MIN_BATCHES_OF_GROUPS * group_size(groups) * groups->pool->batch_size);
+	groups->limit = limit;
+	if (needed > groups->capacity || groups_size(groups) > limit)
+		drop_places(groups);
 	if (groups->count > 0 && groups_size(groups) > limit)
 		return false;
 	if (needed <= groups->capacity)
@@ -286,12 +304,80 @@ number_by_streaks(Groups *groups, Batch *batch, RowId *numbers)
 	return groups->streaks_rest == 0;
 }
 
+/* False if the keys are too sparse for that, or memory too short. */
+static bool
+make_places_for(Groups *groups, const Cell *keys, int count)
+{
+	uint64 greatest = 0;
+	uint64 nplaces;
+
+	for (int i = 0; i < count; i++)
+		greatest = Max(greatest, (uint64) keys[i]);
+	if (greatest < groups->nplaces)
+		return true;
+	if (greatest > (uint64) MAX_PLACES_PER_GROUP * groups->capacity)
+		return false;
+	drop_places(groups);
+	nplaces = greatest + greatest / 2 + 1;
+	if (groups_size(groups) + sizeof(RowId) * nplaces > groups->limit)
+		return false;
+	groups->places = array_resize(groups->memory, NULL, sizeof(RowId) * nplaces);
+	array_clear(groups->places, sizeof(RowId) * nplaces);
+	groups->nplaces = nplaces;
+	return true;
+}
+
+/* An id that comes again finds its group in one access to memory, and not three. */
+static bool
+number_by_place(Groups *groups, Batch *batch, RowId *numbers)
+{
+	uint32 ngroups = groups->index.store->nrows;
+	VectorBuffer *buffer;
+	const Vector *key;
+	Rows unknown;
+	RowId *found;
+
+	if (groups->keys->nkeys > 1 || groups->keys->keys[0].kind != KEY_WORD ||
+		groups->places_rest-- > 0)
+		return false;
+	groups->places_rest = REST_BATCHES;
+	key = columns_fetch(&groups->columns, batch, 1, first_rows(batch->nrows));
+	if (key->nulls != NULL || !make_places_for(groups, key->cells, batch->nrows))
+		return false;
+
+	buffer = buffer_borrow(groups->pool);
+	found = (RowId *) buffer->cells;
+	unknown = (Rows){buffer->ids};
+	for (int i = 0; i < batch->nrows; i++)
+		numbers[i] = groups->places[key->cells[i]] - 1;
+	for (int i = 0; i < batch->nrows; i++)
+	{
+		buffer->ids[unknown.count] = i;
+		unknown.count += numbers[i] == NO_ROW;
+	}
+	if (unknown.count > 0)
+		number_by_index(groups, batch, unknown, found);
+	for (int i = 0; i < unknown.count; i++)
+	{
+		numbers[unknown.ids[i]] = found[i];
+		groups->places[key->cells[i]] = found[i] + 1;
+	}
+	buffer_return(groups->pool, buffer);
+
+	/* While nearly every row starts a group, there is nothing to find. */
+	groups->places_rest = groups->index.store->nrows - ngroups > 0.9 * batch->nrows
+							  ? REST_BATCHES / 8
+							  : 0;
+	return true;
+}
+
 void
 groups_number(Groups *groups, Batch *batch, RowId *numbers)
 {
 	Assert(groups->count + batch->nrows <= groups->capacity);
 	if (!number_by_memo(groups, batch, numbers) &&
-		!number_by_streaks(groups, batch, numbers))
+		!number_by_streaks(groups, batch, numbers) &&
+		!number_by_place(groups, batch, numbers))
 		number_by_index(groups, batch, first_rows(batch->nrows), numbers);
 	start_totals(groups, groups->index.store->nrows);
 }

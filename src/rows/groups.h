@@ -30,6 +30,12 @@ typedef struct Groups
 	Memo *memo;
 	int memo_rest; /* batches until it is tried again */
 	int streaks_rest;
+
+	/* For a key of small whole numbers: each one's group plus 1, or 0 if unknown. */
+	RowId *places;
+	uint64 nplaces;
+	int places_rest;
+	Size limit;
 } Groups;
 
 extern void groups_start(Groups *groups);

@@ -24,6 +24,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 
+#include "expr/time_zone.h"
 #include "rows/range_index.h"
 #include "vector/memory.h"
 
@@ -131,10 +132,13 @@ range_index_create(Bound *bounds, int nbounds, uint32 nrows)
 
 /* A toasted value would be unpacked again for each comparison. */
 static Datum
-plain_datum(ValueType type, Cell cell, DatumSpace *space)
+sought_datum(const Bound *bound, Cell cell, DatumSpace *space)
 {
+	ValueType type = bound->sought_type;
 	Datum datum = datum_from_cell(type, cell, space);
 
+	if (OidIsValid(bound->ordering.local_types[0]))
+		return Int64GetDatum(as_instant(bound->ordering.local_types[0], datum));
 	return type.length == -1 ? PointerGetDatum(PG_DETOAST_DATUM(datum)) : datum;
 }
 
@@ -158,6 +162,8 @@ range_index_store(RangeIndex *index, int number, RowId first, Vector values, int
 			continue;
 		}
 		datum = datum_from_cell(type, values.cells[i], &space);
+		if (OidIsValid(bound->ordering.local_types[1]))
+			datum = Int64GetDatum(as_instant(bound->ordering.local_types[1], datum));
 		entry->standings[number] = MAY_MEET;
 		entry->values[number] =
 			type.length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(datum))
@@ -245,8 +251,7 @@ range_index_find(RangeIndex *index, const Run *runs, int nruns, Vector sought,
 	{
 		bool is_null = vector_is_null(sought, i);
 		DatumSpace space;
-		Datum value =
-			is_null ? 0 : plain_datum(bound->sought_type, sought.cells[i], &space);
+		Datum value = is_null ? 0 : sought_datum(bound, sought.cells[i], &space);
 
 		CHECK_FOR_INTERRUPTS();
 		if (is_null && !bound->null_passes)
@@ -284,9 +289,8 @@ range_index_narrow(RangeIndex *index, Run *runs, int nruns, Vector sought)
 		number += runs[i].probe != probe;
 		probe = runs[i].probe;
 		if (!vector_is_null(sought, number))
-			start = search(
-				index, 1, start, end,
-				plain_datum(bound->sought_type, sought.cells[number], &space), true);
+			start = search(index, 1, start, end,
+						   sought_datum(bound, sought.cells[number], &space), true);
 		else if (!bound->null_passes)
 			start = end;
 		if (start < end)

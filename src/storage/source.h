@@ -30,13 +30,6 @@ typedef enum PageSkipping
 	SKIP_ALWAYS,	/* stock would read the chosen pages one by one too */
 } PageSkipping;
 
-/* Aligned, so that a cell can point to it. */
-typedef union RowAddress
-{
-	ItemPointerData tid;
-	Cell alignment;
-} RowAddress;
-
 typedef struct Source Source;
 
 typedef struct SourceMethods
@@ -54,7 +47,7 @@ typedef struct SourceMethods
 	void (*choose_pages)(Source *source, const Bitmapset *pages, PageSkipping skipping);
 
 	/* Where each row of the last batch lies in the table. */
-	const RowAddress *(*locate)(Source *source);
+	const ItemPointerData *(*locate)(Source *source);
 
 	void (*rewind)(Source *source);
 

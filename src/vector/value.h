@@ -47,6 +47,17 @@ cell_from_datum(ValueType type, Datum datum)
 	}
 }
 
+/* A value of FORM_POINTER that is shorter than a cell may be inline too. */
+static inline Cell
+cell_from_short_value(const void *value, Size length)
+{
+	uint64 bytes = 0;
+
+	Assert(length < sizeof(Cell));
+	memcpy(&bytes, value, length);
+	return (Cell) (bytes << BITS_PER_BYTE | 1);
+}
+
 /* Room to write out an inline value in the form that PostgreSQL expects. */
 typedef union DatumSpace
 {
@@ -64,6 +75,8 @@ datum_from_cell(ValueType type, Cell cell, DatumSpace *space)
 		return PointerGetDatum(cell_pointer(cell));
 	if (type.form == FORM_TEXT)
 		space->text = cell;
+	else if (type.form == FORM_POINTER)
+		space->text = (Cell) ((uint64) cell >> BITS_PER_BYTE);
 	else
 		decimal_to_varlena(cell, space->numeric);
 	return PointerGetDatum(space);

@@ -27,11 +27,15 @@ class Expressions:
     """Makes those of one statement, and collects the arguments for its parameters."""
 
     def __init__(
-        self, random: Random, sublink: Callable[[Scope], Fragment | None]
+        self,
+        random: Random,
+        sublink: Callable[[Scope], Fragment | None],
+        scalar: Callable[[Scope], tuple[DataType, Fragment] | None] = lambda _: None,
     ) -> None:
-        """`sublink` makes a condition with a subquery, if there is room for one."""
+        """Those make a condition and a value of a subquery, if there is room."""
         self.random = random
         self.sublink = sublink
+        self.scalar = scalar
         self.may_raise = False
         self.parameter_share = 0.0
         self.arguments: list[str] = []
@@ -79,6 +83,8 @@ class Expressions:
         """Mostly a plain column."""
         if self.chance(0.1) and (sublink := self.sublink(scope)):
             return BOOL, sublink
+        if self.chance(0.08) and (scalar := self.scalar(scope)):
+            return scalar
         column = self.random.choice(scope)
         if self.chance(0.3 if self.may_raise else 0.7):
             return column.type, typed(column.type, column.name)
@@ -105,13 +111,46 @@ class Expressions:
         a, b = self.matching_pair(left, right)
         return typed(BOOL, "(", a, f" {operator} ", b, ")")
 
+    def unhashed(self, left: Scope, right: Scope) -> Fragment:
+        """A condition between two sides that stock's hash join cannot use."""
+        random = self.random
+        a, b = self.matching_pair(left, right)
+        arms = [
+            self.link(left, right, equal_odds=1) for _ in range(self.chance(0.4) * 2)
+        ]
+        low, high = random.choice([">", ">="]), random.choice(["<", "<="])
+        forms: list[tuple[Part, ...]] = [
+            (a, " is not distinct from ", b),
+            (a, " = ", b, " or ", a, " is null and ", b, " is null"),
+            (a, f" {low} ", b, " and ", self.across(left, right, high)),
+            (
+                self.across(left, right, low),
+                " and (",
+                a,
+                f" {high} ",
+                b,
+                " or ",
+                b,
+                " is null)",
+            ),
+            (self.condition(left + right),),
+        ]
+        return typed(
+            BOOL, "(", *((listed(arms, " or "),) if arms else random.choice(forms)), ")"
+        )
+
     def link(self, left: Scope, right: Scope, *, equal_odds: float) -> Fragment:
         """The condition of a join, or the correlation of a subquery."""
         random = self.random
-        first = "=" if self.chance(equal_odds) else random.choice(COMPARISONS)
-        conjuncts = [self.across(left, right, first)]
+        first = "=" if self.chance(equal_odds) else random.choice(["", *COMPARISONS])
+        is_plain = first and (first == "=" or self.chance(0.3))
+        conjuncts = [
+            self.across(left, right, first) if is_plain else self.unhashed(left, right)
+        ]
         while self.chance(0.35):
-            if self.chance(0.5):
+            if self.chance(0.15):
+                conjuncts.append(self.unhashed(left, right))
+            elif self.chance(0.5):
                 conjuncts.append(self.across(left, right, random.choice(COMPARISONS)))
             else:
                 conjuncts.append(self.condition(random.choice([right, left + right])))

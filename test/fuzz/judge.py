@@ -23,6 +23,7 @@ OUR_TIMEOUT = "2s"
 SECOND_TIMEOUT = "100s"
 
 DATA_EXCEPTION = "22"
+CARDINALITY_VIOLATION = "21000"
 QUERY_CANCELED = "57014"
 
 
@@ -58,7 +59,12 @@ class Judgment:
 def is_data_error(outcome: Outcome) -> bool:
     # Casting NaN to an integer counts as an unsupported feature.
     casts_nan = outcome.message.startswith("cannot convert")
-    return casts_nan or (outcome.sqlstate or "").startswith(DATA_EXCEPTION)
+    finds_second_row = outcome.sqlstate == CARDINALITY_VIOLATION
+    return (
+        casts_nan
+        or finds_second_row
+        or (outcome.sqlstate or "").startswith(DATA_EXCEPTION)
+    )
 
 
 def verdict_on(stock: Outcome, ours: Outcome, risk: Risk) -> Verdict:

@@ -79,7 +79,11 @@ TOTAL = {
         "substr($T, 2, 1)",
         "substring($T from $int4 % 4 for 13)",
     ],
-    "date": ["$timestamp::date", "date '2000-01-01' + $int2::int4"],
+    "date": [
+        "$timestamp::date",
+        "$timestamptz::date",
+        "date '2000-01-01' + $int2::int4",
+    ],
     "timestamp": ["date_trunc('month', $T)", "$timestamptz::timestamp"],
     "int4[]": ["array[$int4, $int4, $int4]"],
     "bool": [
@@ -89,6 +93,8 @@ TOTAL = {
         "$text like '_1'",
         "$text like '%e%b_t%'",
         "$text like $text",
+        "$date <= $timestamptz",
+        "$timestamptz < $date",
         "$bpchar like 'a1%'",
         "$int4 = any ($array)",
         "$int8 <> all ($array)",

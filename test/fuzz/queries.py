@@ -80,7 +80,7 @@ class QueryBuilder:
 
     def __init__(self, random: Random, tables: list[Table], large_share: float) -> None:
         self.random = random
-        self.expressions = Expressions(random, self.sublink)
+        self.expressions = Expressions(random, self.sublink, self.scalar_subquery)
         self.chance = self.expressions.chance
         self.aliases = (f"r{number}" for number in itertools.count())
         self.risk = random.choices(list(Risk), RISK_WEIGHTS)[0]
@@ -98,7 +98,7 @@ class QueryBuilder:
 
     def statement(self) -> Statement:
         expressions = self.expressions
-        if self.risk is Risk.NOWHERE and self.chance(0.04):
+        if self.risk is Risk.NOWHERE and self.chance(0.08):
             return Statement(self.modification(), self.risk, [], writes=True)
         expressions.parameter_share = 0.5 if self.chance(0.1) else 0
         expressions.may_raise = self.risk in (Risk.SINGLE_SCAN, Risk.ANYWHERE)
@@ -109,15 +109,43 @@ class QueryBuilder:
 
     def modification(self) -> Fragment:
         target = self.table()
-        condition = self.sublink(target.columns) or "true"
-        command = self.random.choice(
-            [
-                ("delete from ", target.text),
-                ("update ", target.text, " set id = -id"),
-            ]
-        )
+        id = target.columns[0].name
         _, value = self.expressions.any_value(target.columns)
-        return Fragment(*command, " where ", condition, " returning id, ", value)
+        delete, update = ("delete from ", target.text), ("update ", target.text)
+        change, returning = f" set id = -{id}", (f" returning {id}, ", value)
+        if self.chance(0.4):
+            condition = self.sublink(target.columns) or "true"
+            command = self.random.choice([delete, (*update, change)])
+            return Fragment(*command, " where ", condition, *returning)
+
+        source = self.from_item(self.random.choice([1, 1, 2]))
+        equal_odds = 1 if self.is_large else 0.8
+        on = self.expressions.link(
+            target.columns, source.columns, equal_odds=equal_odds
+        )
+        forms: list[tuple[Part, ...]] = [
+            (*delete, " using ", source.text, " where ", on, *returning),
+            (*update, change, " from ", source.text, " where ", on, *returning),
+            (
+                f"select {id} from ",
+                target.text,
+                ", ",
+                source.text,
+                " where ",
+                on,
+                f" for update of {id.partition('.')[0]}",
+            ),
+            (
+                "merge into ",
+                target.text,
+                " using ",
+                source.text,
+                " on ",
+                on,
+                f" when matched and {id} % 3 = 0 then update{change}",
+            ),
+        ]
+        return Fragment(*self.random.choice(forms))
 
     def table(self) -> Relation:
         self.room -= 1
@@ -134,11 +162,30 @@ class QueryBuilder:
         text = query.text
         if self.room > 0 and self.chance(0.2):
             text = self.set_operation(query)
-        elif self.chance(0.1):
-            text = Fragment("with w as materialized (", text, ") table w")
+        elif self.chance(0.15):
+            text = Fragment(
+                "with w as materialized (", text, ") ", self.cte_reader(query)
+            )
         return Relation(
             Fragment("(", text, f") {alias}"), aliased(alias, query.columns)
         )
+
+    def cte_reader(self, cte: Relation) -> Fragment:
+        """A query of w with the same columns."""
+        first, second = (aliased(alias, cte.columns) for alias in ("w1", "w2"))
+        equal_odds = 1 if self.is_large else 0.8
+        on = self.expressions.link(first, second, equal_odds=equal_odds)
+        forms: list[tuple[Part, ...]] = [
+            ("table w",),
+            ("select w1.* from w w1 where exists (select from w w2 where ", on, ")"),
+            (
+                "select w1.* from w w1 where 1 < (select count(*) from w w2 where ",
+                on,
+                ")",
+            ),
+            ("select w2.* from w w1 join w w2 on ", on),
+        ]
+        return Fragment(*self.random.choice(forms[: 2 if self.is_large else None]))
 
     def set_operation(self, first: Relation) -> Fragment:
         source = self.table()
@@ -161,12 +208,12 @@ class QueryBuilder:
         left = self.from_item(left_size)
         self.room += 1
         join = self.random.choice(JOINS)
-        if self.chance(0.3 if self.large_odds else 0.1) and not self.is_large:
+        if self.chance(0.3 if self.large_odds else 0.15) and not self.is_large:
             right = self.derived_table(left.columns)
             join = self.random.choice(["join lateral", "left join lateral"])
         else:
             right = self.from_item(size - left_size)
-        equal_odds = 1 if join == "full join" or self.is_large else 0.95
+        equal_odds = 1 if join == "full join" or self.is_large else 0.8
         on = self.expressions.link(left.columns, right.columns, equal_odds=equal_odds)
         parts = ("(", left.text, f" {join} ", right.text, " on ", on, ")")
         return Relation(
@@ -212,7 +259,7 @@ class QueryBuilder:
             elif self.chance(0.12):
                 distinct = "distinct "
                 outputs = [(type, type.canonical(value)) for type, value in outputs]
-        self.is_ordered = not exact_errors and self.chance(0.15)
+        self.is_ordered = not exact_errors and self.chance(0.5 if outer else 0.15)
         order = Fragment()
         if self.is_ordered:
             order = self.ordering(outputs, by_position=bool(distinct))
@@ -279,6 +326,20 @@ class QueryBuilder:
         offset = " offset 2" if self.chance(0.2) else ""
         return Fragment(" order by ", listed(keys), optional(limit, offset))
 
+    def scalar_subquery(self, scope: Scope) -> Output | None:
+        if self.room <= 0 or (self.is_large and self.chance(0.7)):
+            return None
+        source = self.source(scope, self.random.choice([1, 1, 2]))
+        if self.chance(0.6):
+            type, call = self.expressions.aggregate(source.columns)
+            return type, typed(type, "(select ", call, source.text, " having true)")
+        column = self.random.choice(source.columns)
+        type, value = column.type, column.type.canonical(Fragment(column.name))
+        order = f" order by {column.name}{self.random.choice(DIRECTIONS)} limit 1"
+        if self.risk is Risk.ANYWHERE and self.chance(0.5):
+            order = ""
+        return type, typed(type, "(select ", value, source.text, order, ")")
+
     def sublink(self, scope: Scope) -> Fragment | None:
         if self.room <= 0:
             return None
@@ -289,7 +350,7 @@ class QueryBuilder:
         if odds < 0.3:
             source = self.source(scope, size)
             return typed(BOOL, f"({negation}exists (select", source.text, "))")
-        correlated = self.chance(0.05 if self.is_large else 0.4)
+        correlated = self.chance(0.05 if self.is_large else 0.7 if odds < 0.4 else 0.4)
         source = self.source(scope if correlated else [], size)
         if odds < 0.4:
             type, call = expressions.aggregate(source.columns)

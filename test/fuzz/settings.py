@@ -60,6 +60,9 @@ class SettingsChooser:
         sometimes(0.7, "work_mem", "64kB", "64kB", "64kB", "256kB")
         sometimes(0.7, "hash_mem_multiplier", 1)
         sometimes(0.7, "plan_cache_mode", "force_generic_plan")
+        sometimes(
+            0.3, "timezone", "America/Sao_Paulo", "Pacific/Apia", "Asia/Kathmandu"
+        )
         sometimes(0.2, "join_collapse_limit", 1)
         sometimes(0.2, "enable_partitionwise_join", "on")
         sometimes(0.2, "enable_partitionwise_aggregate", "on")

@@ -60,8 +60,9 @@ class QueryBuilder:
             self.early_merge: 5,
             self.empty_side: 5,
             self.sublink: 14,
-            self.scalar_subquery: 6,
-            self.lateral: 3,
+            self.scalar_subquery: 8,
+            self.lateral: 4,
+            self.change: 4,
             self.first_groups: 6,
             self.cte: 5,
             self.set_operation: 2,
@@ -144,10 +145,31 @@ class QueryBuilder:
         body, inner = self.driver(), self.large()
         rest = f"from {inner.text} where {self.link(body.sources[0], inner)}"
         first = f"select {inner.alias}.id {rest} order by 1 desc limit 3"
+        if self.chance(0.3):
+            first = f"select max({self.key(inner)}) {rest}"
+        elif self.chance(0.3):
+            column, key = self.ordered(inner), self.key(body.sources[0])
+            earlier = f"from {inner.text} where {column} <= {key}"
+            first = f"select {column} {earlier} order by 1 desc limit 1"
         source = self.derived(f"lateral ({first})")
         body.sources.append(source)
         body.joined += f" left join {source.text} on true"
         return self.select(body)
+
+    def change(self) -> str:
+        """Stays short and leaves the tables as they are, since nearly no row passes."""
+        body, target = self.driver(), self.large()
+        link, alias = self.link(body.sources[0], target), target.alias
+        where = " and ".join(
+            [*body.conditions, link, f"{alias}.id + {self.key(body.sources[0])} < 0"]
+        )
+        return self.random.choice(
+            (
+                f"update {target.text} set seq = 0 from {body.joined} where {where} returning 1",
+                f"delete from {target.text} using {body.joined} where {where} returning 1",
+                f"select 1 from {target.text}, {body.joined} where {where} for update of {alias}",
+            )
+        )
 
     def first_groups(self) -> str:
         source = self.large()
@@ -297,6 +319,10 @@ class QueryBuilder:
         if self.chance(0.05):
             return f"{inner.alias}.id > {inner.table.rows} - {key} % 20"
         lookup = self.index(inner.table).lookup.format(t=inner.alias, v=key)
+        if self.chance(0.06):
+            return f"({lookup} or {inner.alias}.id = {self.key(outer)})"
+        if self.chance(0.02):
+            return f"{inner.alias}.id is not distinct from {key}"
         if outer.table and self.chance(0.1):
             lookup += f" and {inner.alias}.seq >= {outer.alias}.seq"
         return lookup

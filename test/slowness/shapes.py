@@ -8,7 +8,14 @@ from test.slowness.work import is_ours
 
 REQUIRED = {
     "AccelAggregate",
+    "AccelApply, Join Type: Left Lateral",
+    "AccelApply, Join Type: Subquery",
+    "AccelApply, Method Taken: Calls",
+    "AccelApply, Method Taken: Unnested Plan",
+    "AccelCteScan",
     "AccelHashJoin",
+    "AccelHashJoin with Hashed Arms",
+    "AccelHashJoin with Range Cond",
     "AccelHashJoin, Method Taken: Hash Join",
     "AccelHashJoin, Method Taken: Nested Loop",
     "AccelScan",
@@ -23,9 +30,13 @@ REQUIRED = {
     "Merge Join",
     "Nested Loop",
     "SubPlan",
-    "our node under a Limit",
+    "our node under Limit",
+    "our node under ModifyTable",
+    "our node under LockRows",
     "our node never run",
 }
+
+WATCHED_PARENTS = ("Limit", "LockRows", "ModifyTable")
 
 # A label whose value is in capitalized words names a choice that the node made.
 CHOICE = re.compile(r"[A-Z][A-Za-z -]*")
@@ -42,8 +53,8 @@ def shapes_of(plan: PlanNode) -> Iterator[str]:
         yield provider(node) or node["Node Type"]
         if node.get("Parent Relationship") == "SubPlan":
             yield "SubPlan"
-        if node["Node Type"] == "Limit" and any(map(is_ours, walk(node))):
-            yield "our node under a Limit"
+        if node["Node Type"] in WATCHED_PARENTS and any(map(is_ours, walk(node))):
+            yield f"our node under {node['Node Type']}"
         if is_ours(node):
             yield from _variants(node)
 
@@ -56,6 +67,8 @@ def _variants(node: PlanNode) -> Iterator[str]:
             and CHOICE.fullmatch(value)
         ):
             yield f"{provider(node)}, {label}: {value}"
+    for search in node.keys() & {"Hashed Arms", "Range Cond"}:
+        yield f"{provider(node)} with {search}"
     if node.get("Actual Loops") == 0:
         yield "our node never run"
     if node.get("Actual Loops", 0) > 1:

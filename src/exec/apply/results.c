@@ -15,6 +15,9 @@
 #include "exec/apply/results.h"
 #include "vector/memory.h"
 
+/* In rows.  They come in any order, so each would else wait for its entry. */
+#define PREFETCH_DISTANCE 12
+
 StaticAssertDecl(MAX_APPLY_ROWS <= PG_UINT8_MAX, "an entry counts its rows in a byte");
 
 void
@@ -100,6 +103,14 @@ results_clear(Results *results)
 	results->count = 0;
 }
 
+/* Until a column has a NULL, its flags are not kept up. */
+static void
+start_nulls(const Results *results, ResultCells *column)
+{
+	array_clear(column->nulls, (Size) results->capacity * results->max_rows);
+	column->any_null = true;
+}
+
 static inline void
 set_place(Results *results, Size place, int number, Vector vector, int row)
 {
@@ -107,8 +118,10 @@ set_place(Results *results, Size place, int number, Vector vector, int row)
 	ValueType type = results->type.types[number];
 	Cell cell = vector_is_null(vector, row) ? NULL_CELL : vector.cells[row];
 
-	column->nulls[place] = vector_is_null(vector, row);
-	column->any_null |= column->nulls[place];
+	if (vector_is_null(vector, row) && !column->any_null)
+		start_nulls(results, column);
+	if (column->any_null)
+		column->nulls[place] = vector_is_null(vector, row);
 	if (cell_is_reference(type, cell))
 	{
 		Size size = value_size(type, cell);
@@ -139,13 +152,13 @@ goes_before(Results *results, const Vector *columns, int row, Size place)
 		const ResultCells *kept = &results->columns[i];
 		ValueType type = results->type.types[i];
 		bool is_null = vector_is_null(columns[i], row);
+		bool kept_is_null = kept->any_null && kept->nulls[place];
 		DatumSpace spaces[2];
 		int order = ApplySortComparator(
 			is_null ? 0 : datum_from_cell(type, columns[i].cells[row], &spaces[0]),
 			is_null,
-			kept->nulls[place] ? 0
-							   : datum_from_cell(type, kept->cells[place], &spaces[1]),
-			kept->nulls[place], &results->order[i - results->nvalues]);
+			kept_is_null ? 0 : datum_from_cell(type, kept->cells[place], &spaces[1]),
+			kept_is_null, &results->order[i - results->nvalues]);
 
 		if (order != 0)
 			return order < 0;
@@ -182,9 +195,24 @@ results_offer(Results *results, RowId number, const Vector *columns, int row)
 		for (Size to = last; to > place; to--)
 		{
 			column->cells[to] = column->cells[to - 1];
-			column->nulls[to] = column->nulls[to - 1];
+			column->nulls[to] = column->any_null && column->nulls[to - 1];
 		}
 		set_place(results, place, i, columns[i], row);
+	}
+}
+
+void
+results_offer_batch(Results *results, const Cell *entries, const Vector *columns,
+					int count)
+{
+	for (int row = 0; row < count; row++)
+	{
+		Cell ahead = entries[Min(row + PREFETCH_DISTANCE, count - 1)];
+
+		__builtin_prefetch(&results->entries[ahead]);
+		for (int i = 0; i < results->type.ncolumns; i++)
+			__builtin_prefetch(&results->columns[i].cells[ahead * results->max_rows]);
+		results_offer(results, (RowId) entries[row], columns, row);
 	}
 }
 

@@ -70,6 +70,10 @@ extern void results_set(Results *results, RowId entry, int column, Vector vector
 extern void results_offer(Results *results, RowId entry, const Vector *columns,
 						  int row);
 
+/* The same for several rows. */
+extern void results_offer_batch(Results *results, const Cell *entries,
+								const Vector *columns, int count);
+
 /* All rows have been offered. */
 extern void results_settle(Results *results);
 

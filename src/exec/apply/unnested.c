@@ -98,9 +98,9 @@ read_rows(ApplyNode *apply)
 
 		if (unnested->sorted != NULL)
 			sort_rows(unnested, batch->nrows);
-		for (int row = 0; unnested->sorted == NULL && row < batch->nrows; row++)
-			results_offer(&apply->results, (RowId) columns[0].cells[row], columns + 1,
-						  row);
+		else
+			results_offer_batch(&apply->results, columns[0].cells, columns + 1,
+								batch->nrows);
 
 		allowance -= batch->nrows;
 		if (!results_fit(apply) || (allowance < 0 && apply->spec->call_stops_early &&

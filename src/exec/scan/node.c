@@ -66,11 +66,11 @@ fetch_with_system_columns(Batch *batch, int column, Rows rows, VectorBuffer *out
 		return batch_fetch(scan->table_rows, column, rows, out);
 	if (column == scan->ncolumns)
 	{
-		const RowAddress *addresses = scan->source->methods->locate(scan->source);
+		const ItemPointerData *addresses = scan->source->methods->locate(scan->source);
 
 		for (int i = 0; i < rows.count; i++)
-			out->cells[i] =
-				cell_from_pointer((const char *) &addresses[row_at(rows, i)]);
+			out->cells[i] = cell_from_short_value(&addresses[row_at(rows, i)],
+												  sizeof(ItemPointerData));
 	}
 	else
 	{
@@ -275,7 +275,7 @@ publish_current_row(AccelNode *node)
 	if (node->runs_stock_way && scan->method == SCAN_BY_INDEX)
 		tid = ((ScanState *) node_child(node, 0))->ss_ScanTupleSlot->tts_tid;
 	else if (row != NO_ROW && scan->is_reading)
-		tid = scan->source->methods->locate(scan->source)[row].tid;
+		tid = scan->source->methods->locate(scan->source)[row];
 	else
 		return;
 	ExecStoreAllNullTuple(slot);

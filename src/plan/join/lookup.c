@@ -63,7 +63,7 @@ typedef struct Lookup
 	double nfetched; /* the rows that one lookup is expected to fetch */
 	List *ranges;	 /* those of the searched that are inequalities between the sides */
 	int most_ranges; /* that one index applies */
-	int most_arms;	 /* the most indexes that one scan searches for an OR */
+	int most_arms;	 /* the most searches that one scan makes for an OR */
 	int most_keys;	 /* the most join conditions that one index applies */
 
 	/* What the lookups do that a scan with a join filter would not. */
@@ -106,6 +106,9 @@ describe_search(Lookup *lookup, const IndexPath *path)
 			lookup->has_risky_search |= expr_can_raise((Node *) info);
 		else if (OidIsValid(info->hashjoinoperator))
 			nkeys++;
+		else if (restriction_is_or_clause(info))
+			lookup->most_arms =
+				Max(lookup->most_arms, list_length(((BoolExpr *) info->clause)->args));
 		else
 		{
 			lookup->ranges = lappend(lookup->ranges, info);

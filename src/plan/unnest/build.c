@@ -281,7 +281,8 @@ wants_nearest(const HashJoinSpec *spec, WantedRows wanted)
 												wanted.nearest_by, wanted.nearest_by,
 												InvalidOid, wanted.nearest_collation),
 					   &of_sort) &&
-		   of_bound.left_is_less == of_sort.left_is_less;
+		   of_bound.left_is_less == of_sort.left_is_less &&
+		   of_bound.local_types[1] != TIMESTAMPOID;
 }
 
 /* Else the join would make far more pairs than stock's calls come to. */

@@ -205,7 +205,7 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
  */
 void
 heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples, int count,
-				   RowAddress *addresses)
+				   ItemPointerData *addresses)
 {
 	int found = 0;
 
@@ -222,7 +222,7 @@ heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples, int count,
 
 			if (ItemIdIsNormal(item) &&
 				(HeapTupleHeader) PageGetItem(page, item) == tuples[found])
-				ItemPointerSet(&addresses[found++].tid, block, line);
+				ItemPointerSet(&addresses[found++], block, line);
 		}
 		LockBuffer(reader->pages[i], BUFFER_LOCK_UNLOCK);
 	}

@@ -7,7 +7,6 @@
 
 #include "storage/heap/page_source.h"
 #include "storage/heap/pins.h"
-#include "storage/source.h"
 
 /* More pages than this would not stay in cache while the batch is in use. */
 #define HEAP_READER_MAX_PAGES 8
@@ -35,7 +34,7 @@ extern int heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tup
 
 /* Where the tuples lie that were read last. */
 extern void heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples,
-							   int count, RowAddress *addresses);
+							   int count, ItemPointerData *addresses);
 
 extern void heap_reader_rewind(HeapReader *reader);
 extern void heap_reader_end(HeapReader *reader);

@@ -29,7 +29,7 @@ typedef struct HeapSource
 	Deformer *deformer;
 	HeapTupleHeader *tuples; /* of the pinned pages */
 	int ntuples;
-	RowAddress *addresses; /* of those, once someone has asked */
+	ItemPointerData *addresses; /* of those, once someone has asked */
 	bool are_located;
 	int first; /* of the current batch */
 	int next;
@@ -110,7 +110,7 @@ choose_pages(Source *source, const Bitmapset *pages, PageSkipping skipping)
 		page_source_choose(page_source, pages);
 }
 
-static const RowAddress *
+static const ItemPointerData *
 locate_rows(Source *source)
 {
 	HeapSource *heap = (HeapSource *) source;
@@ -118,8 +118,8 @@ locate_rows(Source *source)
 	Assert(heap->memory != NULL && heap->first < heap->next);
 	if (heap->addresses == NULL)
 		heap->addresses = MemoryContextAllocZero(
-			heap->memory,
-			sizeof(RowAddress) * (heap->request.batch_size + MaxHeapTuplesPerPage));
+			heap->memory, sizeof(ItemPointerData) *
+							  (heap->request.batch_size + MaxHeapTuplesPerPage));
 	if (!heap->are_located)
 		heap_reader_locate(&heap->reader, heap->tuples, heap->ntuples, heap->addresses);
 	heap->are_located = true;
