@@ -123,6 +123,7 @@ typedef struct JoinSearch
 	 * If not 0, only so many pairs of a probe row, nearest its one bound, are needed.
 	 */
 	int nearest;
+	bool is_eager; /* the index is built however few the pairs are */
 } JoinSearch;
 
 typedef struct HashJoinSpec

@@ -1,6 +1,7 @@
 """Runs a statement with and without join_accel, and says whether both agree."""
 
 import json
+import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -99,7 +100,9 @@ def run(connection: Connection, script: str, timeout: str) -> Outcome:
 
 def nodes_of(explained: Outcome) -> list[PlanNode]:
     ((text,),) = explained.rows
-    return list(oracle.walk(json.loads(text or "")[0]["Plan"]))
+    # PostgreSQL puts a MERGE's counts into the list of its partitions, which is no JSON.
+    document = re.sub(r',\s*"Tuples \w+": \d+', "", text or "")
+    return list(oracle.walk(json.loads(document)[0]["Plan"]))
 
 
 def is_rescanned(parent: PlanNode, child: PlanNode) -> bool:

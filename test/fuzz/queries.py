@@ -6,6 +6,7 @@ canonical one, but still groups and sorts the raw ones.
 """
 
 import itertools
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from random import Random
@@ -55,7 +56,11 @@ class Statement:
                 f" {explain}execute q ({', '.join(self.arguments)})"
             )
         if self.writes:
-            return f"begin; {explain}{self.query}"
+            # Before PostgreSQL 17 a MERGE returns nothing, so its table is read.
+            merge = None if explain else re.match(r"merge into (\w+)", str(self.query))
+            return f"begin; {explain}{self.query}" + (
+                f"; table {merge[1]}" if merge else ""
+            )
         if self.through_cursor and not explain:
             return (
                 f"declare c scroll cursor for {self.query};"
@@ -329,7 +334,10 @@ class QueryBuilder:
     def scalar_subquery(self, scope: Scope) -> Output | None:
         if self.room <= 0 or (self.is_large and self.chance(0.7)):
             return None
-        source = self.source(scope, self.random.choice([1, 1, 2]))
+        # One with a subquery of its own is not unnested.
+        size = self.random.choice([1, 1, 2])
+        self.room = min(self.room, size) if self.chance(0.7) else self.room
+        source = self.source(scope, size)
         if self.chance(0.6):
             type, call = self.expressions.aggregate(source.columns)
             return type, typed(type, "(select ", call, source.text, " having true)")

@@ -304,7 +304,8 @@ has_index(HashJoinNode *join)
 	{
 		search->npairs += Max(0, count_pairs(&join->probe) -
 									 (int64) PAIRS_PER_SEARCH * join->probe.nruns);
-		search->is_decided = search->npairs >= (int64) (PAIRS_PER_INDEXED_ROW * nrows);
+		search->is_decided = join->spec->search.is_eager ||
+							 search->npairs >= (int64) (PAIRS_PER_INDEXED_ROW * nrows);
 
 		/* A shared table may be too large for each worker to index it. */
 		if (search->is_decided && nrows * join->probe.max_runs < NO_ROW &&

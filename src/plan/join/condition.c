@@ -25,6 +25,7 @@
 #include "expr/functions.h"
 #include "expr/make_expr.h"
 #include "expr/ordering.h"
+#include "plan/force.h"
 #include "plan/join/condition.h"
 #include "settings.h"
 
@@ -437,6 +438,7 @@ choose_search(JoinSearch *search, List *filter, JoinSides sides, SearchRules rul
 		(rules.matched_once != NEITHER_SIDE &&
 		 order_of_pairs_matters(filter, sides, rules.matched_once)))
 		return;
+	search->is_eager = pays_off(false);
 	foreach(cell, accel_settings.enable_or_join ? filter : NIL)
 	{
 		if (choose_arms(search, lfirst(cell), sides, rules))

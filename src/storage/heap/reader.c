@@ -222,7 +222,10 @@ heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples, int count,
 
 			if (ItemIdIsNormal(item) &&
 				(HeapTupleHeader) PageGetItem(page, item) == tuples[found])
-				ItemPointerSet(&addresses[found++], block, line);
+			{
+				ItemPointerSet(&addresses[found], block, line);
+				found++;
+			}
 		}
 		LockBuffer(reader->pages[i], BUFFER_LOCK_UNLOCK);
 	}
