@@ -14,8 +14,10 @@ DUCKDB_FILE = "tables.duckdb"
 
 TABLES = """
     select relname, array_agg(attname::text order by attnum),
-        array_agg(format_type(atttypid, atttypmod) order by attnum)
+        array_agg(case when typtype = 'e' then 'text' when typname = 'jsonb' then 'json'
+            else format_type(atttypid, atttypmod) end order by attnum)
     from pg_class c join pg_attribute on attrelid = c.oid
+        join pg_type t on t.oid = atttypid
     where relnamespace = current_schema()::regnamespace and relkind in ('r', 'p')
         and attnum > 0 and not attisdropped
     group by relname

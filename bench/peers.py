@@ -21,7 +21,7 @@ from bench.compare import Rows, equivalent
 from bench.measure import QueryFailed, QueryTimeout
 from bench.peer_storage import DUCKDB_FILE, copy_tables
 from bench.postgres import OFF, Database
-from support.sqlfile import Query
+from support.sqlfile import Query, writes
 
 DUCKDB = "DuckDB"
 DATAFUSION = "DataFusion"
@@ -30,11 +30,21 @@ DATAFUSION = "DataFusion"
 def _open_duckdb(directory: Path, cores: int) -> Callable[[str], Rows]:
     connection = duckdb.connect(
         directory / DUCKDB_FILE,
-        read_only=True,
         config={"threads": cores, "autoinstall_known_extensions": False},
     )
     connection.execute("set enable_progress_bar = false")
-    return lambda query: connection.execute(query).fetchall()
+    connection.execute("set timezone = 'UTC'")
+
+    def execute(query: str) -> Rows:
+        if not writes(query):
+            return connection.execute(query).fetchall()
+        connection.begin()
+        try:
+            return connection.execute(query).fetchall()
+        finally:
+            connection.rollback()
+
+    return execute
 
 
 def _open_datafusion(directory: Path, cores: int) -> Callable[[str], Rows]:

@@ -36,7 +36,6 @@ from support.cluster import Settings
 from support.sqlfile import Query, SqlFile, read_sql, writes
 
 NEVER_SLOWER = re.compile(r"never_slower/.*|app/short")
-POSTGRES_ONLY = re.compile(r"\bcreate (function|view|type)\b", re.IGNORECASE)
 
 PARTITION_VARIANTS: Mapping[str, Settings] = {
     "colocation off": {**ON, "join_accel.enable_colocation": "off"},
@@ -55,8 +54,7 @@ class WorkloadRun:
         about_speed_ups = not workload.schema and not NEVER_SLOWER.fullmatch(name)
         partitioned = about_speed_ups and has_partitions(database)
         variants = {**OFF_AND_ON, **(PARTITION_VARIANTS if partitioned else {})}
-        with_peers = not self.arguments.no_peers and is_portable(workload)
-        names = [DUCKDB] if with_peers else []
+        names = [] if self.arguments.no_peers else [DUCKDB]
         cores = options.cores_of(self.arguments)
         partition_rows = []
         with peers_with_copy(names, database, workload.queries, cores) as peers:
@@ -72,7 +70,10 @@ class WorkloadRun:
                 with database.sessions(
                     settings, variants, query.session_setup
                 ) as sessions:
-                    timings = self.method.measure(query.text, {**sessions, **peers})
+                    # A role or a prepared statement means nothing to a peer.
+                    engines = {**sessions, **({} if query.session_setup else peers)}
+                    timings = {name: Timing() for name in peers}
+                    timings |= self.method.measure(query.text, engines)
                     self.findings.record(query.name, timings)
                     table.row(*self._row(query, timings, sessions, peers))
                     if partitioned:
@@ -138,15 +139,6 @@ class WorkloadRun:
         return row
 
 
-def is_portable(workload: SqlFile) -> bool:
-    """Whether a peer can run it, given a read-only copy of the tables."""
-    return not (
-        workload.schema
-        or any(map(POSTGRES_ONLY.search, workload.setup))
-        or any(query.session_setup or writes(query.text) for query in workload.queries)
-    )
-
-
 def has_partitions(database: Database) -> bool:
     with database.connect(OFF) as connection:
         return bool(
@@ -177,8 +169,8 @@ def chosen_workloads(arguments: Namespace) -> dict[str, SqlFile]:
     chosen = {}
     for name, workload in files.items():
         if not wanted.pattern:
-            usual = "/" not in name and not arguments.matrix
-            queries = workload.queries if usual or NEVER_SLOWER.fullmatch(name) else []
+            usual = not arguments.matrix or NEVER_SLOWER.fullmatch(name)
+            queries = workload.queries if usual else []
         elif any(map(wanted.fullmatch, names_of(name))):
             queries = workload.queries
         else:

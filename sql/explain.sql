@@ -20,6 +20,6 @@ FROM orders o FULL JOIN customers c ON o.customer = c.id;
 EXECUTE revenue;
 
 SET join_accel.log_declined = on;
-SELECT count(*) FROM orders o LEFT JOIN customers c ON o.customer < c.id;
+SELECT count(*) FROM orders o LEFT JOIN customers c ON o.customer < c.id + 0 * random();
 
 DROP TABLE customers, orders;

@@ -3,7 +3,16 @@
 from argparse import ArgumentParser
 
 from bench import options
-from bench.limits import cancel, memory, not_in, parallel, pgbench, planning, work_mem
+from bench.limits import (
+    cancel,
+    memory,
+    not_in,
+    parallel,
+    pgbench,
+    planning,
+    shapes,
+    work_mem,
+)
 from bench.postgres import benchmark_cluster, empty_database
 from bench.report import Findings, say
 
@@ -13,6 +22,7 @@ COMMANDS = {
     "parallel": parallel,
     "cancel": cancel,
     "not-in": not_in,
+    "shapes": shapes,
     "pgbench": pgbench,
     "planning": planning,
 }

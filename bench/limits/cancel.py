@@ -31,6 +31,24 @@ PHASES = [
     ),
     Query("spilling", SELF_JOIN, settings={"work_mem": "1MB"}),
     Query(
+        "a null-safe key",
+        "select count(*) from hot a join hot b on a.k is not distinct from b.k and a.v + b.v < 0",
+    ),
+    Query(
+        "the arms of an OR",
+        "select count(*) from large a join large b on a.k = b.k or a.k = b.v",
+    ),
+    Query(
+        "a range",
+        "select count(*) from large a join large b on a.k between b.k - 9 and b.k",
+    ),
+    Query("all pairs", "select count(*) from hot a join hot b on a.v + b.v < 0"),
+    Query(
+        "an unnested subquery",
+        "select sum((select count(*) from large b where b.k = a.k)) from large a",
+        settings={"work_mem": "16MB"},
+    ),
+    Query(
         "waiting for workers",
         SELF_JOIN,
         settings={

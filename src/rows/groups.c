@@ -34,6 +34,9 @@
 /* Sparser keys would miss the cache as often as the hash index does. */
 #define MAX_PLACES_PER_GROUP 8
 
+/* Their memory may stay with the process after they have given way. */
+#define PLACES_IN_LIMIT 16
+
 #define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
 
 static void
@@ -319,7 +322,8 @@ make_places_for(Groups *groups, const Cell *keys, int count)
 		return false;
 	drop_places(groups);
 	nplaces = greatest + greatest / 2 + 1;
-	if (groups_size(groups) + sizeof(RowId) * nplaces > groups->limit)
+	if (sizeof(RowId) * nplaces > groups->limit / PLACES_IN_LIMIT ||
+		groups_size(groups) + sizeof(RowId) * nplaces > groups->limit)
 		return false;
 	groups->places = array_resize(groups->memory, NULL, sizeof(RowId) * nplaces);
 	array_clear(groups->places, sizeof(RowId) * nplaces);

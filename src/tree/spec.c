@@ -89,6 +89,7 @@ static const SpecField hash_join_fields[] = {
 	EXPRESSIONS(HashJoinSpec, search.bounds),
 	LIST(HashJoinSpec, search.certain),
 	NUMBER(HashJoinSpec, search.nearest),
+	NUMBER(HashJoinSpec, search.is_optional),
 	NUMBER(HashJoinSpec, search.is_eager),
 	NUMBER(HashJoinSpec, returns_pairs),
 	NUMBER(HashJoinSpec, returns_match),

@@ -123,7 +123,8 @@ typedef struct JoinSearch
 	 * If not 0, only so many pairs of a probe row, nearest its one bound, are needed.
 	 */
 	int nearest;
-	bool is_eager; /* the index is built however few the pairs are */
+	bool is_optional; /* stock would make all pairs of equal keys too */
+	bool is_eager;	  /* the index is built however few the pairs are */
 } JoinSearch;
 
 typedef struct HashJoinSpec

@@ -122,10 +122,18 @@ FROM = "from facts f join dims d on f.dim = d.id"
         (JOIN, "enable_hashjoin", "enable_hashjoin is off"),
         (JOIN, "join_accel.enable_aggregate", "join_accel.enable_aggregate is off"),
         (JOIN, "enable_hashagg", "enable_hashagg is off"),
-        ("delete from facts f using dims d where f.dim = d.id", None, "UPDATE, DELETE"),
-        (f"select {FROM} for update", None, "locks rows"),
+        (
+            "delete from facts f using dims d where f.dim = d.id",
+            "join_accel.enable_writes",
+            "changes or locks rows",
+        ),
+        (f"select {FROM} for update", "join_accel.enable_writes", "locks rows"),
         (f"select {FROM} and f.amount > d.region * random()", None, "volatile"),
-        ("select from facts f join dims d on f.dim < d.id", None, "no equality"),
+        (
+            "select from facts f join dims d on f.dim + d.id = 7",
+            "join_accel.enable_nested_loop",
+            "must test every pair",
+        ),
         (
             "select from dims d, generate_series(1, d.id) g where g = region",
             None,
@@ -199,5 +207,13 @@ def test_estimates_are_stocks(connection):
 def test_forced_join_is_not_run_again_for_each_outer_row(connection):
     query = """select count(*) from generate_series(1, 5) g left join
         (dims a full join dims b on a.id = b.id + 1) on (g < a.id) is not false"""
-    (node,) = assert_same(connection, query, "AccelHashJoin")
+    (node,) = assert_same(
+        connection, query, "AccelHashJoin", {"join_accel.enable_nested_loop": "off"}
+    )
     assert node["Actual Loops"] == 1
+
+
+def test_volatile_argument_of_an_aggregate_leaves_the_join_to_us(connection):
+    connection.execute("create temp sequence calls")
+    query = f"select count(nextval('calls')), max(currval('calls')) - min(currval('calls')) {FROM}"
+    assert_same(connection, query, "AccelHashJoin", {"join_accel.force": "off"})

@@ -52,6 +52,7 @@ RowStore *
 collect_build_rows(HashJoinNode *join, Size (*size_of)(const RowStore *),
 				   bool *complete)
 {
+	Size reserved = join->spec->search.is_optional ? 0 : join->search_row_size;
 	JoinSide *side = build_side(join);
 	VectorBuffer *buffer = buffer_borrow(join->node.pool);
 	double share_that_fits =
@@ -65,8 +66,7 @@ collect_build_rows(HashJoinNode *join, Size (*size_of)(const RowStore *),
 		Rows rows = fetch_useful_rows(join, side, batch, buffer->ids);
 
 		store_append(store, side->columns.vectors, rows);
-		if (size_of(store) + store->nrows * join->search_row_size >
-				join->memory_limit ||
+		if (size_of(store) + store->nrows * reserved > join->memory_limit ||
 			store->nrows > HASH_INDEX_MAX_ROWS - MAX_BATCH_SIZE)
 			break;
 	}

@@ -45,7 +45,7 @@ should_swap(HashJoinNode *join)
 	double build_size = size_as_table(&join->rounds.current->sides[BUILD_SIDE]);
 
 	/* The planner chose the search for these sides. */
-	if (join->search != NULL)
+	if (join->search != NULL && !join->spec->search.is_optional)
 		return false;
 
 	/* Only a probe row's pairs can be stopped at the first match. */

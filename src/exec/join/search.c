@@ -293,6 +293,15 @@ count_pairs(const Probe *probe)
 	return npairs;
 }
 
+/* A shared table may be too large for each worker to index it. */
+static Size
+room_for_index(HashJoinNode *join)
+{
+	if (join->spec->search.is_optional)
+		return spare_for_index(join, join->table->index.store);
+	return Max(join->memory_limit, MAX_BATCH_VALUES);
+}
+
 /* Whether there is an index, which this builds when the time has come. */
 static bool
 has_index(HashJoinNode *join)
@@ -307,9 +316,8 @@ has_index(HashJoinNode *join)
 		search->is_decided = join->spec->search.is_eager ||
 							 search->npairs >= (int64) (PAIRS_PER_INDEXED_ROW * nrows);
 
-		/* A shared table may be too large for each worker to index it. */
 		if (search->is_decided && nrows * join->probe.max_runs < NO_ROW &&
-			nrows * join->search_row_size <= Max(join->memory_limit, MAX_BATCH_VALUES))
+			nrows * join->search_row_size <= room_for_index(join))
 			build_index(join);
 	}
 	return search->range_index != NULL || search->arm_index != NULL;
@@ -437,7 +445,8 @@ find_runs(HashJoinNode *join)
 	bool keep_missing = join->spec->returns_pairs && keeps_unmatched_probe_rows(join);
 
 	Assert(probe->order == NULL && !probe->fans_out);
-	if (join->search == NULL || starts == NULL || !narrow_runs(join, keep_missing))
+	if (join->search == NULL || join->build != BUILD_SIDE || starts == NULL ||
+		!narrow_runs(join, keep_missing))
 		probe->nruns = runs_from_keys(probe->found, probe->batch->nrows, starts,
 									  keep_missing, probe->runs);
 	probe->fans_out = starts != NULL && count_pairs(probe) > probe->batch->nrows;

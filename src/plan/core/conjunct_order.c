@@ -71,41 +71,41 @@ ordered_clauses(PlannerInfo *root, List *clauses)
 	return result;
 }
 
-typedef struct ConjunctGroup
+typedef struct ConjunctSet
 {
 	Bitmapset *columns;
 	List *restrictions;
 	int position;
 	double cost_per_drop;
-} ConjunctGroup;
+} ConjunctSet;
 
 static List *
-add_to_group(List *groups, RelOptInfo *rel, RestrictInfo *info)
+add_to_set(List *sets, RelOptInfo *rel, RestrictInfo *info)
 {
-	ConjunctGroup *group;
+	ConjunctSet *set;
 	Bitmapset *columns = NULL;
 	ListCell *cell;
 
 	pull_varattnos((Node *) info->clause, rel->relid, &columns);
-	foreach(cell, groups)
+	foreach(cell, sets)
 	{
-		group = lfirst(cell);
-		if (bms_equal(group->columns, columns))
+		set = lfirst(cell);
+		if (bms_equal(set->columns, columns))
 		{
-			group->restrictions = lappend(group->restrictions, info);
-			return groups;
+			set->restrictions = lappend(set->restrictions, info);
+			return sets;
 		}
 	}
-	group = palloc(sizeof(ConjunctGroup));
-	*group = (ConjunctGroup){columns, list_make1(info), list_length(groups)};
-	return lappend(groups, group);
+	set = palloc(sizeof(ConjunctSet));
+	*set = (ConjunctSet){columns, list_make1(info), list_length(sets)};
+	return lappend(sets, set);
 }
 
 static int
 compare_groups(const ListCell *left, const ListCell *right)
 {
-	const ConjunctGroup *a = lfirst(left);
-	const ConjunctGroup *b = lfirst(right);
+	const ConjunctSet *a = lfirst(left);
+	const ConjunctSet *b = lfirst(right);
 
 	if (a->cost_per_drop != b->cost_per_drop)
 		return a->cost_per_drop < b->cost_per_drop ? -1 : 1;
@@ -115,7 +115,7 @@ compare_groups(const ListCell *left, const ListCell *right)
 List *
 order_scan_conjuncts(PlannerInfo *root, RelOptInfo *rel, List *restrictions)
 {
-	List *groups = NIL;
+	List *sets = NIL;
 	List *ordered = NIL;
 	ListCell *cell;
 
@@ -126,22 +126,22 @@ order_scan_conjuncts(PlannerInfo *root, RelOptInfo *rel, List *restrictions)
 		if (list_length(restrictions) > MAX_REORDERED || info->security_level > 0 ||
 			expr_can_raise((Node *) info->clause))
 			break;
-		groups = add_to_group(groups, rel, info);
+		sets = add_to_set(sets, rel, info);
 	}
 
-	foreach(cell, groups)
+	foreach(cell, sets)
 	{
-		ConjunctGroup *group = lfirst(cell);
+		ConjunctSet *set = lfirst(cell);
 		Selectivity kept =
-			clauselist_selectivity(root, group->restrictions, 0, JOIN_INNER, NULL);
+			clauselist_selectivity(root, set->restrictions, 0, JOIN_INNER, NULL);
 
-		group->cost_per_drop = cost_of_conjuncts(root, group->restrictions,
-												 bms_num_members(group->columns)) /
-							   Max(1 - kept, 1e-3);
+		set->cost_per_drop =
+			cost_of_conjuncts(root, set->restrictions, bms_num_members(set->columns)) /
+			Max(1 - kept, 1e-3);
 	}
-	list_sort(groups, compare_groups);
-	foreach(cell, groups)
-		ordered = list_concat(ordered, ((ConjunctGroup *) lfirst(cell))->restrictions);
+	list_sort(sets, compare_groups);
+	foreach(cell, sets)
+		ordered = list_concat(ordered, ((ConjunctSet *) lfirst(cell))->restrictions);
 
 	ordered = list_concat(ordered, list_copy_tail(restrictions, list_length(ordered)));
 	return extract_actual_clauses(ordered, false);

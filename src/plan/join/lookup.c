@@ -84,6 +84,14 @@ joining_conditions(PlannerInfo *root, const Path *inner)
 	return get_baserel_parampathinfo(root, &table, PATH_REQ_OUTER(inner))->ppi_clauses;
 }
 
+/* The planner does not note that for the arms of an OR. */
+static bool
+is_hashable_equality(Expr *clause)
+{
+	return is_opclause(clause) &&
+		   op_hashjoinable(((OpExpr *) clause)->opno, exprType(get_leftop(clause)));
+}
+
 static void
 describe_search(Lookup *lookup, const IndexPath *path)
 {
@@ -104,7 +112,7 @@ describe_search(Lookup *lookup, const IndexPath *path)
 
 		if (bms_is_subset(info->clause_relids, path->path.parent->relids))
 			lookup->has_risky_search |= expr_can_raise((Node *) info);
-		else if (OidIsValid(info->hashjoinoperator))
+		else if (is_hashable_equality(info->clause))
 			nkeys++;
 		else if (restriction_is_or_clause(info))
 			lookup->most_arms =

@@ -112,13 +112,34 @@ add_guard(Placement *placement, const Site *site, ApplySpec *spec)
 	return NULL;
 }
 
+/* For min or max, the planner may take the first row of an index in an initplan. */
+static Plan *
+plan_of_rows(PlannedStmt *statement, const SubPlan *sublink)
+{
+	Plan *plan = subplan_plan(statement, sublink->plan_id);
+	const SubPlan *first_row;
+	const Param *value;
+
+	if (sublink->subLinkType != EXPR_SUBLINK || !IsA(plan, Result) ||
+		list_length(plan->initPlan) != 1 || outerPlan(plan) != NULL ||
+		plan->qual != NIL || ((Result *) plan)->resconstantqual != NULL)
+		return plan;
+	first_row = linitial(plan->initPlan);
+	value = linitial(output_of(plan));
+	return first_row->subLinkType == EXPR_SUBLINK && IsA(value, Param) &&
+				   value->paramkind == PARAM_EXEC &&
+				   value->paramid == linitial_int(first_row->setParam)
+			   ? subplan_plan(statement, first_row->plan_id)
+			   : plan;
+}
+
 bool
 prepare_apply(Placement *placement, const Site *site, Surroundings around,
 			  Splice *splice)
 {
 	PlannedStmt *statement = placement->statement;
 	SubPlan *subplan = site->subplan;
-	CorrelatedCall call = {statement,	  subplan_plan(statement, subplan->plan_id),
+	CorrelatedCall call = {statement,	  plan_of_rows(statement, subplan),
 						   subplan,		  subplan->parParam,
 						   subplan->args, site->outer_rows};
 	ApplySpec *spec = make_spec(NODE_APPLY);

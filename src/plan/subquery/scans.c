@@ -234,12 +234,13 @@ scan_subqueries_in_batches(PlannedStmt *statement)
 	{
 		Plan **place = (Plan **) &lfirst(list_nth_cell(statement->subplans, i));
 		const CteUse *use = &search.uses[i];
-		Reader reader = {.is_repeated = use->places == NIL};
+		Reader reader = {0};
 
 		/* A subplan comes before those that read it, which we have therefore seen. */
 		if (*place == NULL)
 			continue;
-		reader.is_repeated |= !bms_is_empty((*place)->extParam);
+		reader.is_repeated = !bms_is_empty((*place)->extParam) ||
+							 bms_is_member(i + 1, statement->rewindPlanIDs);
 		if (!bms_is_member(i + 1, effectful) && can_replace_scans(use, *place))
 		{
 			replace_cte_scans(use, *place);

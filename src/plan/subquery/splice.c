@@ -242,7 +242,7 @@ splice_below(Plan *aggregate, Splice *splice)
 		lappend(outputs, var_like(INDEX_VAR, ninputs + count_subquery_columns(splice),
 								  (Node *) splice->subplan));
 	*place = make_join(*place, splice, &rewrite, tlist_of(outputs), NIL);
-	(*place)->allParam = bms_copy(aggregate->allParam);
+	(*place)->extParam = (*place)->allParam = bms_copy(aggregate->allParam);
 	(*place)->startup_cost += splice->subplan->startup_cost;
 	(*place)->total_cost += cost_of_calls(splice);
 

@@ -134,6 +134,7 @@ typedef struct WantedRows
 {
 	List *outputs;
 	bool only_existence; /* one row for an entry is as good as many */
+	bool in_table_order; /* a LIMIT takes the first that it finds */
 
 	/* If set, so many rows with the greatest or least of this will do. */
 	Expr *nearest_by;

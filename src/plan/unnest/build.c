@@ -354,7 +354,8 @@ join_leaf(Unnesting *unnesting, const QueryBlock *block, Stream stream, LeafJoin
 	}
 	if (is_last && join.leaf_side == BUILD_SIDE && wants_nearest(spec, wanted))
 		spec->search.nearest = wanted.nearest;
-	if (!narrows_like_stock(block, &join, spec))
+	if (!narrows_like_stock(block, &join, spec) ||
+		(wanted.in_table_order && spec->search.certain != NIL))
 		refuse_unnesting(unnesting, "a join would see more rows than its calls do");
 
 	sides[join.leaf_side] = leaf;

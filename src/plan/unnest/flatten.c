@@ -266,6 +266,7 @@ flatten_transparent(Unnesting *unnesting, QueryBlock *block, Plan *plan)
 	return filter_and_project(block, plan, inputs);
 }
 
+/* Only a call of the subquery would have it computed anew. */
 static bool
 has_correlated_initplan(Unnesting *unnesting, Plan *plan)
 {
@@ -273,10 +274,9 @@ has_correlated_initplan(Unnesting *unnesting, Plan *plan)
 
 	foreach(cell, plan->initPlan)
 	{
-		if (bms_overlap(
+		if (!bms_is_empty(
 				exec_subplan_get_plan(unnesting->statement, lfirst_node(SubPlan, cell))
-					->extParam,
-				unnesting->params))
+					->extParam))
 			return true;
 	}
 	return false;

@@ -13,6 +13,7 @@
 #include "access/tableam.h"
 #include "catalog/partition.h"
 #include "catalog/pg_am.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -279,6 +280,22 @@ is_stored_scan(Unnesting *unnesting, Plan *plan)
 			   unnesting->params);
 }
 
+/* A copy of the plan would share them with the original. */
+static bool
+runs_subplans(Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, child_places(plan))
+	{
+		if (runs_subplans(*(Plan **) lfirst(cell)))
+			return true;
+	}
+	return plan->initPlan != NIL || is_mark_join(plan) ||
+		   all_subplans((Node *) plan_expressions(plan)) != NIL;
+}
+
 List *
 add_leaf(Unnesting *unnesting, QueryBlock *block, Plan *plan)
 {
@@ -303,7 +320,7 @@ add_leaf(Unnesting *unnesting, QueryBlock *block, Plan *plan)
 			unnesting, (List *) flat_expr(unnesting, (Node *) outputs, NIL, NIL, NIL),
 			scan, scan);
 	}
-	else if (leaf->is_dependent)
+	else if (leaf->is_dependent || runs_subplans(plan))
 		refuse_unnesting(unnesting, SHAPE_REFUSAL);
 	else
 	{

@@ -303,6 +303,7 @@ unnest(const UnnestRequest *request, ApplySpec *spec, Refusal *refusal)
 
 	wanted.outputs = list_concat(
 		list_concat(list_make1(linitial(unnesting.domain)), top.values), top.sort_keys);
+	wanted.in_table_order = top.limit > 0 && top.sort_keys == NIL;
 	if (top.limit > 0 && list_length(top.sort_keys) == 1 &&
 		draft->rule != RULE_ONLY_ROW)
 	{

@@ -204,3 +204,15 @@ def test_execute_privilege_is_checked(connection):
         assert_same(connection, "select sum(i4) from t", sqlstate="42501")
         assert_same(connection, "select avg(i4) from t", NODE, PARALLEL)
         assert_same(connection, "select avg(i4), count(distinct few) from t", NODE)
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["g % 5000", "g % 5000 - 1", "nullif(g % 5000, 4999)", "g % 3000 * (g / 9000)"],
+)
+@pytest.mark.parametrize("memory", ["4MB", "64kB"])
+def test_small_whole_numbers_as_keys(connection, key, memory):
+    query = (
+        f"select {key}, count(*), sum(g) from generate_series(1, 90000) g group by 1"
+    )
+    assert_same(connection, query, "AccelAggregate", {"work_mem": memory})

@@ -78,7 +78,11 @@ def test_rescan_of_a_gather(connection, team, memory):
         "select * from (values (1), (2), (3)) v left join"
         f" (select count(*), sum(count) from ({QUERIES['text']}) g) s on true"
     )
-    settings = TEAMS[team] | memory | {"enable_material": "off"}
+    settings = (
+        TEAMS[team]
+        | memory
+        | {"enable_material": "off", "join_accel.enable_nested_loop": "off"}
+    )
     assert shared(assert_same(connection, query, "AccelAggregate", settings))
     nodes = plan_nodes(connection, query, FORCED | settings)
     assert [n["Actual Loops"] for n in nodes if n["Node Type"] == "Gather"] == [3]

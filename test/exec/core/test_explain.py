@@ -68,7 +68,12 @@ def test_row_counts_are_stock(connection, query):
             "Rows Removed by Filter",
             "Rows Removed by Join Filter",
         ]
-        nodes = plan_nodes(connection, query, mode | {"enable_mergejoin": "off"})
+        settings = {
+            "enable_mergejoin": "off",
+            "join_accel.enable_range_join": "off",
+            "join_accel.enable_subquery_memo": "off",
+        }
+        nodes = plan_nodes(connection, query, mode | settings)
         kept = [
             n
             for n in nodes
@@ -123,5 +128,6 @@ def test_parameters_of_subplans_keep_their_names(connection, rest):
     value = "(select max(s.id) from build s where s.k = p.k)"
     query = f"select p.id, p.payload from probe p {rest.format(value)}"
     assert_ran(connection, query, "AccelHashJoin", analyze=False)
-    nodes = plan_nodes(connection, query, FORCED, analyze=False)
+    settings = FORCED | {"join_accel.enable_subquery_memo": "off"}
+    nodes = plan_nodes(connection, query, settings, analyze=False)
     assert {n["Filter"] for n in nodes if "Filter" in n} == {"(k = p.k)"}

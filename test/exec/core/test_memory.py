@@ -64,6 +64,26 @@ def growth(connection, query, node):
         ),
         ("select sum(a.id + b.id) from few a join few b using (hot)", "AccelHashJoin"),
         (GROUPING, "AccelAggregate"),
+        (
+            "select max(payload) from probe p join build b on p.id is not distinct from b.id",
+            "AccelHashJoin",
+        ),
+        (
+            "select max(payload) from probe p join build b on p.id = b.id or p.id = -b.id",
+            "AccelHashJoin",
+        ),
+        (
+            "select max(payload) from probe p join build b on p.id between b.id and b.hot",
+            "AccelHashJoin",
+        ),
+        (
+            "select max((select max(payload) from build where id = p.id)) from probe p",
+            "AccelApply",
+        ),
+        (
+            "with c as materialized (table build) select max(payload) from (table c union all table c) u",
+            "AccelCteScan",
+        ),
         ("select count(distinct id * 7) from build", "AccelAggregate"),
         (
             "select max(payload) from build"
@@ -166,7 +186,8 @@ def tiny(connection):
         create temp table tiny as select id, md5(id::text) body
             from generate_series(1, 4) id;
         analyze tiny""")
-    set_all(connection, FORCED)
+    # A memo would grow with the distinct arguments, up to its limit.
+    set_all(connection, FORCED | {"join_accel.enable_subquery_memo": "off"})
 
 
 def test_executions_do_not_grow_the_process(connection, tiny):

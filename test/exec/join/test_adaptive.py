@@ -194,15 +194,8 @@ def test_gather_that_is_run_again(connection):
     assert outcome(connection, query, settings) == stock
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        join() + " limit 5",
-        join(on="i.id between o.item and o.item + 1 and i.n = o.a"),
-    ],
-)
-def test_loop_stays(connection, query):
-    nodes = plan_nodes(connection, query, LOOPS, analyze=False)
+def test_loop_stays_under_a_limit(connection):
+    nodes = plan_nodes(connection, join() + " limit 5", LOOPS, analyze=False)
     assert "Nested Loop" in [node["Node Type"] for node in nodes]
     assert "AccelHashJoin" not in map(provider, nodes)
 

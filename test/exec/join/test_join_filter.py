@@ -77,7 +77,10 @@ def test_lifted_expression_that_stock_skips(connection, condition):
 def test_pairs_per_conjunct(connection):
     create_sides(connection, numbered(10, "1 k"), numbered(10, "1 k"))
     node = assert_join(
-        connection, "Inner", "p.k = b.k and p.id > b.id and p.id - b.id = 1"
+        connection,
+        "Inner",
+        "p.k = b.k and p.id > b.id and p.id - b.id = 1",
+        {"join_accel.enable_range_join": "off"},
     )
     assert node["Pairs per Conjunct"] == ["100", "45"]
     assert (node["Rows Removed by Join Filter"], node["Actual Rows"]) == (91, 9)

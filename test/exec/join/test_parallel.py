@@ -70,8 +70,9 @@ def test_workers_share_the_scan_of_a_selective_build_side(connection):
     """Starting them is paid once, so a second parallel scan adds no such cost."""
     query = "select count(*) from probe join build b using (id) where b.k = 7"
     with connection.transaction(force_rollback=True):
+        connection.execute("insert into build (id) select generate_series(-500000, 0)")
         claim_rows(connection, "probe", 10_000_000)
-        claim_rows(connection, "build", 800_000)
+        claim_rows(connection, "build", 500_000)
         settings = PARALLEL | ON | {"parallel_setup_cost": 1000}
         (node,) = assert_same(connection, query, "AccelHashJoin", settings)
         assert node["Build"] == "Shared"
@@ -151,7 +152,13 @@ def test_rescan_of_a_gather(connection, team, memory, join):
         " on true"
     )
     settings = (
-        team | memory | {"enable_material": "off", "join_accel.enable_aggregate": "off"}
+        team
+        | memory
+        | {
+            "enable_material": "off",
+            "join_accel.enable_aggregate": "off",
+            "join_accel.enable_nested_loop": "off",
+        }
     )
     assert_same(connection, query, "AccelHashJoin", settings)
     nodes = plan_nodes(connection, query, FORCED | settings)

@@ -103,7 +103,9 @@ def test_statistics_counters(connection):
     def counted(mode):
         with connection.transaction():
             (before,) = connection.execute(counters).fetchone()
-            outcome(connection, query, mode)
+            outcome(
+                connection, query, mode | {"join_accel.enable_subquery_memo": "off"}
+            )
             (after,) = connection.execute(counters).fetchone()
         return [a - b for a, b in zip(after, before, strict=True)]
 
@@ -198,12 +200,26 @@ def test_rescan_in_the_middle(connection):
 @pytest.mark.parametrize(
     "query",
     [
-        "select ctid from t where id > 5",
+        "select xmin from t where id > 5",
         "select t from t where id > 5",
         "select id from t tablesample system (100) where id > 5",
-        "select id from t where id > 5 for share",
     ],
 )
 def test_left_to_the_stock_scan(connection, query):
     assert_same(connection, query)
     assert not any(map(provider, plan_nodes(connection, query, FORCED)))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select ctid, tableoid, id from t where id > 5",
+        "select ctid, max(id) from t where ctid::text like '%7)' group by 1",
+        "select a.id, b.ctid from t a join t b on a.ctid = b.ctid where a.id % 3 = 0",
+    ],
+)
+def test_system_columns(connection, query):
+    connection.execute(
+        "update t set id = id where id % 7 = 0; delete from t where id % 5 = 0"
+    )
+    assert_same(connection, query, "AccelScan")

@@ -314,6 +314,8 @@ def test_gather_is_rescanned(connection):
     settings = PARALLEL | {
         "enable_material": "off",
         "join_accel.enable_aggregate": "off",
+        "join_accel.enable_nested_loop": "off",
+        "join_accel.enable_range_join": "off",
     }
     assert distributions(connection, query, settings) == [colocated(16)]
     nodes = oracle.plan_nodes(connection, query, FORCED | settings)
@@ -459,3 +461,25 @@ def test_cached_plan_follows_attach_and_detach(cluster, database, connection):
             assert oracle.outcome(connection, "execute pairs") == expected
             [join] = oracle.assert_ran(connection, "execute pairs", "AccelHashJoin", {})
             assert join["Bucket Groups"] == groups
+
+
+@pytest.mark.parametrize(
+    ("other", "groups"), [("dated", 4), ("h8", 4), ("h12", 4), ("h3", None)]
+)
+@pytest.mark.parametrize("join", ["join", "full join"])
+def test_table_that_is_partitioned_by_another_key_first(
+    connection, join, other, groups
+):
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create table dated (k int, j int, v int) partition by range (v);
+            create table early partition of dated for values from (0) to (700)
+                partition by hash (k);
+            create table late (v int, j int, k int) partition by hash (k);
+            alter table dated attach partition late default""")
+        partitioned.add_partitions(connection, "early", hashed(4))
+        partitioned.add_partitions(connection, "late", hashed(8))
+        connection.execute(f"insert into dated {ROWS}; analyze dated")
+        query = f"select a.v, b.v from dated a {join} {other} b on a.k = b.k"
+        expected = colocated(groups) if groups else PLAIN
+        assert distributions(connection, query, NO_BROADCAST) == [expected]

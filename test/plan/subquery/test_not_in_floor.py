@@ -24,7 +24,8 @@ MOST = "t.id * 0 = 0 and t.k * 0 = 0"
 
 ANY_COST = ON | {"join_accel.min_cost": 0}
 ONLY_SUBQUERIES = {
-    f"join_accel.enable_{name}": "off" for name in ("scan", "hash_join", "aggregate")
+    f"join_accel.enable_{name}": "off"
+    for name in ("scan", "hash_join", "aggregate", "subquery_memo")
 }
 INDEXED = "a not in (select a from big where big.k = t.k)"
 UNINDEXED = "k not in (select k from heap where heap.id = t.id)"

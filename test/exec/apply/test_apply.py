@@ -1,0 +1,203 @@
+"""Correlated subqueries and LATERAL joins, by calls and by an unnested plan."""
+
+import pytest
+
+from test.helpers.joins import digest
+from test.helpers.oracle import ON, SMALL_MEMORY, assert_same, outcome, plan_nodes
+
+UNNESTED = "Unnested Plan"
+OF_USER = "from orders o where o.user_id = u.id"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tables(cluster, database):
+    with cluster.connect(database) as connection:
+        connection.execute("""
+            create table users as
+                select id, nullif(id % 7, 0) region, 'the user called ' || id name
+                from generate_series(1, 3000) id;
+            create table orders as
+                select id, nullif(hashint4(id) & 2047, 5) user_id, id % 90 item,
+                    nullif(id % 1000, 3) / 4.0 total, id * 7 % 20011 placed,
+                    'the order called ' || id note
+                from generate_series(1, 20000) id;
+            create table items as select id, id % 4 kind from generate_series(0, 80) id;
+            create table sales (like orders) partition by hash (item);
+            create table sales_0 partition of sales
+                for values with (modulus 2, remainder 0);
+            create table sales_1 (note text, placed int, total numeric, item int,
+                user_id int, id int);
+            alter table sales attach partition sales_1
+                for values with (modulus 2, remainder 1);
+            insert into sales table orders;
+            alter table users add primary key (id);
+            create index on orders (user_id);
+            create index on orders (placed);
+            create index on sales (user_id);
+            analyze""")
+
+
+def applies(connection, query, settings=None):
+    return assert_same(connection, digest(query), "AccelApply", settings or {})
+
+
+def methods(connection, query, settings=None):
+    return [node.get("Method Taken") for node in applies(connection, query, settings)]
+
+
+VALUES = [
+    f"(select count(*) {OF_USER})",
+    f"(select count(distinct item) + coalesce(sum(total), -1) {OF_USER})",
+    f"(select avg(total) filter (where item < 40) {OF_USER} and placed > u.region)",
+    f"(select max(note) || u.name {OF_USER})",
+    f"(select count(*) {OF_USER} having count(*) > 9)",
+    f"(select sum(total) {OF_USER} group by user_id)",
+    f"(select note {OF_USER} order by total desc nulls last, id limit 1)",
+    "(select name from users v where v.id = u.id * 2)",
+    "(select id from orders where placed <= u.id order by placed desc limit 1)",
+    "(select max(placed) from orders where placed < u.id * 3)",
+    "(select count(*) from sales s where s.user_id = u.id)",
+    "(select sum(kind) from orders o join items i on i.id = o.item"
+    " where o.user_id = u.id)",
+    "(select count(*) from orders o where o.user_id = u.id and item = 1"
+    " or o.user_id = u.id and total > 200)",
+    f"u.id + 1 not in (select item {OF_USER})",
+    f"u.region in (select count(*) {OF_USER} group by item % 3)",
+    f"u.region < all (select total {OF_USER})",
+]
+
+
+@pytest.mark.parametrize("value", VALUES)
+def test_select_list(connection, value):
+    assert methods(connection, f"select id, {value} from users u") == [UNNESTED]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"select id from users u where region < (select count(*) {OF_USER})",
+        f"select case when region > 3 then (select min(id) {OF_USER}) end from users u",
+        f"select region, sum((select count(*) {OF_USER})) from users u group by 1",
+        "select user_id from orders g group by 1"
+        " having count(*) > (select region from users where id = g.user_id)",
+        "with c as materialized (select item, total from orders where id < 900)"
+        " select * from c where total > (select avg(total) from c d"
+        " where d.item = c.item)",
+    ],
+)
+def test_other_places(connection, query):
+    assert methods(connection, query) == [UNNESTED]
+
+
+def test_several_in_one_statement(connection):
+    query = f"select {', '.join(VALUES[:3])} from users u"
+    assert methods(connection, query) == [UNNESTED] * 3
+
+
+@pytest.mark.parametrize(
+    "subquery",
+    [
+        f"select count(*), max(note) {OF_USER}",
+        f"select id, note {OF_USER} order by total, id limit 3",
+        f"select id, note {OF_USER} and placed < u.id * 5 order by placed desc limit 1",
+        "select id from orders where placed >= u.id order by placed limit 2",
+    ],
+)
+@pytest.mark.parametrize("join", ["join", "left join"])
+def test_lateral(connection, join, subquery):
+    query = f"select u.name, l.* from users u {join} lateral ({subquery}) l on true"
+    assert methods(connection, query) == [UNNESTED]
+
+
+@pytest.mark.parametrize("settings", [{}, ON], ids=["forced", "unforced"])
+def test_second_row_raises(connection, settings):
+    query = f"select (select id {OF_USER} and (item = 7 or u.id < 0)) from users u"
+    assert_same(connection, query, "AccelApply", settings, sqlstate="21000")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        f"(select id {OF_USER} and id <= 300 + 9000 * (user_id = 100)::int and id > 299)",
+        f"(select sum(1 / (user_id - 100)) {OF_USER})",
+        f"(select 1 / (min(user_id + 0) - 100) {OF_USER})",
+        f"(select count(*) {OF_USER} and 1 / (user_id - 100) = 0)",
+    ],
+)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select {} from users u where id + 0 <> 100",
+        "select case when id <> 100 then {} end from users u",
+    ],
+)
+def test_nothing_raises_for_a_group_that_no_row_asks_for(connection, query, value):
+    assert outcome(connection, f"select {value} from users u").sqlstate
+    assert methods(connection, query.format(value)) == [UNNESTED]
+
+
+def test_limit_spares_later_rows(connection):
+    query = f"select (select sum(1 / (user_id - 100)) {OF_USER}) from users u limit 99"
+    assert_same(connection, query, "AccelApply")
+
+
+def test_few_distinct_arguments_are_called_once_each(connection):
+    query = """select (select string_agg(note, ',' order by id) from orders o
+        where o.id < 9 and o.item > u.region) from users u"""
+    (node,) = applies(connection, query, ON)
+    assert node["Subquery Calls"] == 7
+
+
+def test_equal_arguments_that_look_different_are_kept_apart(connection):
+    query = """select (select round(1.0, u.region)::text || min(id) from items
+        where id > round(1.0, u.region)) from users u"""
+    applies(connection, query)
+    query = """select (select s.n::text || count(*) from items where id > s.n)
+        from (select round(1.0, region) n from users offset 0) s"""
+    applies(connection, query)
+
+
+@pytest.mark.parametrize(
+    ("rows", "method"), [("id + 0 < 9", "Calls"), ("id + 0 > 9", UNNESTED)]
+)
+def test_index_is_left_only_for_many_rows(connection, rows, method):
+    query = f"select (select sum(total) {OF_USER}) from users u where {rows}"
+    assert methods(connection, query, ON) == [method]
+
+
+def test_short_query_keeps_its_plan(connection):
+    query = f"select (select sum(total) {OF_USER}) from users u where id < 9"
+    nodes = plan_nodes(connection, query, ON)
+    assert not any("Custom Plan Provider" in node for node in nodes)
+
+
+@pytest.mark.parametrize("settings", [{}, ON], ids=["forced", "unforced"])
+def test_spilling(connection, settings):
+    query = """select note, (select max(note) from orders p
+        where p.placed = o.id and p.item < o.user_id) from orders o"""
+    small = settings | SMALL_MEMORY | {"hash_mem_multiplier": 1}
+    (node,) = applies(connection, query, small)
+    assert (node["Method Taken"], node["Spilled"] > 0) == (UNNESTED, True)
+
+
+def test_rescan_with_another_parameter(connection):
+    query = f"""select (select sum((select count(*) {OF_USER} and item < i.id))
+        from users u where id % 10 = 0) from items i where id < 9"""
+    assert any(node["Actual Loops"] > 1 for node in applies(connection, query))
+
+
+def test_volatile_subquery_runs_for_every_row(connection):
+    connection.execute("create temp sequence calls")
+    query = """select count(distinct (select nextval('calls') where u.region > -1))
+        from users u where region > 0"""
+    assert_same(connection, query)
+
+
+@pytest.mark.parametrize(
+    ("switch", "taken"),
+    [("enable_decorrelation", [None]), ("enable_subquery_memo", [])],
+)
+def test_switch(connection, switch, taken):
+    settings = ON | {f"join_accel.{switch}": "off"}
+    nodes = plan_nodes(connection, f"select {VALUES[0]} from users u", settings)
+    assert [n.get("Method Taken") for n in nodes if "Arguments" in n] == taken
