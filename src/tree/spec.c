@@ -60,7 +60,6 @@ static const SpecField common_fields[] = {
 
 static const SpecField cte_scan_fields[] = {
 	COMMON_FIELDS,
-	NUMBER(CteScanSpec, relid),
 	NUMBER(CteScanSpec, subplan_id),
 	NUMBER(CteScanSpec, store_param),
 	LIST(CteScanSpec, columns),

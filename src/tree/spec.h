@@ -212,7 +212,6 @@ typedef struct ApplySpec
 typedef struct CteScanSpec
 {
 	NodeSpec node;
-	int relid; /* in the range table */
 	int subplan_id;
 	List *columns; /* their numbers in the CTE, from 0 */
 

@@ -72,6 +72,17 @@ explain_bucket_groups(AccelNode *node, ExplainState *es)
 		ExplainPropertyInteger("Bucket Groups", NULL, node->spec->bucket_groups, es);
 }
 
+void
+explain_alias(AccelNode *node, List *deparse_context, ExplainState *es)
+{
+	int entry = bms_singleton_member(node_plan(node)->custom_relids) - 1;
+	const char *cte = list_nth_node(RangeTblEntry, es->rtable, entry)->ctename;
+
+	if (cte != NULL)
+		ExplainPropertyText("CTE Name", cte, es);
+	ExplainPropertyText("Alias", list_nth(es->rtable_names, entry), es);
+}
+
 static void
 explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
 {

@@ -25,4 +25,7 @@ extern void explain_bucket_groups(AccelNode *node, ExplainState *es);
 extern void explain_row_count(AccelNode *node, const char *label, NodeCounter counter,
 							  ExplainState *es);
 
+/* The explain method of a node that scans a subquery or a CTE. */
+extern void explain_alias(AccelNode *node, List *deparse_context, ExplainState *es);
+
 #endif

@@ -191,16 +191,6 @@ end_cte_scan(AccelNode *node)
 		spill_free(rows->store);
 }
 
-static void
-explain_cte_scan(AccelNode *node, List *deparse_context, ExplainState *es)
-{
-	int relid = cte_scan_spec(node->spec)->relid;
-
-	ExplainPropertyText(
-		"CTE Name", list_nth_node(RangeTblEntry, es->rtable, relid - 1)->ctename, es);
-	ExplainPropertyText("Alias", list_nth(es->rtable_names, relid - 1), es);
-}
-
 const NodeMethods cte_scan_methods = {
 	.name = "AccelCteScan",
 	.size = sizeof(CteScanNode),
@@ -208,6 +198,6 @@ const NodeMethods cte_scan_methods = {
 	.rescan = rescan_cte_scan,
 	.begin = begin_cte_scan,
 	.end = end_cte_scan,
-	.explain = explain_cte_scan,
+	.explain = explain_alias,
 	.pass_demand = pass_cte_demand,
 };

@@ -9,6 +9,7 @@
 
 #include "optimizer/tlist.h"
 
+#include "exec/core/explain.h"
 #include "exec/core/input.h"
 #include "expr/make_expr.h"
 
@@ -58,5 +59,6 @@ const NodeMethods subquery_scan_methods = {
 	.next = next_subquery_batch,
 	.rescan = rescan_subquery_scan,
 	.begin = begin_subquery_scan,
+	.explain = explain_alias,
 	.pass_demand = pass_subquery_demand,
 };

@@ -213,7 +213,6 @@ replace_cte_scans(const CteUse *use, Plan *cte)
 		CteScan *stock = castNode(CteScan, *place);
 		CteScanSpec *spec = make_spec(NODE_CTE_SCAN);
 
-		spec->relid = (int) stock->scan.scanrelid;
 		spec->subplan_id = stock->ctePlanId;
 		spec->columns = columns;
 		spec->store_param = is_stored(use) ? stock->cteParam : -1;

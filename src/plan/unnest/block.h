@@ -56,7 +56,8 @@ typedef struct QueryBlock
 	bool stops_early;
 
 	struct QueryBlock *grouped;
-	List *keys; /* without any, every entry has a row */
+	bool has_group_by; /* else every entry has a row */
+	List *keys;		   /* none if they are all the same within a call */
 	List *operators;
 	List *calls; /* of AggCall */
 } QueryBlock;

@@ -571,10 +571,10 @@ plan_block(Unnesting *unnesting, const QueryBlock *block, WantedRows wanted)
 		return join_leaves(unnesting, block, wanted).plan;
 	if (block->leaves != NIL)
 		refuse_unnesting(unnesting, "it joins an aggregate that reads the outer row");
-	if (block->stops_early && block->keys != NIL &&
+	if (block->stops_early && block->has_group_by &&
 		expr_can_raise((Node *) block->conjuncts))
 		refuse_unnesting(unnesting, RISK_REFUSAL);
-	return (block->keys == NIL ? aggregate_for_every_entry
-							   : aggregate_block)(unnesting, *block, wanted.outputs)
+	return (block->has_group_by ? aggregate_block : aggregate_for_every_entry)(
+			   unnesting, *block, wanted.outputs)
 		.plan;
 }

@@ -194,9 +194,9 @@ flatten_stock_aggregate(Unnesting *unnesting, QueryBlock *block, Agg *agg)
 	Inputs inputs = {unnesting, start_grouping(unnesting, block, &agg->plan)};
 	ListCell *cell;
 
-	if (agg->groupingSets != NIL ||
-		(agg->numCols == 0 && agg->aggstrategy != AGG_PLAIN))
+	if (agg->groupingSets != NIL)
 		refuse_unnesting(unnesting, SHAPE_REFUSAL);
+	block->has_group_by = agg->aggstrategy != AGG_PLAIN;
 	for (int i = 0; i < agg->numCols && unnesting->refusal == NULL; i++)
 		add_group_key(unnesting, block, list_nth(inputs.outer, agg->grpColIdx[i] - 1),
 					  agg->grpOperators[i]);
@@ -218,6 +218,7 @@ flatten_our_aggregate(Unnesting *unnesting, QueryBlock *block, CustomScan *agg)
 
 	if (spec->is_partial || spec->node.bucket_groups > 0)
 		refuse_unnesting(unnesting, SHAPE_REFUSAL);
+	block->has_group_by = spec->keys != NIL;
 	for (int i = 0; i < list_length(spec->keys); i++)
 		add_group_key(unnesting, block,
 					  (Expr *) flatten_expr(list_nth(spec->keys, i), &inputs),

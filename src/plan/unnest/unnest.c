@@ -295,7 +295,8 @@ unnest(const UnnestRequest *request, ApplySpec *spec, Refusal *refusal)
 	draft->rule = RULE_BEST_ROWS;
 	top.block.stops_early = sublink != NULL && sublink->subLinkType != EXPR_SUBLINK;
 	read_top(&top, request->call->plan);
-	if (top.block.stops_early && (top.block.grouped == NULL || top.block.keys != NIL) &&
+	if (top.block.stops_early &&
+		(top.block.grouped == NULL || top.block.has_group_by) &&
 		expr_can_raise((Node *) top.values))
 		refuse_unnesting(&unnesting, RISK_REFUSAL);
 	if (sublink != NULL && unnesting.refusal == NULL)

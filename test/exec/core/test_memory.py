@@ -65,23 +65,23 @@ def growth(connection, query, node):
         ("select sum(a.id + b.id) from few a join few b using (hot)", "AccelHashJoin"),
         (GROUPING, "AccelAggregate"),
         (
-            "select max(payload) from probe p join build b on p.id is not distinct from b.id",
+            "select max(payload) from probe p join build b"
+            " on p.id is not distinct from b.id",
             "AccelHashJoin",
         ),
         (
-            "select max(payload) from probe p join build b on p.id = b.id or p.id = -b.id",
+            "select max(payload) from probe p join build b"
+            " on p.id = b.id or p.id = -b.id",
             "AccelHashJoin",
         ),
         (
-            "select max(payload) from probe p join build b on p.id between b.id and b.hot",
+            "select max(payload) from probe p join build b"
+            " on p.id between b.id and b.hot",
             "AccelHashJoin",
         ),
         (
-            "select max((select max(payload) from build where id = p.id)) from probe p",
-            "AccelApply",
-        ),
-        (
-            "with c as materialized (table build) select max(payload) from (table c union all table c) u",
+            "with c as materialized (table build)"
+            " select max(payload) from (table c union all table c) u",
             "AccelCteScan",
         ),
         ("select count(distinct id * 7) from build", "AccelAggregate"),
@@ -96,7 +96,19 @@ def growth(connection, query, node):
             "AccelMarkJoin",
         ),
     ],
-    ids=["estimate_too_low", "hot_key", "fan_out", "groups", "distinct", "in", "mark"],
+    ids=[
+        "estimate_too_low",
+        "hot_key",
+        "fan_out",
+        "groups",
+        "null_safe",
+        "arms",
+        "range",
+        "cte",
+        "distinct",
+        "in",
+        "mark",
+    ],
 )
 def test_many_rows(connection, query, node):
     assert growth(connection, query, node) < LIMIT_BYTES + CONSTANT
@@ -188,6 +200,12 @@ def tiny(connection):
         analyze tiny""")
     # A memo would grow with the distinct arguments, up to its limit.
     set_all(connection, FORCED | {"join_accel.enable_subquery_memo": "off"})
+
+
+def test_unnested_subquery(connection):
+    """The apply and the nodes of its plan each have the limit, and take turns."""
+    query = "select max((select max(payload) from build where id = p.id)) from probe p"
+    assert growth(connection, query, "AccelApply") < 2 * LIMIT_BYTES + CONSTANT
 
 
 def test_executions_do_not_grow_the_process(connection, tiny):
