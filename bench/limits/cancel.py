@@ -32,7 +32,8 @@ PHASES = [
     Query("spilling", SELF_JOIN, settings={"work_mem": "1MB"}),
     Query(
         "a null-safe key",
-        "select count(*) from hot a join hot b on a.k is not distinct from b.k and a.v + b.v < 0",
+        "select count(*) from hot a join hot b"
+        " on a.k is not distinct from b.k and a.v + b.v < 0",
     ),
     Query(
         "the arms of an OR",

@@ -27,9 +27,12 @@ SHAPES = {
     "overlap": JOIN + "int4range(a.id, a.id + 2) && int4range(b.id, b.id + b.v % 3)",
     "aggregate subquery": f"select sum((select count(*) {OF_ROW})) from a",
     "single-row subquery": "select sum((select v from b where b.id = a.k)) from a",
-    "lateral": f"select sum(l.v) from a, lateral (select v {OF_ROW} order by id limit 2) l",
-    "as-of": "select sum(l.v) from a, lateral (select v from b where b.id <= a.k order by id desc limit 1) l",
-    "CTE": "with c as materialized (table b) select count(*) from c join c d on c.id = d.k",
+    "lateral": "select sum(l.v) from a, lateral"
+    f" (select v {OF_ROW} order by id limit 2) l",
+    "as-of": "select sum(l.v) from a, lateral"
+    " (select v from b where b.id <= a.k order by id desc limit 1) l",
+    "CTE": "with c as materialized (table b)"
+    " select count(*) from c join c d on c.id = d.k",
     "delete using": "delete from a using b where b.k = a.id and a.v + b.v = 0",
 }
 

@@ -100,7 +100,7 @@ def run(connection: Connection, script: str, timeout: str) -> Outcome:
 
 def nodes_of(explained: Outcome) -> list[PlanNode]:
     ((text,),) = explained.rows
-    # PostgreSQL puts a MERGE's counts into the list of its partitions, which is no JSON.
+    # PostgreSQL puts a MERGE's counts into the list of its tables, which is no JSON.
     document = re.sub(r',\s*"Tuples \w+": \d+', "", text or "")
     return list(oracle.walk(json.loads(document)[0]["Plan"]))
 

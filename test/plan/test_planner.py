@@ -215,5 +215,6 @@ def test_forced_join_is_not_run_again_for_each_outer_row(connection):
 
 def test_volatile_argument_of_an_aggregate_leaves_the_join_to_us(connection):
     connection.execute("create temp sequence calls")
-    query = f"select count(nextval('calls')), max(currval('calls')) - min(currval('calls')) {FROM}"
+    query = f"""select count(nextval('calls')),
+        max(currval('calls')) - min(currval('calls')) {FROM}"""
     assert_same(connection, query, "AccelHashJoin", {"join_accel.force": "off"})

@@ -50,7 +50,8 @@ def assert_same_effects(connection, statement, table, settings=FORCED, sqlstate=
 
 STATEMENTS = [
     "update {} t set v = s.v from source s where s.k = t.id returning t.*, s.k",
-    "update {} t set k = s.v from source s where s.id = t.id and s.k < 50 returning t.*",
+    "update {} t set k = s.v from source s where s.id = t.id and s.k < 50"
+    " returning t.*",
     "update {} t set v = g.n from (select k, count(*) n from source group by 1) g"
     " where g.k = t.k and g.k < 50",
     "update {} t set v = 1 where exists"
@@ -103,9 +104,10 @@ def test_triggers_fire_as_often(connection):
                 insert into log values (old.id, tg_when);
                 return case when old.id % 50 > 0 then new end;
             end $$;
-            create trigger b before update on plain for each row execute function note();
-            create trigger a after update on plain for each row execute function note()
-            """)
+            create trigger early before update on plain
+                for each row execute function note();
+            create trigger late after update on plain
+                for each row execute function note()""")
         assert_same_effects(connection, REPEATS.format("s.v"), "plain")
 
 

@@ -163,11 +163,12 @@ class QueryBuilder:
         where = " and ".join(
             [*body.conditions, link, f"{alias}.id + {self.key(body.sources[0])} < 0"]
         )
+        rest = f"{body.joined} where {where}"
         return self.random.choice(
             (
-                f"update {target.text} set seq = 0 from {body.joined} where {where} returning 1",
-                f"delete from {target.text} using {body.joined} where {where} returning 1",
-                f"select 1 from {target.text}, {body.joined} where {where} for update of {alias}",
+                f"update {target.text} set seq = 0 from {rest} returning 1",
+                f"delete from {target.text} using {rest} returning 1",
+                f"select 1 from {target.text}, {rest} for update of {alias}",
             )
         )
 

@@ -149,6 +149,7 @@ extern void held_reset(ApplyNode *apply);
 extern void calls_init(ApplyNode *apply);
 extern void call_subquery(ApplyNode *apply, RowId row, RowId entry);
 extern bool trial_is_over(const ApplyNode *apply);
+extern bool unnesting_pays(const ApplyNode *apply);
 extern double rent_of_wanted_entries(const ApplyNode *apply);
 
 /* The AccelOuterRows of this apply within a child. */

@@ -209,3 +209,14 @@ rent_of_wanted_entries(const ApplyNode *apply)
 		each = Min(each, 1000.0 * apply->spec->expected_rent);
 	return (each - PRICE_OF_ENTRY) * (double) apply->held.nwanted;
 }
+
+/* The closer the two ways are, the more calls must have borne the outlook out. */
+bool
+unnesting_pays(const ApplyNode *apply)
+{
+	double price = 1000.0 * apply->spec->price;
+	double saving = rent_of_wanted_entries(apply);
+
+	return apply->spec->skips_calls ||
+		   (saving >= price && apply->calls.meter.rent / price >= price / saving / 4);
+}

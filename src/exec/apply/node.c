@@ -89,8 +89,7 @@ find_result(ApplyNode *apply, RowId entry)
 	bool is_first = apply->output.nrows == 0;
 	bool holds = !apply->held.is_replaying && trial_is_over(apply);
 	bool buys = apply->held.is_replaying && !apply->unnested.has_run &&
-				(apply->spec->skips_calls ||
-				 rent_of_wanted_entries(apply) >= 1000.0 * apply->spec->price);
+				unnesting_pays(apply);
 
 	CHECK_FOR_INTERRUPTS();
 	if (!is_first &&

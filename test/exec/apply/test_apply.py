@@ -118,7 +118,8 @@ def test_second_row_raises(connection, settings):
 @pytest.mark.parametrize(
     "value",
     [
-        f"(select id {OF_USER} and id <= 300 + 9000 * (user_id = 100)::int and id > 299)",
+        f"(select id {OF_USER} and id <= 300 + 9000 * (user_id = 100)::int"
+        " and id > 299)",
         f"(select sum(1 / (user_id - 100)) {OF_USER})",
         f"(select 1 / (min(user_id + 0) - 100) {OF_USER})",
         f"(select count(*) {OF_USER} and 1 / (user_id - 100) = 0)",

@@ -33,7 +33,8 @@ CONDITIONS = {
     "p.ts::timestamp > b.ts and p.g = b.span": "Range Cond",
     "int4range(p.id, p.id + p.span) && int4range(b.id, b.id + b.span)": "Range Cond",
     "int4range(b.id, b.id + b.span) @> p.k": "Range Cond",
-    "(p.ts, p.ts + interval '1h') overlaps (b.ts, b.ts - b.span * interval '1h')": "Range Cond",
+    "(p.ts, p.ts + interval '1h')"
+    " overlaps (b.ts, b.ts - b.span * interval '1h')": "Range Cond",
     "(p.k # b.k) = 5": "Pairs",
     "p.t like b.t || '%'": "Pairs",
 }
