@@ -180,11 +180,33 @@ take_disabled_nodes(Path *path, const Path *model)
 #define SET_OPERATION_INPUTS offsetof(SetOpPath, subpath)
 #endif
 
-static inline void
-append_without_pruning(Append *append)
+/* How an Append or a MergeAppend prunes its children at run time, or NULL. */
+static inline PartitionPruneInfo *
+pruning_of(const PlannedStmt *statement, const Plan *plan)
 {
 #if PG_VERSION_NUM >= 180000
-	append->part_prune_index = -1;
+	int index = IsA(plan, Append) ? ((const Append *) plan)->part_prune_index
+								  : ((const MergeAppend *) plan)->part_prune_index;
+
+	return index < 0 ? NULL : list_nth(statement->partPruneInfos, index);
+#else
+	return IsA(plan, Append) ? ((const Append *) plan)->part_prune_info
+							 : ((const MergeAppend *) plan)->part_prune_info;
+#endif
+}
+
+/* Takes that of a node with the same children, or NULL. */
+static inline void
+set_pruning(const PlannedStmt *statement, Append *append, PartitionPruneInfo *pruning)
+{
+#if PG_VERSION_NUM >= 180000
+	append->part_prune_index = pruning ? 0 : -1;
+	while (pruning &&
+		   list_nth(statement->partPruneInfos, append->part_prune_index) != pruning)
+		append->part_prune_index++;
+	append->apprelids = pruning ? pruning->relids : NULL;
+#else
+	append->part_prune_info = pruning;
 #endif
 }
 

@@ -97,7 +97,7 @@ define_settings(void)
 				  true, "Enables running a correlated subquery as a join.");
 	define_switch(
 		"join_accel.enable_subquery_memo", &settings->enable_subquery_memo, true,
-		"Runs a correlated subquery once for each distinct set of arguments.");
+		"Runs a correlated subquery once for each distinct set of arguments, or unnested.");
 	define_switch("join_accel.enable_cte", &settings->enable_cte, true,
 				  "Enables storing and reading a CTE in batches.");
 	define_switch("join_accel.enable_writes", &settings->enable_writes, true,

@@ -1,6 +1,6 @@
 /*
  * groups.c
- *	  An aggregate's groups in memory.
+ *	  An aggregate's groups, or an apply's entries, in memory.
  *
  * A group is a number: a row of the store that holds the keys, and a place in
  * each accumulator.  A batch is first turned into group numbers, and then folded

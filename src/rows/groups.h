@@ -1,6 +1,6 @@
 /*
  * groups.h
- *	  An aggregate's groups in memory.
+ *	  An aggregate's groups, or an apply's entries, in memory.
  */
 #ifndef ROWS_GROUPS_H
 #define ROWS_GROUPS_H

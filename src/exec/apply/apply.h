@@ -14,7 +14,7 @@
  * when the first outer row with those arguments goes out.  That evaluates just what
  * stock would, and nothing beats it for a few entries and an index.
  *
- * The second runs an unnested plan once for all entries (plan/subquery/unnest.c).  It
+ * The second runs an unnested plan once for all entries (plan/unnest).  It
  * joins the entries with the subquery's tables, and returns result rows with their
  * entry's number.  It sees only the arguments that outer rows really bring, so no group
  * is computed, and no error raised, that no row asks for.
@@ -90,6 +90,8 @@ typedef struct Unnested
 	Columns columns;
 	bool has_run;
 	Tuplesortstate *sorted; /* its rows, if there are several generations */
+	int64 nsorted;
+	TupleTableSlot *unsorted;
 	TupleTableSlot *next_sorted;
 } Unnested;
 

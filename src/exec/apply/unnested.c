@@ -47,38 +47,47 @@ results_fit(const ApplyNode *apply)
 		   Max(apply->memory_limit, MAX_BATCH_VALUES);
 }
 
+/* A last column numbers the rows, so that those of an entry keep their order. */
 static void
 start_sorting(ApplyNode *apply)
 {
 	Unnested *unnested = &apply->unnested;
-	TupleDesc row = ExecGetResultType(unnested->input.child);
+	EState *estate = apply->node.css.ss.ps.state;
 
-	unnested->sorted = tuplesort_begin_heap(
-		row, 1, &(AttrNumber){1}, &(Oid){Int8LessOperator}, &(Oid){InvalidOid},
-		&(bool){false}, (int) Max(64, apply->memory_limit / 4 / 1024), NULL,
-		TUPLESORT_NONE);
 	if (unnested->next_sorted == NULL)
-		unnested->next_sorted = ExecInitExtraTupleSlot(apply->node.css.ss.ps.state, row,
-													   &TTSOpsMinimalTuple);
+	{
+		List *columns = get_tlist_exprs(unnested->input.child->plan->targetlist, true);
+		TupleDesc row = ExecTypeFromExprList(lappend(columns, linitial(columns)));
+
+		unnested->unsorted = ExecInitExtraTupleSlot(estate, row, &TTSOpsVirtual);
+		unnested->next_sorted =
+			ExecInitExtraTupleSlot(estate, row, &TTSOpsMinimalTuple);
+	}
+	unnested->sorted = tuplesort_begin_heap(
+		unnested->unsorted->tts_tupleDescriptor, 2,
+		(AttrNumber[]){1, (AttrNumber) (unnested->columns.count + 1)},
+		(Oid[]){Int8LessOperator, Int8LessOperator}, (Oid[]){InvalidOid, InvalidOid},
+		(bool[]){false, false}, (int) Max(64, apply->memory_limit / 4 / 1024), NULL,
+		TUPLESORT_NONE);
 }
 
 static void
 sort_rows(Unnested *unnested, int count)
 {
-	TupleTableSlot *slot = unnested->input.child->ps_ResultTupleSlot;
+	TupleTableSlot *slot = unnested->unsorted;
 	RowType type = unnested->input.type;
 	DatumSpace *spaces = palloc(sizeof(DatumSpace) * type.ncolumns);
 
-	/* The plan hands us batches, so its slot is free. */
 	for (int row = 0; row < count; row++)
 	{
 		ExecClearTuple(slot);
 		for (int i = 0; i < type.ncolumns; i++)
 			store_cell(slot, i, type.types[i], unnested->columns.vectors[i], row,
 					   &spaces[i]);
+		slot->tts_values[type.ncolumns] = Int64GetDatum(unnested->nsorted++);
+		slot->tts_isnull[type.ncolumns] = false;
 		tuplesort_puttupleslot(unnested->sorted, ExecStoreVirtualTuple(slot));
 	}
-	ExecClearTuple(slot);
 	pfree(spaces);
 }
 

@@ -170,9 +170,17 @@ nested_bucketing_of(PlannerInfo *root, Path *path)
 {
 	RelOptInfo *table = path->parent;
 	Bucketing *all = NULL;
+	ListCell *cell;
 
 	if (!IsA(path, AppendPath) || bucketing_of(path) == NULL)
 		return NULL;
+
+	/* To keep an order, it may merge the partitions of each partition. */
+	foreach(cell, ((AppendPath *) path)->subpaths)
+	{
+		if (((Path *) lfirst(cell))->parent->part_scheme != NULL)
+			return NULL;
+	}
 	for (int i = -1; (i = bms_next_member(table->live_parts, i)) >= 0;)
 	{
 		Bucketing *own;

@@ -2,10 +2,11 @@
  * place.c
  *	  Which SubPlans of a finished plan become joins.
  *
- * By now each condition sits where PostgreSQL evaluates it, whatever clause,
- * view or inlined function it came from.  An uncorrelated ANY or ALL SubPlan in
- * a qual, a target list or an aggregate's argument becomes a join at that very
- * place, if admit.c lets it.
+ * By now each condition sits where PostgreSQL evaluates it, whatever clause, view or
+ * inlined function it came from.  An uncorrelated ANY or ALL SubPlan in a qual, a
+ * target list or an aggregate's argument becomes a join at that very place, if admit.c
+ * lets it.  In a second pass the correlated ones that are left get applies in the same
+ * way; see apply.c.
  */
 #include "postgres.h"
 

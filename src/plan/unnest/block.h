@@ -34,8 +34,9 @@ typedef struct Leaf
 	Plan *plan;	 /* stock's */
 	List *scans; /* of TableScan, if it is a table or the partitions of one */
 
-	List *conjuncts; /* in stock's order; not those that a TableScan has */
-	List *searched;	 /* those of them that an index applies */
+	List *conjuncts;	   /* in stock's order; not those that a TableScan has */
+	List *searched;		   /* those of them that an index applies */
+	List *always_searched; /* in every partition */
 	bool uses_index;
 	bool has_partial_index;
 	bool is_dependent; /* its conditions read a parameter, so each call runs it */
@@ -54,6 +55,7 @@ typedef struct QueryBlock
 	List *leaves;
 	List *conjuncts; /* of the leaves and their joins, or HAVING; in stock's order */
 	bool stops_early;
+	bool is_gated; /* it does not run at all for some arguments */
 
 	struct QueryBlock *grouped;
 	bool has_group_by; /* else every entry has a row */

@@ -173,7 +173,7 @@ note_indexed_operands(LeafJoin *join)
 {
 	ListCell *cell;
 
-	foreach(cell, join->leaf->has_partial_index ? NIL : join->leaf->searched)
+	foreach(cell, join->leaf->has_partial_index ? NIL : join->leaf->always_searched)
 	{
 		if (is_opclause(lfirst(cell)))
 			join->computed = lappend(join->computed, get_leftop(lfirst(cell)));

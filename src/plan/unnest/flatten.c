@@ -183,7 +183,9 @@ start_grouping(Unnesting *unnesting, QueryBlock *block, Plan *plan)
 	if (block->grouped != NULL)
 		refuse_unnesting(unnesting, SHAPE_REFUSAL);
 	block->grouped = palloc0(sizeof(QueryBlock));
+	block->grouped->is_gated = block->is_gated;
 	block->grouped->stops_early =
+		block->is_gated ||
 		!is_drained_below(plan_reading(plan, 0), !block->stops_early);
 	return flatten(unnesting, block->grouped, first_child(plan));
 }
@@ -261,7 +263,7 @@ flatten_transparent(Unnesting *unnesting, QueryBlock *block, Plan *plan)
 	{
 		/* The rest of the plan does not run where this is false. */
 		add_conjuncts(block, (List *) ((Result *) plan)->resconstantqual, &inputs);
-		block->stops_early = true;
+		block->stops_early = block->is_gated = true;
 	}
 	inputs.outer = flatten(unnesting, block, first_child(plan));
 	return filter_and_project(block, plan, inputs);

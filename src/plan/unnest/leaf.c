@@ -175,6 +175,7 @@ add_table_scan(Unnesting *unnesting, Leaf *leaf, Plan *plan)
 						: NIL;
 	List *searched;
 	List *conjuncts = NIL;
+	List *indexed = NIL;
 	ListCell *cell;
 
 	table->scan = (Scan *) plan;
@@ -197,8 +198,11 @@ add_table_scan(Unnesting *unnesting, Leaf *leaf, Plan *plan)
 			conjuncts = list_append_unique(conjuncts, conjunct);
 		if (foreach_current_index(cell) < list_length(searched) &&
 			list_member(conjuncts, conjunct))
-			leaf->searched = list_append_unique(leaf->searched, conjunct);
+			indexed = list_append_unique(indexed, conjunct);
 	}
+	leaf->searched = list_concat_unique(leaf->searched, indexed);
+	leaf->always_searched =
+		leaf->scans ? list_intersection(leaf->always_searched, indexed) : indexed;
 
 	if (leaf->scans == NIL)
 		leaf->conjuncts = conjuncts;
@@ -401,6 +405,36 @@ whole_table_scan(Unnesting *unnesting, const Leaf *leaf, const TableScan *table,
 					   leaf->is_dependent ? nrows : table->scan->plan.plan_rows);
 }
 
+/*
+ * A partition that is pruned as the executor starts may not even be opened.  Pruning by
+ * the arguments, on the other hand, we must do without.
+ */
+static PartitionPruneInfo *
+initial_pruning(Unnesting *unnesting, const Plan *append)
+{
+	PartitionPruneInfo *pruning = pruning_of(unnesting->statement, append);
+	bool at_start = false;
+	bool later = false;
+	ListCell *hierarchy;
+	ListCell *cell;
+
+	foreach(hierarchy, pruning ? pruning->prune_infos : NIL)
+	{
+		foreach(cell, (List *) lfirst(hierarchy))
+		{
+			at_start |=
+				lfirst_node(PartitionedRelPruneInfo, cell)->initial_pruning_steps !=
+				NIL;
+			later |=
+				lfirst_node(PartitionedRelPruneInfo, cell)->exec_pruning_steps != NIL;
+		}
+	}
+	if (at_start && later)
+		refuse_unnesting(
+			unnesting, "its partitions are pruned both at the start and for each call");
+	return at_start ? pruning : NULL;
+}
+
 static Plan *
 whole_table(Unnesting *unnesting, const Leaf *leaf, List *conjuncts, List *columns)
 {
@@ -420,7 +454,7 @@ whole_table(Unnesting *unnesting, const Leaf *leaf, List *conjuncts, List *colum
 		return linitial(append->appendplans);
 	append->plan.targetlist = tlist_of(vars_like(OUTER_VAR, columns));
 	append->first_partial_plan = list_length(leaf->scans);
-	append_without_pruning(append);
+	set_pruning(unnesting->statement, append, initial_pruning(unnesting, leaf->plan));
 	return finish_node(unnesting, &append->plan, nrows);
 }
 

@@ -157,7 +157,8 @@ read_top(Top *top, Plan *plan)
 	List *all;
 	ListCell *cell;
 
-	if (IsA(plan, SubqueryScan) && IsA(first_child(plan), Limit) && plan->qual == NIL)
+	if (IsA(plan, SubqueryScan) && IsA(first_child(plan), Limit) && plan->qual == NIL &&
+		plan->initPlan == NIL)
 	{
 		read_top(top, first_child(plan));
 		all = top->values;

@@ -34,6 +34,17 @@ def tables(cluster, database):
             create index on orders (user_id);
             create index on orders (placed);
             create index on sales (user_id);
+            create table dated (user_id int, day date, total int)
+                partition by range (day);
+            create table past partition of dated
+                for values from (minvalue) to ('2000-01-01');
+            create table future partition of dated
+                for values from ('3000-01-01') to (maxvalue);
+            create table present partition of dated default;
+            insert into dated select id % 90, date '1900-01-01' + id * 999, id % 9 + 1
+                from generate_series(1, 900) id;
+            create index on present ((100 / total), user_id);
+            insert into dated values (-1, '1900-01-01', 0);
             analyze""")
 
 
@@ -56,6 +67,7 @@ VALUES = [
     "(select name from users v where v.id = u.id * 2)",
     "(select id from orders where placed <= u.id order by placed desc limit 1)",
     "(select max(placed) from orders where placed < u.id * 3)",
+    "(select count(*) from dated d where d.user_id = u.id and day > current_date)",
     "(select count(*) from sales s where s.user_id = u.id)",
     "(select sum(kind) from orders o join items i on i.id = o.item"
     " where o.user_id = u.id)",
@@ -185,6 +197,39 @@ def test_rescan_with_another_parameter(connection):
     query = f"""select (select sum((select count(*) {OF_USER} and item < i.id))
         from users u where id % 10 = 0) from items i where id < 9"""
     assert any(node["Actual Loops"] > 1 for node in applies(connection, query))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "item > (select max(id) from items where id < g * 20)",
+        "item in (select id from items where id < g * 20 and id not in (select g))",
+        "exists (select from items where id = item and id < g * 20"
+        " and kind not in (select id from items where id < g))",
+    ],
+)
+def test_inner_subquery_follows_a_parameter_from_further_out(connection, condition):
+    query = f"""select (select sum((select count(*) {OF_USER} and {condition}))
+        from users u where id < 50) from generate_series(1, 3) g"""
+    applies(connection, query)
+
+
+def test_gate_spares_an_aggregate(connection):
+    query = f"""select (select s from (select sum(1 / (user_id - 100)) s {OF_USER}) y
+        where u.id <> 100) from users u"""
+    applies(connection, query)
+
+
+def test_index_of_one_partition_says_nothing_of_another(connection):
+    query = """select (select count(*) from dated d
+        where d.user_id = u.id and 100 / total = u.region * 10) from users u"""
+    applies(connection, query, {"enable_seqscan": "off"})
+
+
+@pytest.mark.parametrize("memory", [{}, SMALL_MEMORY], ids=["in_memory", "spilling"])
+def test_limit_takes_the_same_of_equal_rows(connection, memory):
+    query = f"select id, (select id {OF_USER} order by user_id limit 1) from users u"
+    assert methods(connection, query, memory) == [UNNESTED]
 
 
 def test_volatile_subquery_runs_for_every_row(connection):

@@ -483,3 +483,25 @@ def test_table_that_is_partitioned_by_another_key_first(
         query = f"select a.v, b.v from dated a {join} {other} b on a.k = b.k"
         expected = colocated(groups) if groups else PLAIN
         assert distributions(connection, query, NO_BROADCAST) == [expected]
+
+
+def test_ordered_append_of_merged_sub_partitions(connection):
+    with connection.transaction(force_rollback=True):
+        for name, cut in (("first", 500), ("second", 700)):
+            partitioned.create(connection, name, "range (v)", [])
+            for number, bound in enumerate(ranges(cut, 9999)[:2]):
+                connection.execute(
+                    f"create table {name}{number} partition of {name} {bound}"
+                    " partition by hash (k)"
+                )
+                partitioned.add_partitions(connection, f"{name}{number}", hashed(2))
+            connection.execute(
+                f"insert into {name} {ROWS}; create index on {name} (v, k)"
+            )
+        query = "select v, k from first join second using (v, k) order by 1, 2"
+        settings = {
+            "enable_sort": "off",
+            "enable_nestloop": "off",
+            "random_page_cost": 1,
+        }
+        assert_same(connection, query, "AccelHashJoin", settings)
