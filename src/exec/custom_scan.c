@@ -57,9 +57,9 @@ begin_node(CustomScanState *state, EState *estate, int eflags)
 
 	eflags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
 	outerPlanState(state) = ExecInitNode(outerPlan(plan), estate, eflags);
-	foreach(cell, plan->custom_plans)
-		state->custom_ps =
-			lappend(state->custom_ps, ExecInitNode(lfirst(cell), estate, eflags));
+	node->child_flags = eflags;
+	foreach(cell, node->methods->starts_children ? NIL : plan->custom_plans)
+		node_start_child(node, lfirst(cell));
 
 	node_init(node, query_buffer_pool(estate));
 	if (node->methods->begin != NULL)

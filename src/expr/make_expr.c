@@ -68,3 +68,14 @@ truth_test(Expr *arg, BoolTestType type)
 	test->location = -1;
 	return (Expr *) test;
 }
+
+Expr *
+is_not_null(Expr *value)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = value;
+	test->nulltesttype = IS_NOT_NULL;
+	test->location = -1;
+	return (Expr *) test;
+}

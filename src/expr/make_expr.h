@@ -33,4 +33,6 @@ extern Expr *expr_if(Expr *condition, Expr *value);
 
 extern Expr *truth_test(Expr *arg, BoolTestType type);
 
+extern Expr *is_not_null(Expr *value);
+
 #endif

@@ -109,7 +109,7 @@ finish_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		next_upper_hook(root, stage, input, output, extra);
 	if (stage != UPPERREL_FINAL || !accel_settings.enabled)
 		return;
-	if (accel_settings.log_declined || root->init_plans != NIL ||
+	if (accel_settings.log_declined || root->glob->subplans != NIL ||
 		!has_only_cheap_paths(output))
 		rewrite_level(root, output, planning_clients_statement);
 	if (root->parent_root != NULL)

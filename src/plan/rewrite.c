@@ -241,21 +241,25 @@ is_in_from_clause(const PlannerInfo *root)
 	return root->parent_root != NULL && root->parent_root->simple_rel_array != NULL;
 }
 
-/*
- * The paths do not include that yet.  A level that is small beside it may be misjudged.
- */
+/* Its paths do not include that, and may expect one row of a CTE that has a million. */
 static Cost
 cost_of_ctes(const PlannerInfo *root)
 {
 	Cost cost = 0;
+	bool reads_any = false;
 	ListCell *cell;
 
-	foreach(cell, root->init_plans)
+	foreach(cell, root->parse->rtable)
+		reads_any |= lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE;
+	for (; root != NULL; root = reads_any ? root->parent_root : NULL)
 	{
-		const SubPlan *subplan = lfirst(cell);
+		foreach(cell, root->init_plans)
+		{
+			const SubPlan *subplan = lfirst(cell);
 
-		if (subplan->subLinkType == CTE_SUBLINK)
-			cost += subplan->per_call_cost;
+			if (subplan->subLinkType == CTE_SUBLINK)
+				cost += subplan->per_call_cost;
+		}
 	}
 	return cost;
 }

@@ -270,6 +270,18 @@ range_index_find(RangeIndex *index, const Run *runs, int nruns, Vector sought,
 	return nfound;
 }
 
+Run
+range_index_nearest(RangeIndex *index, Run run, uint32 count)
+{
+	RowId end = run.first + run.length;
+	RowId start = end - Min(run.length, count);
+
+	while (start > run.first && rank_entries(index, 0, &index->entries[start - 1],
+											 &index->entries[start]) == 0)
+		start--;
+	return (Run){run.probe, start, end - start};
+}
+
 int
 range_index_narrow(RangeIndex *index, Run *runs, int nruns, Vector sought)
 {

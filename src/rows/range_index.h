@@ -55,6 +55,9 @@ extern void range_index_sort(RangeIndex *index, const RowId *starts, uint32 nrun
 extern int range_index_find(RangeIndex *index, const Run *runs, int nruns,
 							Vector sought, Run *found);
 
+/* The last so many positions of such a run, and any that tie with those. */
+extern Run range_index_nearest(RangeIndex *index, Run run, uint32 count);
+
 /*
  * Drop from those runs most positions that fail the second bound.  "sought" has a value
  * for each of their probe rows.

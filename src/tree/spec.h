@@ -119,9 +119,7 @@ typedef struct JoinSearch
 	/* For each comparison, a bit for each side whose operand stock computes too. */
 	List *certain;
 
-	/*
-	 * If not 0, only so many pairs of a probe row, nearest its one bound, are needed.
-	 */
+	/* If not 0: a probe row needs only so many pairs next to its bound, and ties. */
 	int nearest;
 	bool is_optional; /* stock would make all pairs of equal keys too */
 	bool is_eager;	  /* the index is built however few the pairs are */
@@ -195,11 +193,12 @@ typedef struct ApplySpec
 
 	/* The unnested plan returns an entry's number, the values, and the sort keys. */
 	int price;		   /* of running it, in microseconds; 0 if there is none */
+	int spill_price;   /* more if the entries do not fit in memory, likewise */
 	int least_rent;	   /* of one call, likewise */
 	int expected_rent; /* at most, likewise */
 	int row_price;	   /* of holding an outer row, in nanoseconds */
+	int entry_price;   /* of an entry in that plan, likewise */
 	bool call_uses_index;
-	bool call_stops_early;
 	bool skips_calls; /* it runs whatever the rent */
 	int rescan_param; /* tells it that the arguments have changed */
 	RowRule rule;

@@ -86,8 +86,9 @@ typedef struct HeldOuterRows
 
 typedef struct Unnested
 {
-	Input input; /* has no child if there is no such plan */
+	Input input; /* has no child until the plan is started */
 	Columns columns;
+	Budget budget;
 	bool has_run;
 	Tuplesortstate *sorted; /* its rows, if there are several generations */
 	int64 nsorted;
@@ -128,10 +129,10 @@ typedef struct ApplyNode
 	RowId *output_places; /* among the results, or NO_ROW */
 } ApplyNode;
 
-static inline PlanState *
+static inline Plan *
 unnested_plan(ApplyNode *apply)
 {
-	return apply->spec->price > 0 ? llast(apply->node.css.custom_ps) : NULL;
+	return apply->spec->price > 0 ? llast(node_plan(&apply->node)->custom_plans) : NULL;
 }
 
 /* unnested.c */
@@ -152,7 +153,7 @@ extern void calls_init(ApplyNode *apply);
 extern void call_subquery(ApplyNode *apply, RowId row, RowId entry);
 extern bool trial_is_over(const ApplyNode *apply);
 extern bool unnesting_pays(const ApplyNode *apply);
-extern double rent_of_wanted_entries(const ApplyNode *apply);
+extern double budget_for_unnesting(const ApplyNode *apply);
 
 /* The AccelOuterRows of this apply within a child. */
 extern List *borrowers_in(ApplyNode *apply, PlanState *child);

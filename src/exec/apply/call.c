@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
@@ -15,12 +17,15 @@
 /* Rescanning a plan, beside the pages that it visits. */
 #define RENT_OF_CALL 400.0
 
-/* What the unnested plan takes for an entry, in nanoseconds. */
-#define PRICE_OF_ENTRY 150.0
+/* Spilling an entry and sorting its rows, if there are several generations. */
+#define PRICE_OF_SORTED_ENTRY 300.0
 
 /* The trial is over once it has cost this share of the price, with so many calls. */
 #define TRIAL_SHARE (1.0 / 64)
 #define TRIAL_CALLS 32
+
+/* Of the rent: what may be lost on an unnested plan that turns out the slower. */
+#define RISKED_SHARE 0.25
 
 /* Holding rows whose subqueries are called after all must add little to the calls. */
 #define MIN_RENT_IN_ROW_PRICES 3
@@ -71,7 +76,8 @@ loop_init(ApplyNode *apply)
 	Calls *calls = &apply->calls;
 	OuterRowsNode *borrower;
 
-	calls->loop = node_child(&apply->node, 0);
+	calls->loop =
+		node_start_child(&apply->node, linitial(node_plan(&apply->node)->custom_plans));
 	calls->loop_type = row_type_of(apply->spec->loop_arguments);
 	calls->loop_arguments = columns_create(apply->node.pool, calls->loop_type.ncolumns);
 	calls->spaces = palloc(sizeof(DatumSpace) * calls->loop_type.ncolumns);
@@ -199,7 +205,7 @@ trial_is_over(const ApplyNode *apply)
  * What the unnested plan would save.  The first arguments may well be those with the
  * most rows, so until half of the price is paid we expect no more than the planner.
  */
-double
+static double
 rent_of_wanted_entries(const ApplyNode *apply)
 {
 	const RentMeter *meter = &apply->calls.meter;
@@ -207,16 +213,40 @@ rent_of_wanted_entries(const ApplyNode *apply)
 
 	if (meter->rent < 1000.0 * apply->spec->price / 2)
 		each = Min(each, 1000.0 * apply->spec->expected_rent);
-	return (each - PRICE_OF_ENTRY) * (double) apply->held.nwanted;
+	return each * (double) apply->held.nwanted;
+}
+
+static double
+price_of_wanted_entries(const ApplyNode *apply)
+{
+	const ApplySpec *spec = apply->spec;
+	double nentries = (double) apply->held.nwanted;
+	double price = 1000.0 * spec->price + nentries * spec->entry_price;
+
+	if (list_length(apply->held.generation_sizes) > 1)
+		price += 1000.0 * spec->spill_price + nentries * PRICE_OF_SORTED_ENTRY;
+	return price;
 }
 
 /* The closer the two ways are, the more calls must have borne the outlook out. */
 bool
 unnesting_pays(const ApplyNode *apply)
 {
-	double price = 1000.0 * apply->spec->price;
+	double price = price_of_wanted_entries(apply);
 	double saving = rent_of_wanted_entries(apply);
 
 	return apply->spec->skips_calls ||
 		   (saving >= price && apply->calls.meter.rent / price >= price / saving / 4);
+}
+
+double
+budget_for_unnesting(const ApplyNode *apply)
+{
+	const RentMeter *meter = &apply->calls.meter;
+
+	if (apply->spec->skips_calls)
+		return HUGE_VAL;
+	return price_of_wanted_entries(apply) + RISKED_SHARE * meter->rent /
+												(double) Max(1, meter->nlookups) *
+												(double) apply->held.nwanted;
 }

@@ -69,7 +69,7 @@ make_room(ApplyNode *apply)
 {
 	const Results *results = &apply->results;
 	double result_size = (double) results_entry_size(results);
-	int widths = apply->spec->price > 0 ? unnested_plan(apply)->plan->plan_width : 0;
+	int widths = apply->spec->price > 0 ? unnested_plan(apply)->plan_width : 0;
 
 	for (int i = 0; i < results->type.ncolumns; i++)
 	{

@@ -88,8 +88,8 @@ find_result(ApplyNode *apply, RowId entry)
 {
 	bool is_first = apply->output.nrows == 0;
 	bool holds = !apply->held.is_replaying && trial_is_over(apply);
-	bool buys = apply->held.is_replaying && !apply->unnested.has_run &&
-				unnesting_pays(apply);
+	bool buys =
+		apply->held.is_replaying && !apply->unnested.has_run && unnesting_pays(apply);
 
 	CHECK_FOR_INTERRUPTS();
 	if (!is_first &&
@@ -217,9 +217,9 @@ input_expressions(ApplyNode *apply)
 static RowType
 type_of_results(ApplyNode *apply)
 {
-	PlanState *unnested = unnested_plan(apply);
-	List *tlist = unnested ? unnested->plan->targetlist
-						   : node_plan(&apply->node)->custom_scan_tlist;
+	Plan *unnested = unnested_plan(apply);
+	List *tlist =
+		unnested ? unnested->targetlist : node_plan(&apply->node)->custom_scan_tlist;
 
 	return row_type_of(
 		list_copy_tail(get_tlist_exprs(tlist, true), unnested ? 1 : apply->nouter));
@@ -302,8 +302,6 @@ pass_apply_demand(AccelNode *node)
 		pass_demand(apply->calls.loop, true);
 	else
 		track_position(&apply->position, node, &apply->input);
-	if (unnested_plan(apply) != NULL)
-		input_pass_demand(&apply->unnested.input, true);
 }
 
 static void
@@ -312,6 +310,16 @@ publish_current_row(AccelNode *node)
 	ApplyNode *apply = (ApplyNode *) node;
 
 	publish_position(&apply->position, node, first_rows(apply->output.nrows), 0);
+}
+
+/* A join that only looks for a row of this side has no subquery of its keys called. */
+static Input *
+input_with_same_rows(AccelNode *node)
+{
+	ApplyNode *apply = (ApplyNode *) node;
+
+	return apply->spec->stock_call != NIL && node->stage.nconjuncts == 0 ? &apply->input
+																		 : NULL;
 }
 
 /* A row that is dropped below is spared its subquery. */
@@ -350,6 +358,7 @@ explain_apply(AccelNode *node, List *deparse_context, ExplainState *es)
 
 const NodeMethods apply_methods = {
 	.name = "AccelApply",
+	.starts_children = true,
 	.size = sizeof(ApplyNode),
 	.next = next_apply_batch,
 	.rescan = rescan_apply,
@@ -357,6 +366,7 @@ const NodeMethods apply_methods = {
 	.end = end_apply,
 	.explain = explain_apply,
 	.pass_demand = pass_apply_demand,
+	.same_rows = input_with_same_rows,
 	.pause = publish_current_row,
 	.push_filter = push_filter_to_outer,
 };

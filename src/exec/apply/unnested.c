@@ -2,16 +2,16 @@
  * unnested.c
  *	  Running an apply's unnested plan, and taking its rows as results.
  *
- * We may give up on the way: if the results turn out too large for memory, or if a
- * subquery that stock leaves at its first rows has so many that reading them all would
- * cost more than the calls.  The entries then stay wanted, and are called for after
- * all.
+ * We may give up on the way: if the results turn out too large for memory, or if the
+ * plan spends its budget (core/budget.h).  The entries then stay wanted, and are called
+ * for after all.
  */
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/memutils.h"
 
@@ -19,18 +19,31 @@
 #include "exec/core/outer_rows.h"
 #include "expr/make_expr.h"
 
-/* Making a row of the unnested plan and offering it, in nanoseconds. */
-#define PRICE_OF_ROW 20.0
+/* In nanoseconds. */
+#define CHARGE_FOR_OFFER 15.0
 
-void
-unnested_init(ApplyNode *apply)
+static bool
+lend_budget(PlanState *state, Budget *budget)
+{
+	AccelNode *node = as_accel_node(state);
+
+	/*
+	 * An apply below has a budget of its own, and the rows of a CTE serve others too.
+	 */
+	if (node == NULL ? !IsA(state, AppendState) : node->spec->kind == NODE_APPLY)
+		return false;
+	if (node != NULL)
+		node->budget = budget;
+	return planstate_tree_walker(state, lend_budget, budget);
+}
+
+static void
+start_plan(ApplyNode *apply)
 {
 	Unnested *unnested = &apply->unnested;
-	PlanState *plan = unnested_plan(apply);
+	PlanState *plan = node_start_child(&apply->node, unnested_plan(apply));
 	ListCell *cell;
 
-	if (plan == NULL)
-		return;
 	input_init_over(
 		&unnested->input, &apply->node, plan, 0,
 		vars_like(INDEX_VAR, get_tlist_exprs(plan->plan->targetlist, true)));
@@ -38,6 +51,17 @@ unnested_init(ApplyNode *apply)
 	Assert(unnested->columns.count == 1 + apply->results.type.ncolumns);
 	foreach(cell, borrowers_in(apply, plan))
 		((OuterRowsNode *) lfirst(cell))->spool = &apply->held.entries;
+	lend_budget(plan, &unnested->budget);
+}
+
+/* Most short queries never need the plan, but EXPLAIN shows only what is started. */
+void
+unnested_init(ApplyNode *apply)
+{
+	if (unnested_plan(apply) != NULL &&
+		((apply->node.child_flags & EXEC_FLAG_EXPLAIN_ONLY) ||
+		 apply->node.css.ss.ps.state->es_instrument))
+		start_plan(apply);
 }
 
 static bool
@@ -96,7 +120,6 @@ static bool
 read_rows(ApplyNode *apply)
 {
 	Unnested *unnested = &apply->unnested;
-	double allowance = rent_of_wanted_entries(apply) / PRICE_OF_ROW;
 	Batch *batch;
 
 	while ((batch = input_next(&unnested->input)) != NULL)
@@ -110,13 +133,13 @@ read_rows(ApplyNode *apply)
 		else
 			results_offer_batch(&apply->results, columns[0].cells, columns + 1,
 								batch->nrows);
-
-		allowance -= batch->nrows;
-		if (!results_fit(apply) || (allowance < 0 && apply->spec->call_stops_early &&
-									!apply->spec->skips_calls))
+		if (!results_fit(apply))
 			return false;
+		budget_charge(&unnested->budget,
+					  unnested->sorted ? CHARGE_FOR_SPILLED_ROW : CHARGE_FOR_OFFER,
+					  batch->nrows);
 	}
-	return true;
+	return !budget_is_spent(&unnested->budget);
 }
 
 static void
@@ -167,10 +190,15 @@ void
 run_unnested(ApplyNode *apply)
 {
 	Unnested *unnested = &apply->unnested;
-	PlanState *plan = unnested->input.child;
+	PlanState *plan;
 	bool finished;
 
 	Assert(apply->held.is_replaying && !unnested->has_run);
+	if (unnested->input.child == NULL)
+		start_plan(apply);
+	plan = unnested->input.child;
+	input_pass_demand(&unnested->input, true);
+	unnested->budget.left = budget_for_unnesting(apply);
 	unnested->has_run = true;
 	if (list_length(apply->held.generation_sizes) > 1)
 		start_sorting(apply);

@@ -299,7 +299,17 @@ input_next(Input *input)
 bool
 input_peek(Input *input)
 {
+	AccelNode *child = as_accel_node(input->child);
+	Input *below =
+		child && child->methods->same_rows ? child->methods->same_rows(child) : NULL;
+
 	Assert(input->stage.source == NULL);
+	if (below != NULL)
+	{
+		if (input->child->chgParam != NULL)
+			ExecReScan(input->child);
+		return input_peek(below);
+	}
 	input->peeked = input_next_unevaluated(input);
 	return input->peeked != NULL;
 }

@@ -27,6 +27,15 @@ starts_in_stock_way(const AccelNode *node)
 	return node->spec->batch_price > 0 || node->spec->kind == NODE_OUTER_ROWS;
 }
 
+PlanState *
+node_start_child(AccelNode *node, Plan *plan)
+{
+	PlanState *child = ExecInitNode(plan, node->css.ss.ps.state, node->child_flags);
+
+	node->css.custom_ps = lappend(node->css.custom_ps, child);
+	return child;
+}
+
 void
 node_init(AccelNode *node, BufferPool *pool)
 {
@@ -55,7 +64,10 @@ next_batch(AccelNode *node)
 
 	while (!node->exhausted && (batch = stage_next(stage)) == NULL)
 	{
-		stage_feed(stage, node->methods->next(node));
+		Batch *source = node->methods->next(node);
+
+		budget_charge(node->budget, CHARGE_FOR_ROW, source ? source->nrows : 0);
+		stage_feed(stage, budget_is_spent(node->budget) ? NULL : source);
 		node->exhausted = stage->source == NULL;
 		Assert(node->exhausted || stage->source->nrows <= node->pool->batch_size);
 		if (node->exhausted)

@@ -7,6 +7,7 @@
 
 #include "access/parallel.h"
 
+#include "exec/core/budget.h"
 #include "exec/core/repeats.h"
 #include "exec/core/row_output.h"
 #include "exec/core/stage.h"
@@ -26,8 +27,9 @@ typedef struct BucketGroup
 typedef struct NodeMethods
 {
 	const char *name;
-	bool shares_name;	/* with another kind; the spec tells them apart */
-	bool holds_no_rows; /* so EXPLAIN shows no memory */
+	bool shares_name;	  /* with another kind; the spec tells them apart */
+	bool starts_children; /* itself, those among its custom plans */
+	bool holds_no_rows;	  /* so EXPLAIN shows no memory */
 	Size size;
 
 	/* The next rows of the scan tuple type, or NULL; then not called until a rescan. */
@@ -45,6 +47,9 @@ typedef struct NodeMethods
 	void (*begin)(AccelNode *node);
 	void (*end)(AccelNode *node);
 	void (*explain)(AccelNode *node, List *deparse_context, ExplainState *es);
+
+	/* An input with a row for each of the node's, to peek at in its place; or NULL. */
+	struct Input *(*same_rows)(AccelNode *node);
 
 	/* Tell the inputs whether they are drained; node->stage.drained is set. */
 	void (*pass_demand)(AccelNode *node);
@@ -100,9 +105,11 @@ struct AccelNode
 {
 	CustomScanState css;
 	const NodeMethods *methods;
-	NodeSpec *spec; /* of the kind's own type */
+	NodeSpec *spec;	 /* of the kind's own type */
+	int child_flags; /* for ExecInitNode */
 	BufferPool *pool;
-	Stage stage; /* qual and target list */
+	Stage stage;	/* qual and target list */
+	Budget *budget; /* or NULL */
 	bool exhausted;
 	bool runs_stock_way; /* see next_stock_row */
 
@@ -130,6 +137,9 @@ as_accel_node(PlanState *state)
 {
 	return plan_is_accelerated(state->plan) ? (AccelNode *) state : NULL;
 }
+
+/* Initializes a plan, and adds it to the children. */
+extern PlanState *node_start_child(AccelNode *node, Plan *plan);
 
 /* For a node whose children are initialized; the kind's "begin" method comes after. */
 extern void node_init(AccelNode *node, BufferPool *pool);

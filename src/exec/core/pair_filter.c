@@ -31,7 +31,7 @@ pair_filter_create(AccelNode *join)
 
 	*filter = (PairFilter){
 		.context = {&join->css.ss.ps, join->pool, create_context("join_accel filter")},
-		.counters = join->counters,
+		.join = join,
 		.can_raise = expr_can_raise((Node *) spec_join_condition(join->spec)->filter),
 		.slice_size = Min(FIRST_SLICE_SIZE, join->pool->batch_size)};
 	return filter;
@@ -78,8 +78,9 @@ filter_pairs(PairFilter *filter, Batch *pairs, Rows *rows, bool speculative,
 		return false;
 
 	for (int i = 0; i < nrun; i++)
-		filter->counters[COUNT_PAIRS + i] += filter->nreached[i];
-	filter->counters[COUNT_PAIRS_REMOVED] += npairs - rows->count;
+		filter->join->counters[COUNT_PAIRS + i] += filter->nreached[i];
+	budget_charge(filter->join->budget, CHARGE_FOR_ROW * filter->nconjuncts, npairs);
+	filter->join->counters[COUNT_PAIRS_REMOVED] += npairs - rows->count;
 	filter->npairs += npairs;
 	return true;
 }
@@ -151,7 +152,7 @@ find_first_matches(const MatchSearch *search, Run *runs, int nruns, bool wanted)
 	uint32 quota = 1;
 
 	nruns = advance_runs(search, runs, nruns, 0);
-	while (nruns > 0)
+	while (nruns > 0 && !budget_is_spent(search->filter->join->budget))
 	{
 		bool done = match_some(search, runs, nruns, quota, !wanted || quota > 1);
 

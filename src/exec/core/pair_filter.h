@@ -19,7 +19,7 @@ typedef struct PairList
 typedef struct PairFilter
 {
 	VecContext context;
-	int64 *counters; /* the join's */
+	AccelNode *join;
 	int nconjuncts;
 	VecExpr **conjuncts;
 	int *nreached; /* each conjunct, of the pairs at hand */

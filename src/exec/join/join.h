@@ -162,8 +162,13 @@ keeps_unmatched_probe_rows(HashJoinNode *join)
 static inline Batch *
 side_next(HashJoinNode *join, JoinSide *side)
 {
-	return join->rounds.current ? spill_reader_next(side->reader)
-								: input_next(&side->input);
+	Batch *batch;
+
+	if (join->rounds.current == NULL)
+		return input_next(&side->input);
+	batch = spill_reader_next(side->reader);
+	budget_charge(join->node.budget, CHARGE_FOR_SPILLED_ROW, batch ? batch->nrows : 0);
+	return batch;
 }
 
 /* explain.c */

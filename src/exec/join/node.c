@@ -34,10 +34,8 @@ guarded_keys(List *keys, List *null_safe)
 	foreach(cell, keys)
 	{
 		Expr *key = lfirst(cell);
-		NullTest *guard = makeNode(NullTest);
+		Expr *guard = is_not_null(key);
 
-		guard->arg = key;
-		guard->nulltesttype = IS_NOT_NULL;
 		if (guards != NIL && expr_can_raise((Node *) key))
 			key = expr_if(make_ands_explicit(list_copy(guards)), key);
 		guarded = lappend(guarded, key);
@@ -350,7 +348,7 @@ next_join_batch(AccelNode *node)
 {
 	HashJoinNode *join = (HashJoinNode *) node;
 
-	for (;;)
+	while (!budget_is_spent(node->budget))
 	{
 		CHECK_FOR_INTERRUPTS();
 		switch (join->phase)
@@ -381,6 +379,7 @@ next_join_batch(AccelNode *node)
 				break;
 		}
 	}
+	return NULL;
 }
 
 static void

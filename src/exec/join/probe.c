@@ -277,7 +277,8 @@ probe_next(HashJoinNode *join)
 
 	if (returns_only_probe_rows(join))
 	{
-		while (!any && probe->next_row < probe->batch->nrows)
+		while (!any && probe->next_row < probe->batch->nrows &&
+			   !budget_is_spent(join->node.budget))
 			any = next_probe_rows(join);
 	}
 	else if (is_one_to_one(join))
@@ -286,7 +287,8 @@ probe_next(HashJoinNode *join)
 	{
 		VectorBuffer *buffer = buffer_borrow(join->node.pool);
 
-		while (!any && probe->cursor.run < probe->nruns)
+		while (!any && probe->cursor.run < probe->nruns &&
+			   !budget_is_spent(join->node.budget))
 		{
 			CHECK_FOR_INTERRUPTS();
 			any = pair_runs(join, buffer);

@@ -354,12 +354,7 @@ search_bounds(HashJoinNode *join, VectorBuffer *buffer)
 	nruns =
 		range_index_find(search->range_index, probe->runs, probe->nruns, sought, runs);
 	for (int i = 0; nearest > 0 && i < nruns; i++)
-	{
-		uint32 further = runs[i].length - Min(runs[i].length, nearest);
-
-		runs[i].first += further;
-		runs[i].length -= further;
-	}
+		runs[i] = range_index_nearest(search->range_index, runs[i], nearest);
 
 	/* As in stock, the second is computed only for rows that got past the first. */
 	if (nruns > 0 && search->range_index->nbounds > 1 &&

@@ -12,7 +12,6 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/rel.h"
@@ -51,8 +50,7 @@ recheck_input_create(AccelNode *scan)
 
 	plan->scan.scanrelid = node_plan(scan)->scan.scanrelid;
 	plan->scan.plan.targetlist = tlist_of(columns);
-	child = ExecInitNode(&plan->scan.plan, scan->css.ss.ps.state, 0);
-	scan->css.custom_ps = lappend(scan->css.custom_ps, child);
+	child = node_start_child(scan, &plan->scan.plan);
 	input_init_over(input, scan, child, 0, vars_like(INDEX_VAR, columns));
 	return input;
 }

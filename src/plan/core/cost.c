@@ -61,9 +61,6 @@
 /* A key that has no kernel, such as lower(email). */
 #define COMPUTED_KEY_NS 200.0
 
-/* Beside the row, see TABLE_BYTES_PER_ROW. */
-#define JOIN_ROW_OVERHEAD 24
-
 Cost
 cost_of_conjuncts(PlannerInfo *root, List *conjuncts, int ncolumns)
 {

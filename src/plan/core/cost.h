@@ -11,6 +11,9 @@
 #define INDEX_ROW_NS 70.0
 #define INDEX_ONLY_ROW_NS 40.0
 
+/* Bytes beside each row of a join table, see TABLE_BYTES_PER_ROW. */
+#define JOIN_ROW_OVERHEAD 24
+
 /* The rows of a table whose statistics may be stale; its pages are counted afresh. */
 extern double likely_rows(double estimated_rows, double npages);
 

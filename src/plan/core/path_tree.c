@@ -253,10 +253,17 @@ rows_are_guessed(PlannerInfo *root, Path *scan)
 }
 
 static Cost
+descent_cost(const Path *lookup)
+{
+	return IsA(lookup, IndexPath) ? lookup->startup_cost : 0;
+}
+
+static Cost
 cost_without_guesses(PlannerInfo *root, Path *path, bool *any_guess)
 {
 	List *places = subpath_places(path);
 	bool guessed = places == NIL && rows_are_guessed(root, path);
+	bool outer_is_guessed = false;
 	Cost of_children = 0;
 	ListCell *cell;
 
@@ -268,7 +275,13 @@ cost_without_guesses(PlannerInfo *root, Path *path, bool *any_guess)
 		of_children += cost_without_guesses(
 			IsA(path, SubqueryScanPath) ? path->parent->subroot : root, child,
 			&guessed);
+		outer_is_guessed |= guessed && foreach_current_index(cell) == 0;
 	}
+
+	/* Whatever a lookup finds, it takes a descent of its index. */
+	if (guessed && IsA(path, NestPath) && !outer_is_guessed)
+		of_children += ((JoinPath *) path)->outerjoinpath->rows *
+					   descent_cost(((JoinPath *) path)->innerjoinpath);
 	*any_guess |= guessed;
 	return guessed ? Min(of_children, path->total_cost) : path->total_cost;
 }

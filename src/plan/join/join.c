@@ -172,6 +172,28 @@ can_stream_to_matches(const JoinRequest *request)
 		   can_build_outer(request) && !side_can_raise(request, INNER_SIDE);
 }
 
+static bool
+scans_cte(Path *path)
+{
+	ListCell *cell;
+
+	foreach(cell, subpaths_of(path))
+	{
+		if (scans_cte(lfirst(cell)))
+			return true;
+	}
+	return path->pathtype == T_CteScan;
+}
+
+/* Its cost rests on the CTE's estimate alone.  Making the CTE pays for a node. */
+static bool
+loops_over_cte(const JoinRequest *request)
+{
+	return !request->level->is_cheap && !request->demand.is_repeated &&
+		   IsA(request->stock, NestPath) && has_keys(request) &&
+		   scans_cte(request->sides[INNER_SIDE]);
+}
+
 static Refusal
 refuse_same_inputs(JoinRequest *request)
 {
@@ -183,7 +205,8 @@ refuse_same_inputs(JoinRequest *request)
 	bool returns_late =
 		demand.stop >= STOP_POSSIBLE && stock->jointype == JOIN_RIGHT_SEMI;
 
-	if (!is_worth_a_node(request->level, &stock->path, demand))
+	if (!is_worth_a_node(request->level, &stock->path, demand) &&
+		!loops_over_cte(request))
 		return COST_REFUSAL;
 	if (!can_leave_order(request->level, &stock->path, demand))
 		return "the query needs the order in which it returns its rows";

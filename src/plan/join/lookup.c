@@ -50,6 +50,9 @@
 /* An inner side that is built this quickly is the side to build. */
 #define SMALL_PRICE_NS 2e6
 
+/* A build side that spills may be partitioned again. */
+#define SPILL_PASSES 2
+
 #define LOOKUP_REFUSAL "its index lookups cannot be replaced by a scan of a table"
 
 /* The inner side of the loop. */
@@ -413,6 +416,13 @@ scan_of_inner_table(const JoinRequest *request, const Lookup *lookup, int worker
 	return &append->path;
 }
 
+/* The tables that the inner side would fill. */
+static double
+count_chunks(const JoinRequest *request)
+{
+	return size_as_table(request->sides[INNER_SIDE]) / (double) get_hash_memory_limit();
+}
+
 static double
 price_of_hashing(const JoinRequest *request, const Lookup *lookup, int built)
 {
@@ -429,6 +439,9 @@ price_of_hashing(const JoinRequest *request, const Lookup *lookup, int built)
 						  conditions_by_risk(rel->baserestrictinfo, false));
 		nhashed += share * likely_rows(rel->tuples, rel->pages);
 	}
+	if (built == INNER_SIDE && count_chunks(request) > 1)
+		time += SPILL_PASSES * nhashed *
+				spill_time(request->sides[INNER_SIDE]->pathtarget->width);
 	return time +
 		   search_time(nhashed, lookup->most_arms > 1 ? lookup->most_arms : 0,
 					   lookup->most_ranges > 0 && !has_keys(request)) +
@@ -510,6 +523,11 @@ add_loop(const JoinRequest *request, const Lookup *lookup, int built,
 							  lookup->nfetched),
 				  PG_INT32_MAX);
 	spec->row_price = (int) spill_time(request->sides[OUTER_SIDE]->pathtarget->width);
+
+	/* With few keys or none, each outer row is read again for every chunk. */
+	if (spec->search.certain != NIL && count_chunks(request) > 1)
+		spec->row_price +=
+			(int) Min(count_chunks(request) * spec->row_price, PG_INT32_MAX / 2);
 	spec->trial_rent = microseconds(is_cached ? price : TRIAL_SHARE * price);
 }
 

@@ -181,7 +181,7 @@ add_search(JoinSearch *search, const JoinRequest *request, int built)
 		rules.matched_once = built == INNER_SIDE ? BUILD_SIDE : PROBE_SIDE;
 	else if (stops_at_first_match(request->stock))
 		rules.matched_once = built == OUTER_SIDE ? BUILD_SIDE : PROBE_SIDE;
-	search->is_optional = !IsA(request->stock, NestPath);
+	search->is_optional = !IsA(request->stock, NestPath) && request->returns_pairs;
 	choose_search(search, request->filter, sides_of(request, built), rules);
 }
 

@@ -5,9 +5,14 @@
  * Below an Append, each partition's join would read the subquery anew and keep a
  * table of its own.  Below a Limit, a join would hide the limit from a Sort.
  * Neither node projects, so the join's target list can be its own.
+ *
+ * On the inner side of a nested loop, an apply would see only the rows of one turn.  So
+ * its condition moves up to the loop first.
  */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 
 #include "expr/make_expr.h"
@@ -89,4 +94,43 @@ hoist_join(Plan *plan, PlannedStmt *statement, const Bitmapset *effectful)
 										  subplan_plan(statement, spec->subplan_id));
 	store_spec(join, &spec->node);
 	return join;
+}
+
+static Node *
+read_inputs_of_loop(Node *node, NestLoop *loop)
+{
+	Plan *inner = innerPlan(loop);
+	ListCell *cell;
+
+	if (node != NULL && IsA(node, Var))
+	{
+		inner->targetlist =
+			lappend(inner->targetlist,
+					makeTargetEntry((Expr *) node,
+									(AttrNumber) (list_length(inner->targetlist) + 1),
+									NULL, false));
+		return (Node *) var_like(INNER_VAR, list_length(inner->targetlist) - 1, node);
+	}
+	foreach(cell, node != NULL && IsA(node, Param) &&
+						  ((Param *) node)->paramkind == PARAM_EXEC
+					  ? loop->nestParams
+					  : NIL)
+	{
+		if (lfirst_node(NestLoopParam, cell)->paramno == ((Param *) node)->paramid)
+			return (Node *) copyObject(lfirst_node(NestLoopParam, cell)->paramval);
+	}
+	return expression_tree_mutator(node, read_inputs_of_loop, loop);
+}
+
+void
+lift_conditions(NestLoop *loop, int first)
+{
+	Plan *inner = innerPlan(loop);
+	List *lifted = list_copy_tail(inner->qual, first);
+
+	Assert(loop->join.jointype == JOIN_INNER);
+	inner->qual = list_truncate(list_copy(inner->qual), first);
+	inner->targetlist = list_copy(inner->targetlist);
+	loop->join.joinqual = list_concat(
+		(List *) read_inputs_of_loop((Node *) lifted, loop), loop->join.joinqual);
 }

@@ -11,8 +11,12 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "expr/expr.h"
+#include "expr/make_expr.h"
+#include "plan/force.h"
 #include "plan/subquery/subquery.h"
 #include "tree/traits.h"
 #include "tree/walk.h"
@@ -211,9 +215,48 @@ join_below(Placement *placement, Plan *plan, Surroundings around)
 		site.subplan = lfirst(cell);
 		if (prepare_splice(placement, &site, around, &splice))
 		{
-			splice_below(plan, &splice);
+			splice_below(plan, 0, &splice);
 			return true;
 		}
+	}
+	return false;
+}
+
+/* A join computes a row's keys in their order, and stops at a NULL. */
+static bool
+apply_below_join(Placement *placement, Plan *join, int side, Surroundings around)
+{
+	const HashJoinSpec *spec = hash_join_spec(plan_spec(join));
+	Plan *child = *(Plan **) list_nth(child_places(join), side);
+	List *guards = NIL;
+	Splice splice;
+	ListCell *key;
+	ListCell *cell;
+
+	if (spec->node.partition_buckets[side] != NIL || spec->node.bucket_groups > 0 ||
+		around.in_buckets || spec->on.null_safe != NIL)
+		return false;
+
+	/* The join reads all of a side for which it computes any key. */
+	around.pinned = NULL;
+	around.is_drained |= side == BUILD_SIDE;
+	foreach(key, spec->on.keys[side])
+	{
+		Site site = {join, NULL,
+					 (Node *) (guards ? expr_if(make_ands_explicit(guards), lfirst(key))
+									  : lfirst(key)),
+					 child->plan_rows, -1};
+
+		foreach(cell, subplans_outside_aggregates(lfirst(key)))
+		{
+			site.subplan = lfirst(cell);
+			if (prepare_apply(placement, &site, around, &splice))
+			{
+				splice_below(join, side, &splice);
+				return true;
+			}
+		}
+		guards = lappend(list_copy(guards), is_not_null(lfirst(key)));
 	}
 	return false;
 }
@@ -285,6 +328,14 @@ place_in_node(Placement *placement, Plan **place, Surroundings around)
 	while (aggregates && join_below(placement, plan, around))
 		;
 
+	for (int side = 0;
+		 placement->places_applies && plan_is_of_kind(plan, NODE_HASH_JOIN) && side < 2;
+		 side++)
+	{
+		while (apply_below_join(placement, plan, side, around))
+			;
+	}
+
 	/* No cursor moves backward over these. */
 	if (aggregates || is_stock_join(plan) || plan_is_of_kind(plan, NODE_HASH_JOIN))
 		around.pinned = around.in_buckets ? BUCKETS_REFUSAL : NULL;
@@ -297,6 +348,29 @@ place_in_node(Placement *placement, Plan **place, Surroundings around)
 		*place = join;
 }
 
+/* A scan that returns only columns computes nothing for the rows that it keeps. */
+static void
+lift_subqueries(Placement *placement, NestLoop *loop)
+{
+	Plan *inner = innerPlan(loop);
+	ListCell *cell;
+
+	if (loop->join.jointype != JOIN_INNER ||
+		!(IsA(inner, IndexScan) || IsA(inner, BitmapHeapScan)) ||
+		inner->initPlan != NIL || expr_can_raise((Node *) inner->targetlist) ||
+		expr_has_effects(placement->effectful, (Node *) plan_expressions(inner)))
+		return;
+	foreach(cell, inner->qual)
+	{
+		if (has_worthwhile_subplan(placement, lfirst(cell),
+								   outerPlan(loop)->plan_rows * inner->plan_rows))
+		{
+			lift_conditions(loop, foreach_current_index(cell));
+			return;
+		}
+	}
+}
+
 static void
 place_in_tree(Placement *placement, Plan **place, Surroundings around)
 {
@@ -306,6 +380,8 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
+	if (placement->places_applies && IsA(plan, NestLoop) && pays_off(around.is_drained))
+		lift_subqueries(placement, (NestLoop *) plan);
 	foreach(cell, child_places(plan))
 		place_in_tree(placement, lfirst(cell),
 					  surroundings_below(plan, foreach_current_index(cell), around));

@@ -21,6 +21,7 @@
 #include "expr/make_expr.h"
 #include "plan/core/path.h"
 #include "plan/subquery/subquery.h"
+#include "tree/walk.h"
 
 #define OUTER_BUILD_RATIO 4
 
@@ -29,7 +30,8 @@ typedef struct Rewrite
 {
 	SubPlan *subplan;
 	Expr *mark;
-	List *leaves; /* what it called the outer columns */
+	List *leaves;	 /* what it called the outer columns */
+	int first_moved; /* of its own columns, to make room for the mark */
 } Rewrite;
 
 static Expr *
@@ -210,52 +212,51 @@ splice_above(Plan *plan, int conjunct, Splice *splice)
 }
 
 static Node *
-replace_subplan(Node *node, Rewrite *rewrite)
+read_new_column(Node *node, Rewrite *rewrite)
 {
 	if (node == (Node *) rewrite->subplan)
 		return (Node *) rewrite->mark;
-	return expression_tree_mutator(node, replace_subplan, rewrite);
-}
-
-static bool
-make_room_for_column(Node *node, int *ninputs)
-{
-	if (node != NULL && IsA(node, Var) && ((Var *) node)->varattno > *ninputs)
+	node = expression_tree_mutator(node, read_new_column, rewrite);
+	if (node != NULL && IsA(node, Var) &&
+		((Var *) node)->varattno >= rewrite->first_moved)
 		((Var *) node)->varattno++;
-	return expression_tree_walker(node, make_room_for_column, ninputs);
+	return node;
 }
 
 /* The child's columns pass through the join, and the mark follows them. */
 void
-splice_below(Plan *aggregate, Splice *splice)
+splice_below(Plan *parent, int child, Splice *splice)
 {
-	CustomScan *ours = IsA(aggregate, CustomScan) ? (CustomScan *) aggregate : NULL;
-	Plan **place =
-		ours ? (Plan **) &linitial(ours->custom_plans) : &aggregate->lefttree;
-	int varno = ours ? INDEX_VAR : OUTER_VAR;
+	CustomScan *ours = IsA(parent, CustomScan) ? (CustomScan *) parent : NULL;
+	Plan **place = list_nth(child_places(parent), child);
 	List *outputs = vars_like(INDEX_VAR, output_of(*place));
-	int ninputs = list_length(outputs);
-	Rewrite rewrite = {splice->subplan, result_of(splice, varno, ninputs),
-					   vars_like(varno, outputs)};
+	int nbefore = child > 0 ? list_length(first_child(parent)->targetlist) : 0;
+	int column = nbefore + list_length(outputs);
+	int varno = ours ? INDEX_VAR : OUTER_VAR;
+	Rewrite rewrite = {splice->subplan, result_of(splice, varno, column)};
+	ListCell *cell;
 
+	foreach(cell, outputs)
+		rewrite.leaves = lappend(
+			rewrite.leaves,
+			var_like(varno, nbefore + foreach_current_index(cell), lfirst(cell)));
 	outputs =
-		lappend(outputs, var_like(INDEX_VAR, ninputs + count_subquery_columns(splice),
+		lappend(outputs, var_like(INDEX_VAR,
+								  list_length(outputs) + count_subquery_columns(splice),
 								  (Node *) splice->subplan));
 	*place = make_join(*place, splice, &rewrite, tlist_of(outputs), NIL);
-	(*place)->extParam = (*place)->allParam = bms_copy(aggregate->allParam);
+	(*place)->extParam = (*place)->allParam = bms_copy(parent->allParam);
 	(*place)->startup_cost += splice->subplan->startup_cost;
 	(*place)->total_cost += cost_of_calls(splice);
 
-	aggregate->targetlist =
-		(List *) replace_subplan((Node *) aggregate->targetlist, &rewrite);
-	aggregate->qual = (List *) replace_subplan((Node *) aggregate->qual, &rewrite);
+	rewrite.first_moved = ours ? column + 1 : PG_INT16_MAX;
+	parent->targetlist =
+		(List *) read_new_column((Node *) parent->targetlist, &rewrite);
+	parent->qual = (List *) read_new_column((Node *) parent->qual, &rewrite);
 	if (ours == NULL)
 		return;
-
 	ours->custom_exprs =
-		(List *) replace_subplan((Node *) ours->custom_exprs, &rewrite);
-	make_room_for_column((Node *) list_make2(aggregate->targetlist, aggregate->qual),
-						 &ninputs);
+		(List *) read_new_column((Node *) ours->custom_exprs, &rewrite);
 	ours->custom_scan_tlist = tlist_of(list_insert_nth(
-		get_tlist_exprs(ours->custom_scan_tlist, true), ninputs, mark_label(splice)));
+		get_tlist_exprs(ours->custom_scan_tlist, true), column, mark_label(splice)));
 }

@@ -127,8 +127,8 @@ typedef struct Splice
 /* The SubPlan is in the target list, or in the qual's conjunct of that number. */
 extern Plan *splice_above(Plan *plan, int conjunct, Splice *splice);
 
-/* The SubPlan is in an aggregate's argument. */
-extern void splice_below(Plan *aggregate, Splice *splice);
+/* The SubPlan is in an aggregate's argument, or a join's key for this child. */
+extern void splice_below(Plan *parent, int child, Splice *splice);
 
 /* Far fewer outer rows than the subquery has are the better side to build on. */
 extern bool outer_is_smaller(const MarkJoinSpec *spec, double outer_rows,
@@ -138,6 +138,9 @@ extern bool outer_is_smaller(const MarkJoinSpec *spec, double outer_rows,
 extern void take_place_of(Plan *join, const Plan *model);
 
 /* hoist.c */
+
+/* Leave the conditions of a loop's inner scan to the loop, from this one on. */
+extern void lift_conditions(NestLoop *loop, int first);
 
 /* Move a join from below the node to above it, if that is better; else NULL. */
 extern Plan *hoist_join(Plan *plan, PlannedStmt *statement, const Bitmapset *effectful);

@@ -63,7 +63,21 @@ reads_other_than_arguments(Node *node, const CorrelatedCall *call)
 	return expression_tree_walker(node, reads_other_than_arguments, (void *) call);
 }
 
-/* The scan of one index that every call begins with, or NULL. */
+/* A BitmapAnd ends once it has no rows. */
+static bool
+makes_every_search(Plan *bitmap)
+{
+	ListCell *cell;
+
+	foreach(cell, child_places(bitmap))
+	{
+		if (!makes_every_search(*(Plan **) lfirst(cell)))
+			return false;
+	}
+	return !IsA(bitmap, BitmapAnd);
+}
+
+/* The index scan that every call begins with, or NULL. */
 static Plan *
 first_index_scan(Plan *plan)
 {
@@ -72,28 +86,31 @@ first_index_scan(Plan *plan)
 		if (IsA(plan, Limit) && constant_limit((Limit *) plan) <= 0)
 			return NULL;
 		if (IsA(plan, IndexScan) || IsA(plan, IndexOnlyScan) ||
-			(IsA(plan, BitmapHeapScan) && IsA(outerPlan(plan), BitmapIndexScan)))
+			(IsA(plan, BitmapHeapScan) && makes_every_search(outerPlan(plan))))
 			return plan;
-		if (!IsA(plan, Agg) && !IsA(plan, Limit) && !IsA(plan, NestLoop) &&
-			!IsA(plan, Sort) && !IsA(plan, SubqueryScan))
+		if (!IsA(plan, Agg) && !plan_is_of_kind(plan, NODE_AGGREGATE) &&
+			!IsA(plan, Limit) && !IsA(plan, NestLoop) && !IsA(plan, Sort) &&
+			!IsA(plan, SubqueryScan))
 			return NULL;
 		plan = first_child(plan);
 	}
 }
 
 static List *
-search_values(const CorrelatedCall *call)
+search_values(const CorrelatedCall *call, List *conditions)
 {
-	Plan *scan = first_index_scan(call->plan);
 	List *values = NIL;
 	ListCell *cell;
 
-	foreach(cell, scan ? index_conditions(scan) : NIL)
+	foreach(cell, conditions)
 	{
 		Node *value = is_opclause(lfirst(cell)) ? get_rightop(lfirst(cell)) : NULL;
 
-		if (value != NULL && !reads_other_than_arguments(value, call) &&
-			!equal(over_outer_row(value, call), value))
+		if (IsA(lfirst(cell), BoolExpr))
+			values = list_concat_unique(
+				values, search_values(call, lfirst_node(BoolExpr, cell)->args));
+		else if (value != NULL && !reads_other_than_arguments(value, call) &&
+				 !equal(over_outer_row(value, call), value))
 			values = list_append_unique(values, value);
 	}
 	return values;
@@ -158,7 +175,9 @@ find_outer_columns(Node *node, List **columns)
 List *
 arguments_of(const CorrelatedCall *call)
 {
-	ArgumentSearch search = {call, search_values(call)};
+	Plan *scan = first_index_scan(call->plan);
+	ArgumentSearch search = {call,
+							 search_values(call, scan ? index_conditions(scan) : NIL)};
 
 	find_arguments_in_plan(call->plan, &search);
 	if (search.has_subplans || search.arguments == NIL)

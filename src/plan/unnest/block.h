@@ -78,6 +78,8 @@ typedef struct Unnesting
 
 	/* In nanoseconds. */
 	double price;
+	double spill_price;
+	double entry_price;
 	double least_rent;
 	double expected_rent;
 	Bitmapset *plan_params; /* that the new nodes may depend on */

@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -25,10 +26,12 @@
 #include "expr/make_expr.h"
 #include "expr/ordering.h"
 #include "plan/aggregate/call.h"
+#include "plan/core/cost.h"
 #include "plan/core/path.h"
 #include "plan/join/condition.h"
 #include "plan/subquery/plan_tree.h"
 #include "plan/unnest/block.h"
+#include "rows/range_index.h"
 #include "tree/risk.h"
 
 /* A plan, and the flat expressions that its outputs stand for. */
@@ -285,26 +288,95 @@ wants_nearest(const HashJoinSpec *spec, WantedRows wanted)
 		   of_bound.local_types[1] != TIMESTAMPOID;
 }
 
+/* Whether the spec finds no more pairs than an index does that searches by this. */
+static bool
+searches_by(const LeafJoin *join, const HashJoinSpec *spec, Node *conjunct)
+{
+	bool is_null_safe;
+	OpExpr *inequality = as_inequality(conjunct, (JoinSides){side_in_join, join});
+	ListCell *arm;
+
+	if (key_of(join, conjunct, &is_null_safe) != NULL)
+		return true;
+	if (count_certain_comparisons(&spec->search) < list_length(spec->search.certain))
+		return false;
+	if (inequality != NULL)
+		return list_member(spec->search.bounds, inequality);
+	if (!is_orclause(conjunct) ||
+		list_length(((BoolExpr *) conjunct)->args) != list_length(spec->search.arms))
+		return false;
+	foreach(arm, ((BoolExpr *) conjunct)->args)
+	{
+		if (list_length(make_ands_implicit(lfirst(arm))) !=
+			list_length(list_nth(spec->search.arms, foreach_current_index(arm))))
+			return false;
+	}
+	return true;
+}
+
 /* Else the join would make far more pairs than stock's calls come to. */
 static bool
 narrows_like_stock(const QueryBlock *block, const LeafJoin *join,
 				   const HashJoinSpec *spec)
 {
-	int nnarrowing =
-		list_length(spec->on.operators) + count_certain_comparisons(&spec->search);
-	int nsearched = 0;
 	ListCell *cell;
 
 	foreach(cell, join->leaf->searched)
-		nsearched += list_member(join->conjuncts, lfirst(cell)) &&
-					 side_in_join(lfirst(cell), join) != join->leaf_side;
-	if (nnarrowing < nsearched ||
-		(nnarrowing == 0 && (join->leaf->uses_index || list_length(block->leaves) > 1)))
+	{
+		if (side_in_join(lfirst(cell), join) != join->leaf_side &&
+			!(list_member(join->conjuncts, lfirst(cell)) &&
+			  searches_by(join, spec, lfirst(cell))))
+			return false;
+	}
+	if (spec->on.operators == NIL && count_certain_comparisons(&spec->search) == 0 &&
+		(join->leaf->uses_index || list_length(block->leaves) > 1))
 		return false;
 
-	/* Of the rows that a filter turns away, the apply cannot count any. */
+	/*
+	 * A call would stop at the first rows of a range, or the first that pass a filter.
+	 */
 	return !block->stops_early || !spec->returns_pairs || spec->search.nearest > 0 ||
-		   list_length(spec->on.filter) <= list_length(spec->search.bounds);
+		   spec->on.filter == NIL;
+}
+
+static bool
+searches_beyond_keys(const LeafJoin *join)
+{
+	bool is_null_safe;
+	ListCell *cell;
+
+	foreach(cell, join->leaf->searched)
+	{
+		if (key_of(join, lfirst(cell), &is_null_safe) == NULL)
+			return true;
+	}
+	return false;
+}
+
+/* Beside reading the leaf.  With a search, each chunk of it sees every entry. */
+static void
+add_price_of_join(Unnesting *unnesting, const HashJoinSpec *spec, const Plan *leaf,
+				  int leaf_side)
+{
+	double nrows = leaf->plan_rows;
+	double spilling = nrows * spill_time(leaf->plan_width);
+	double nchunks = nrows *
+					 (leaf->plan_width + JOIN_ROW_OVERHEAD +
+					  (spec->search.certain ? RANGE_BYTES_PER_ROW : 0)) /
+					 (double) get_hash_memory_limit();
+
+	if (leaf_side == PROBE_SIDE)
+	{
+		unnesting->spill_price += spilling;
+		return;
+	}
+	unnesting->price +=
+		join_time(nrows, spec->on.keys[BUILD_SIDE], true) +
+		search_time(nrows, list_length(spec->search.arms), spec->search.bounds != NIL);
+	if (nchunks <= 1)
+		return;
+	unnesting->price += spilling;
+	unnesting->entry_price += spill_time(0) * (spec->search.certain ? 2 * nchunks : 1);
 }
 
 static List *
@@ -341,12 +413,10 @@ join_leaf(Unnesting *unnesting, const QueryBlock *block, Stream stream, LeafJoin
 	HashJoinSpec *spec = spec_of_join(&join, only_existence);
 	Stream sides[2];
 
-	/*
-	 * The domain is built, for its runtime filters, unless a search needs the leaf's
-	 * rows.
-	 */
-	if (spec->search.certain != NIL || spec->on.operators == NIL ||
-		(only_existence && spec->on.filter != NIL) ||
+	/* The domain is built, for its runtime filters, unless a search needs the leaf. */
+	if (spec->on.operators == NIL || (only_existence && spec->on.filter != NIL) ||
+		(spec->search.certain != NIL &&
+		 (wanted.nearest > 0 || searches_beyond_keys(&join))) ||
 		(list_length(join.varnos) > 1 && leaf.plan->plan_rows < stream.plan->plan_rows))
 	{
 		join.leaf_side = BUILD_SIDE;
@@ -358,6 +428,7 @@ join_leaf(Unnesting *unnesting, const QueryBlock *block, Stream stream, LeafJoin
 		(wanted.in_table_order && spec->search.certain != NIL))
 		refuse_unnesting(unnesting, "a join would see more rows than its calls do");
 
+	add_price_of_join(unnesting, spec, leaf.plan, join.leaf_side);
 	sides[join.leaf_side] = leaf;
 	sides[1 - join.leaf_side] = stream;
 	columns = list_concat_copy(sides[0].columns, sides[1].columns);
@@ -395,12 +466,15 @@ join_leaves(Unnesting *unnesting, const QueryBlock *block, WantedRows wanted)
 		LeafJoin join = describe_leaf_join(block, linitial(leaves), varnos, pending);
 		WantedRows needed = wanted;
 
-		for (int i = 1; i < list_length(leaves) && !has_key(&join); i++)
+		for (int i = 1;
+			 i < list_length(leaves) && !has_key(&join) && join.leaf->searched == NIL;
+			 i++)
 		{
 			LeafJoin other =
 				describe_leaf_join(block, list_nth(leaves, i), varnos, pending);
 
-			if (has_key(&other) || (join.conjuncts == NIL && other.conjuncts != NIL))
+			if (list_difference(other.leaf->searched, other.conjuncts) == NIL &&
+				(has_key(&other) || (join.conjuncts == NIL && other.conjuncts != NIL)))
 				join = other;
 		}
 		leaves = list_delete_ptr(leaves, unconstify(Leaf *, join.leaf));

@@ -354,6 +354,18 @@ displayed(Node *expr, Unnesting *unnesting)
 	return (Node *) column_name(leaf->plan, var->varattno);
 }
 
+static int
+width_of(Unnesting *unnesting, Node *expr)
+{
+	const Var *var = (const Var *) expr;
+	Oid table = IsA(expr, Var) && (int) var->varno > 0
+					? rt_fetch(var->varno, unnesting->statement->rtable)->relid
+					: InvalidOid;
+	int width = OidIsValid(table) ? get_attavgwidth(table, var->varattno) : 0;
+
+	return width > 0 ? width : get_typavgwidth(exprType(expr), exprTypmod(expr));
+}
+
 Plan *
 finish_node(Unnesting *unnesting, Plan *plan, double nrows)
 {
@@ -362,8 +374,7 @@ finish_node(Unnesting *unnesting, Plan *plan, double nrows)
 	plan->plan_rows = clamp_row_est(nrows);
 	plan->plan_width = 0;
 	foreach(cell, output_of(plan))
-		plan->plan_width +=
-			get_typavgwidth(exprType(lfirst(cell)), exprTypmod(lfirst(cell)));
+		plan->plan_width += width_of(unnesting, lfirst(cell));
 	plan->plan_node_id = ++*unnesting->request->last_node_id;
 	plan->extParam = plan->allParam = unnesting->plan_params;
 	return plan;

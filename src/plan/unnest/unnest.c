@@ -32,6 +32,9 @@
 /* Starting the nodes of an unnested plan, in nanoseconds. */
 #define STARTUP_NS 50000.0
 
+/* What it takes for an entry at least. */
+#define ENTRY_NS 150.0
+
 #define ORDER_REFUSAL "the order of its rows under LIMIT cannot be told"
 
 typedef struct Top
@@ -267,14 +270,17 @@ set_prices(const Top *top)
 {
 	const Unnesting *unnesting = top->unnesting;
 	ApplySpec *spec = top->spec;
+	bool stops_early = false;
 	ListCell *cell;
 
 	for (const QueryBlock *block = &top->block; block != NULL; block = block->grouped)
-		spec->call_stops_early = block->stops_early;
+		stops_early = block->stops_early;
 	foreach(cell, unnesting->leaves)
 		spec->call_uses_index |= ((Leaf *) lfirst(cell))->uses_index;
 	spec->price = microseconds(unnesting->price);
-	spec->least_rent = spec->call_stops_early ? 0 : microseconds(unnesting->least_rent);
+	spec->spill_price = microseconds(unnesting->spill_price);
+	spec->entry_price = (int) Min(ENTRY_NS + unnesting->entry_price, PG_INT32_MAX);
+	spec->least_rent = stops_early ? 0 : microseconds(unnesting->least_rent);
 	spec->expected_rent =
 		spec->call_uses_index
 			? microseconds(unnesting->expected_rent + unnesting->least_rent)
@@ -306,8 +312,7 @@ unnest(const UnnestRequest *request, ApplySpec *spec, Refusal *refusal)
 	wanted.outputs = list_concat(
 		list_concat(list_make1(linitial(unnesting.domain)), top.values), top.sort_keys);
 	wanted.in_table_order = top.limit > 0 && top.sort_keys == NIL;
-	if (top.limit > 0 && list_length(top.sort_keys) == 1 &&
-		draft->rule != RULE_ONLY_ROW)
+	if (top.limit > 0 && top.sort_keys != NIL && draft->rule != RULE_ONLY_ROW)
 	{
 		wanted.nearest_by = linitial(top.sort_keys);
 		wanted.nearest_order = linitial_oid(draft->sort_operators);
@@ -320,6 +325,8 @@ unnest(const UnnestRequest *request, ApplySpec *spec, Refusal *refusal)
 	if (*refusal != NULL)
 		return NULL;
 
+	/* The planner knew the widths of the values. */
+	plan->plan_width = Max(plan->plan_width, request->call->plan->plan_width);
 	set_prices(&top);
 	memcpy(spec, draft, sizeof(ApplySpec));
 	unnesting.statement->paramExecTypes =

@@ -3,7 +3,15 @@
 import pytest
 
 from test.helpers.joins import digest
-from test.helpers.oracle import ON, SMALL_MEMORY, assert_same, outcome, plan_nodes
+from test.helpers.oracle import (
+    FORCED,
+    ON,
+    SMALL_MEMORY,
+    assert_ran,
+    assert_same,
+    outcome,
+    plan_nodes,
+)
 
 UNNESTED = "Unnested Plan"
 OF_USER = "from orders o where o.user_id = u.id"
@@ -73,6 +81,8 @@ VALUES = [
     " where o.user_id = u.id)",
     "(select count(*) from orders o where o.user_id = u.id and item = 1"
     " or o.user_id = u.id and total > 200)",
+    "(select count(*) from orders where user_id = u.id + 1 or placed = u.id * 2)",
+    "(select id from orders where user_id <= u.id order by user_id desc, id limit 1)",
     f"u.id + 1 not in (select item {OF_USER})",
     f"u.region in (select count(*) {OF_USER} group by item % 3)",
     f"u.region < all (select total {OF_USER})",
@@ -92,6 +102,10 @@ def test_select_list(connection, value):
         f"select region, sum((select count(*) {OF_USER})) from users u group by 1",
         "select user_id from orders g group by 1"
         " having count(*) > (select region from users where id = g.user_id)",
+        "select o.id from users u join orders o on o.user_id = u.id"
+        " and o.placed = (select max(placed + 0) from orders p where p.user_id = u.id)",
+        "select o.id from users u left join orders o on o.id ="
+        " (select id from orders p where p.user_id = u.id order by total, id limit 1)",
         "with c as materialized (select item, total from orders where id < 900)"
         " select * from c where total > (select avg(total) from c d"
         " where d.item = c.item)",
@@ -184,13 +198,17 @@ def test_short_query_keeps_its_plan(connection):
     assert not any("Custom Plan Provider" in node for node in nodes)
 
 
-@pytest.mark.parametrize("settings", [{}, ON], ids=["forced", "unforced"])
-def test_spilling(connection, settings):
+@pytest.mark.parametrize(
+    ("settings", "method"), [({}, UNNESTED), (ON, "Calls")], ids=["forced", "given_up"]
+)
+def test_spilling(connection, settings, method):
+    """With so little memory the unnested plan spends its budget."""
     query = """select note, (select max(note) from orders p
         where p.placed = o.id and p.item < o.user_id) from orders o"""
     small = settings | SMALL_MEMORY | {"hash_mem_multiplier": 1}
     (node,) = applies(connection, query, small)
-    assert (node["Method Taken"], node["Spilled"] > 0) == (UNNESTED, True)
+    assert (node["Method Taken"], node["Spilled"] > 0) == (method, True)
+    assert node["Plans"][1]["Actual Loops"] == 1
 
 
 def test_rescan_with_another_parameter(connection):
@@ -230,6 +248,26 @@ def test_index_of_one_partition_says_nothing_of_another(connection):
 def test_limit_takes_the_same_of_equal_rows(connection, memory):
     query = f"select id, (select id {OF_USER} order by user_id limit 1) from users u"
     assert methods(connection, query, memory) == [UNNESTED]
+
+
+@pytest.mark.parametrize("other", ["items", "(select * from items where id + 0 < 0)"])
+def test_key_is_computed_only_where_stock_does(connection, other):
+    """Not after a NULL in an earlier key, nor if the other side is empty."""
+    empty = other != "items"
+    query = f"""select count(*) from (select id, nullif(kind, 1) kind from items) u
+        join {other} i on i.kind = u.kind and i.id =
+            (select id {OF_USER} and (u.kind is null or {empty} or id < 0))"""
+    settings = {"enable_nestloop": "off", "enable_mergejoin": "off"}
+    assert_same(connection, query, settings=settings)
+    assert_ran(connection, query, "AccelApply", FORCED | settings, analyze=False)
+
+
+def test_subquery_of_a_lookup_moves_above_its_loop(connection):
+    query = """select count(*) from items i join orders o on o.user_id = i.id
+        where o.total > (select avg(total) from orders p where p.item = o.item)"""
+    settings = ON | {"enable_mergejoin": "off", "random_page_cost": 0.1}
+    (node,) = assert_same(connection, query, "AccelApply", settings)
+    assert (node["Actual Loops"], node["Method Taken"]) == (1, UNNESTED)
 
 
 def test_volatile_subquery_runs_for_every_row(connection):

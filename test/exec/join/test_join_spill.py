@@ -69,7 +69,10 @@ def test_larger_build_side_is_swapped(connection):
     create_sides(
         connection, numbered(300, "nullif(id * 20, 40) k"), numbered(9000, "id / 2 k")
     )
-    assert all(node["Swapped Partitions"] > 0 for node in assert_all_spill(connection))
+    nodes = assert_all_spill(
+        connection, SMALL_MEMORY | {"join_accel.enable_range_join": "off"}
+    )
+    assert all(node["Swapped Partitions"] > 0 for node in nodes)
 
 
 @pytest.mark.parametrize("limit", ["", "limit 1"])

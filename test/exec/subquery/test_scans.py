@@ -3,7 +3,15 @@
 import pytest
 
 from test.helpers.joins import digest
-from test.helpers.oracle import FORCED, ON, SMALL_MEMORY, assert_same, plan_nodes
+from test.helpers.oracle import (
+    FORCED,
+    ON,
+    SMALL_MEMORY,
+    assert_ran,
+    assert_same,
+    outcome,
+    plan_nodes,
+)
 
 CTE = "with c as materialized (select id, k, t from facts where id % 9 > 0)"
 
@@ -64,6 +72,15 @@ def test_loop_on_a_wrong_estimate_becomes_a_hash_join(connection):
     off = plan_nodes(connection, query, {"join_accel.enabled": "off"}, analyze=False)
     assert "Nested Loop" in [node["Node Type"] for node in off]
     assert len(assert_same(connection, query, "AccelHashJoin", ON)) == 2
+
+
+@pytest.mark.parametrize("reader", ["{}", "c as materialized ({}) table c"])
+def test_both_sides_are_expected_to_have_one_row(connection, reader):
+    cte = "as materialized (select id from facts where id % 1 = 0 and a % 1 = 0 and b = 1)"
+    join = reader.format("select count(*) from x join y using (id)")
+    query = f"with x {cte}, y {cte} {'' if reader == '{}' else ','} {join}"
+    assert outcome(connection, query, ON).rows == {("15000",): 1}
+    assert_ran(connection, query, "AccelHashJoin", ON)
 
 
 @pytest.mark.parametrize("settings", [{}, ON], ids=["forced", "unforced"])
