@@ -35,12 +35,16 @@ def _open_duckdb(directory: Path, cores: int) -> Callable[[str], Rows]:
     connection.execute("set enable_progress_bar = false")
     connection.execute("set timezone = 'UTC'")
 
+    def fetch(query: str) -> Rows:
+        rows: Rows = connection.execute(query).fetchall()
+        return rows
+
     def execute(query: str) -> Rows:
         if not writes(query):
-            return connection.execute(query).fetchall()
+            return fetch(query)
         connection.begin()
         try:
-            return connection.execute(query).fetchall()
+            return fetch(query)
         finally:
             connection.rollback()
 

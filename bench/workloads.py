@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench import options
 from bench.matrix import MatrixRun
-from bench.measure import ACCEL, STOCK, Timing
+from bench.measure import ACCEL, STOCK, Engine, Timing
 from bench.peers import DUCKDB, Peer, peers_with_copy
 from bench.postgres import (
     OFF,
@@ -71,7 +71,8 @@ class WorkloadRun:
                     settings, variants, query.session_setup
                 ) as sessions:
                     # A role or a prepared statement means nothing to a peer.
-                    engines = {**sessions, **({} if query.session_setup else peers)}
+                    engines: dict[str, Engine] = {**sessions}
+                    engines |= {} if query.session_setup else peers
                     timings = {name: Timing() for name in peers}
                     timings |= self.method.measure(query.text, engines)
                     self.findings.record(query.name, timings)

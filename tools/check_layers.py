@@ -57,6 +57,11 @@ def may_include(file: Path, name: str, source: Path) -> bool:
     return other in LAYERS[LAYERS.index(layer) :] and {layer, other} != STRANGERS
 
 
+def names_used(code: str) -> set[str]:
+    """The functions that a file calls and does not define."""
+    return set(NAME.findall(code)) - set(re.findall(r"^(\w+)\(", code, re.MULTILINE))
+
+
 def call_circle(source: Path) -> list[str]:
     """Files of which each calls the one before, and the first the last; or none."""
     code = {
@@ -66,7 +71,7 @@ def call_circle(source: Path) -> list[str]:
     }
     home = {name: file for file in code for name in DEFINITION.findall(code[file])}
     callees = {
-        file: {home[name] for name in NAME.findall(text) if name in home} - {file}
+        file: {home[name] for name in names_used(text) if name in home}
         for file, text in code.items()
     }
     try:

@@ -32,15 +32,13 @@ typedef struct ArmIndex
 extern ArmIndex *arm_index_create(KeySet *const *keys, int narms, uint32 nrows);
 
 /* The keys of the next rows; "columns" has room for one more vector. */
-extern void arm_index_store(ArmIndex *index, int arm, Vector *columns, int count);
+extern void arm_index_store(ArmIndex *index, int number, Vector *columns, int count);
 extern void arm_index_finish(ArmIndex *index);
 
 /* Look some probe rows up in one arm; the vectors have a value for each of them. */
-extern void arm_index_find(ArmIndex *index, int arm, const Vector *keys, Rows probe);
+extern void arm_index_find(ArmIndex *index, int number, const Vector *keys, Rows probe);
 
-/*
- * After that for every arm: the runs of positions, by probe row.  Returns their number.
- */
+/* After every arm: the runs of positions, by probe row.  Returns their number. */
 extern int arm_index_runs(const ArmIndex *index, Rows probe, Run *runs);
 
 /* Set the flag of each pair, of a probe row and a position, that an earlier arm has. */

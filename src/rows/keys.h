@@ -53,9 +53,7 @@ extern void keys_hash(const KeySet *keys, int side, const Vector *columns, int c
 extern void key_compare(const KeySet *keys, int number, int a_side, Vector a,
 						int b_side, Vector b, int count, bool *equal);
 
-/*
- * The rows with no NULL in a key, but for null-safe ones; "ids" is room for their list.
- */
+/* The rows with no NULL in a key that is not null-safe; "ids" is room for them. */
 extern Rows keys_not_null(const KeySet *keys, const Vector *columns, int count,
 						  RowId *ids);
 

@@ -42,7 +42,7 @@ extern void bound_init(Bound *bound, const OpExpr *comparison, bool null_passes)
 
 /* The index and the values that it copies are in the current context. */
 extern RangeIndex *range_index_create(Bound *bounds, int nbounds, uint32 nrows);
-extern void range_index_store(RangeIndex *index, int bound, RowId first, Vector values,
+extern void range_index_store(RangeIndex *index, int number, RowId first, Vector values,
 							  int count);
 
 /* Run k is the rows from starts[k] up to starts[k + 1]. */

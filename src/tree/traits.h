@@ -40,13 +40,17 @@ typedef struct NodeTraits
 	int flags;
 } NodeTraits;
 
-#define PASSES_BATCHES 0x1 /* it hands its children's slots up unread, so tokens too   \
-							*/
-#define PASSES_POSITION                                                                \
-	0x2					 /* a cursor's current row, and its direction, are a child's */
-#define HAS_POSITION 0x4 /* it is a scan whose current row WHERE CURRENT OF can find   \
-						  */
-#define CAN_BE_SPLIT 0x8 /* a node above it may do its qual and target list */
+/* It hands its children's slots up unread, so tokens too. */
+#define PASSES_BATCHES 0x1
+
+/* A cursor's current row, and its direction, are a child's. */
+#define PASSES_POSITION 0x2
+
+/* It is a scan whose current row WHERE CURRENT OF can find. */
+#define HAS_POSITION 0x4
+
+/* A node above it may do its qual and target list. */
+#define CAN_BE_SPLIT 0x8
 
 /* What the reading of a stock node depends on; a Plan and a Path both tell it. */
 typedef struct NodeFacts

@@ -70,7 +70,8 @@ typedef struct Calls
 	RowType loop_type;
 	DatumSpace *spaces;
 	RentMeter meter;
-	int64 nrows; /* outer rows that were served */
+	int64 nrows;		 /* outer rows that were served */
+	double result_bytes; /* that the calls have returned by reference */
 } Calls;
 
 typedef struct HeldOuterRows
@@ -102,9 +103,7 @@ typedef struct ApplyNode
 	const ApplySpec *spec;
 	Size memory_limit;
 
-	/*
-	 * The input's columns are the arguments, any guard, and those that are passed on.
-	 */
+	/* The input's columns are the arguments, any guard, and those passed on. */
 	Input input;
 	int narguments;
 	int first_passed;

@@ -20,6 +20,9 @@
 /* Spilling an entry and sorting its rows, if there are several generations. */
 #define PRICE_OF_SORTED_ENTRY 300.0
 
+/* The nodes of the unnested plan each copy a result, to memory that is new. */
+#define PRICE_OF_RESULT_BYTE 2.0
+
 /* The trial is over once it has cost this share of the price, with so many calls. */
 #define TRIAL_SHARE (1.0 / 64)
 #define TRIAL_CALLS 32
@@ -159,14 +162,13 @@ call_loop(ApplyNode *apply, Rows row, RowId entry)
 	columns_release(arguments);
 }
 
-/*
- * The call reads the outer columns of a row of the output, like any expression above.
- */
+/* The call reads the outer columns of an output row, like any expression above. */
 void
 call_subquery(ApplyNode *apply, RowId row, RowId entry)
 {
 	RentMeter *meter = &apply->calls.meter;
 	double rent_before = meter->rent;
+	int64 bytes_before = apply->results.bytes_copied;
 
 	Assert(row < (RowId) apply->output.nrows);
 	apply->results.entries[entry] = (Entry){ENTRY_KNOWN};
@@ -181,6 +183,7 @@ call_subquery(ApplyNode *apply, RowId row, RowId entry)
 	meter->rent =
 		Max(meter->rent + RENT_OF_CALL, rent_before + 1000.0 * apply->spec->least_rent);
 	meter->nlookups++;
+	apply->calls.result_bytes += (double) (apply->results.bytes_copied - bytes_before);
 	apply->held.nwanted -= apply->held.nwanted > 0;
 	apply->node.counters[COUNT_CALLS]++;
 }
@@ -221,7 +224,10 @@ price_of_wanted_entries(const ApplyNode *apply)
 {
 	const ApplySpec *spec = apply->spec;
 	double nentries = (double) apply->held.nwanted;
-	double price = 1000.0 * spec->price + nentries * spec->entry_price;
+	double width =
+		apply->calls.result_bytes / (double) Max(1, apply->calls.meter.nlookups);
+	double price = 1000.0 * spec->price +
+				   nentries * (spec->entry_price + PRICE_OF_RESULT_BYTE * width);
 
 	if (list_length(apply->held.generation_sizes) > 1)
 		price += 1000.0 * spec->spill_price + nentries * PRICE_OF_SORTED_ENTRY;

@@ -213,9 +213,7 @@ end_generation(ApplyNode *apply)
 	apply->first_number = next_number;
 }
 
-/*
- * Hold what is left of the current batch and all later rows, and start to replay them.
- */
+/* Hold the rest of the current batch and all later rows, and start to replay them. */
 void
 hold_outer_rows(ApplyNode *apply)
 {

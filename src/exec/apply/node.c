@@ -74,6 +74,11 @@ results_are_too_large(const ApplyNode *apply)
 {
 	Size limit = Max(apply->memory_limit, MAX_BATCH_VALUES);
 
+	/* Fresh memory is slow to fill, which only results that are used again repay. */
+	if (!apply->unnested.has_run &&
+		apply->calls.nrows < 2 * apply->calls.meter.nlookups)
+		limit = MAX_BATCH_VALUES;
+
 	/* What the unnested plan has brought is not given up for a few more calls. */
 	return MemoryContextMemAllocated(apply->results.values, false) >
 		   (apply->unnested.has_run ? 2 * limit : limit / 2);
@@ -272,9 +277,7 @@ end_apply(AccelNode *node)
 	held_reset((ApplyNode *) node);
 }
 
-/*
- * Results serve the next scan, unless the subquery reads a parameter that has changed.
- */
+/* Results serve the next scan, unless a parameter of the subquery has changed. */
 static void
 rescan_apply(AccelNode *node)
 {
@@ -288,6 +291,7 @@ rescan_apply(AccelNode *node)
 	calls->context.generation++;
 	calls->meter.rent = 0;
 	calls->meter.nlookups = calls->nrows = 0;
+	calls->result_bytes = 0;
 	reset_position(&apply->position);
 	input_rescan(&apply->input);
 }

@@ -127,6 +127,7 @@ set_place(Results *results, Size place, int number, Vector vector, int row)
 		Size size = value_size(type, cell);
 		char *copy = MemoryContextAlloc(results->values, size);
 
+		results->bytes_copied += (int64) size;
 		value_write(type, cell, size, copy);
 		cell = cell_from_pointer(copy);
 	}

@@ -41,6 +41,7 @@ typedef struct Results
 
 	MemoryContext memory;
 	MemoryContext values; /* that cells point to */
+	int64 bytes_copied;	  /* to there, ever */
 	uint32 count;
 	uint32 capacity;
 	Entry *entries;
@@ -64,10 +65,8 @@ extern void results_forget_rows(Results *results);
 extern void results_set(Results *results, RowId entry, int column, Vector vector,
 						int row);
 
-/*
- * Offer a row of the unnested plan, of one vector for each column, to a wanted entry.
- */
-extern void results_offer(Results *results, RowId entry, const Vector *columns,
+/* Offer a row of the unnested plan to the wanted entry of this number. */
+extern void results_offer(Results *results, RowId number, const Vector *columns,
 						  int row);
 
 /* The same for several rows. */

@@ -27,9 +27,7 @@ lend_budget(PlanState *state, Budget *budget)
 {
 	AccelNode *node = as_accel_node(state);
 
-	/*
-	 * An apply below has a budget of its own, and the rows of a CTE serve others too.
-	 */
+	/* An apply below has its own budget, and a CTE's rows serve others too. */
 	if (node == NULL ? !IsA(state, AppendState) : node->spec->kind == NODE_APPLY)
 		return false;
 	if (node != NULL)
@@ -198,7 +196,7 @@ run_unnested(ApplyNode *apply)
 		start_plan(apply);
 	plan = unnested->input.child;
 	input_pass_demand(&unnested->input, true);
-	unnested->budget.left = budget_for_unnesting(apply);
+	unnested->budget = budget_of(budget_for_unnesting(apply));
 	unnested->has_run = true;
 	if (list_length(apply->held.generation_sizes) > 1)
 		start_sorting(apply);

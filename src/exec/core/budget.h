@@ -10,14 +10,24 @@
 #ifndef EXEC_CORE_BUDGET_H
 #define EXEC_CORE_BUDGET_H
 
+#include "executor/instrument.h"
+
 /* In nanoseconds. */
 #define CHARGE_FOR_ROW 4.0 /* that a node returns, or a pair that it tests */
 #define CHARGE_FOR_SPILLED_ROW 80.0
+#define CHARGE_FOR_TEMP_BLOCK 4000.0 /* no estimate tells how long values are */
 
 typedef struct Budget
 {
 	double left;
+	int64 temp_blocks_before;
 } Budget;
+
+static inline Budget
+budget_of(double nanoseconds)
+{
+	return (Budget){nanoseconds, pgBufferUsage.temp_blks_written};
+}
 
 /* A NULL budget has no limit. */
 static inline void
@@ -30,7 +40,10 @@ budget_charge(Budget *budget, double each, int64 count)
 static inline bool
 budget_is_spent(const Budget *budget)
 {
-	return budget != NULL && budget->left < 0;
+	return budget != NULL &&
+		   budget->left <
+			   CHARGE_FOR_TEMP_BLOCK * (double) (pgBufferUsage.temp_blks_written -
+												 budget->temp_blocks_before);
 }
 
 #endif

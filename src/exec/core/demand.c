@@ -82,7 +82,8 @@ introduce_to_child(PlanState *state)
 		row_output_feeds_sort(child->rows, (SortState *) state);
 	if (IsA(state, ModifyTableState) &&
 		plan_is_of_kind(outerPlan(state->plan), NODE_HASH_JOIN) &&
-		(child = as_accel_node(outerPlanState(state)))->repeats == NULL)
+		(child = as_accel_node(outerPlanState(state))) != NULL &&
+		child->repeats == NULL)
 		child->repeats = repeat_filter_create((ModifyTableState *) state);
 	if (IsA(state, SubqueryScanState) &&
 		(child = as_accel_node(((SubqueryScanState *) state)->subplan)) != NULL)

@@ -14,8 +14,6 @@
 #include "exec/join/join.h"
 #include "settings.h"
 
-#define SPARE_BYTES_PER_PROBE 8
-
 static double
 expected_build_rows(HashJoinNode *join)
 {
@@ -75,18 +73,6 @@ collect_build_rows(HashJoinNode *join, Size (*size_of)(const RowStore *),
 	columns_release(&side->columns);
 	buffer_return(join->node.pool, buffer);
 	return store;
-}
-
-/* A group's keys span the whole table's range, and few probes repay a sparse index. */
-Size
-spare_for_index(HashJoinNode *join, const RowStore *store)
-{
-	double spare = Max(0, (double) join->memory_limit - (double) table_size(store));
-
-	if (join->node.spec->bucket_groups > 0)
-		spare =
-			Min(spare, SPARE_BYTES_PER_PROBE * probe_side(join)->input.expected_rows);
-	return (Size) spare;
 }
 
 void

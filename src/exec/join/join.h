@@ -189,7 +189,6 @@ extern void spill_build_rows(HashJoinNode *join, RowStore *store, bool complete,
 							 SpillWriter *writer);
 extern void spill_probe_rows(HashJoinNode *join, SpillWriter *writer);
 extern double expected_build_size(HashJoinNode *join);
-extern Size spare_for_index(HashJoinNode *join, const RowStore *store);
 extern void drop_table(HashJoinNode *join);
 extern void count_table(HashJoinNode *join);
 
@@ -227,6 +226,7 @@ extern void start_semi_join(HashJoinNode *join);
 extern bool next_probe_rows(HashJoinNode *join);
 
 /* search.c */
+extern Size spare_for_index(HashJoinNode *join, const RowStore *store);
 extern void search_init(HashJoinNode *join);
 extern void find_runs(HashJoinNode *join);
 extern void search_forget_table(HashJoinNode *join);

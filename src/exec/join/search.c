@@ -33,6 +33,8 @@
 #define PAIRS_PER_INDEXED_ROW 16
 #define PAIRS_PER_SEARCH 12
 
+#define SPARE_BYTES_PER_PROBE 8
+
 typedef struct Operand
 {
 	VecExpr *expr;
@@ -291,6 +293,18 @@ count_pairs(const Probe *probe)
 	for (int i = 0; i < probe->nruns; i++)
 		npairs += probe->runs[i].length;
 	return npairs;
+}
+
+/* A group's keys span the whole table's range, and few probes repay a sparse index. */
+Size
+spare_for_index(HashJoinNode *join, const RowStore *store)
+{
+	double spare = Max(0, (double) join->memory_limit - (double) table_size(store));
+
+	if (join->node.spec->bucket_groups > 0)
+		spare =
+			Min(spare, SPARE_BYTES_PER_PROBE * probe_side(join)->input.expected_rows);
+	return (Size) spare;
 }
 
 /* A shared table may be too large for each worker to index it. */

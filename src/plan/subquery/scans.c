@@ -191,9 +191,7 @@ can_replace_scans(const CteUse *use, Plan *cte)
 		IsA(cte, ModifyTable))
 		return false;
 
-	/*
-	 * Rows that come one at a time are stored faster as tuples, and may take less room.
-	 */
+	/* Rows that come singly are stored faster as tuples, and may take less room. */
 	return !is_stored(use) ||
 		   (!files_are_limited() &&
 			pays_off(plan_is_accelerated(cte) || plan_allows_read_ahead(cte)));

@@ -234,9 +234,7 @@ refuse_statement(void)
 	return NULL;
 }
 
-/*
- * Citus makes text of the query for its workers, so that must stay as it was written.
- */
+/* Citus makes text of the query for its workers, so it must stay as written. */
 static bool
 query_may_be_changed(void)
 {

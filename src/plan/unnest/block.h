@@ -97,9 +97,7 @@ refuse_unnesting(Unnesting *unnesting, Refusal refusal)
 
 /* arguments.c */
 
-/*
- * The domain's Var for an expression of the subquery, if that is an argument; or NULL.
- */
+/* The domain's Var for an expression that is an argument; else NULL. */
 extern Node *over_domain(Unnesting *unnesting, Node *expr);
 
 /* The sublink's test, for a subquery with these outputs. */

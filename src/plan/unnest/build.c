@@ -332,9 +332,7 @@ narrows_like_stock(const QueryBlock *block, const LeafJoin *join,
 		(join->leaf->uses_index || list_length(block->leaves) > 1))
 		return false;
 
-	/*
-	 * A call would stop at the first rows of a range, or the first that pass a filter.
-	 */
+	/* A call would stop at a range's first rows, or the first to pass a filter. */
 	return !block->stops_early || !spec->returns_pairs || spec->search.nearest > 0 ||
 		   spec->on.filter == NIL;
 }
@@ -396,9 +394,7 @@ columns_of_leaf(const Leaf *leaf, List *needed)
 	return columns;
 }
 
-/*
- * Before the last join, the wanted outputs are all expressions that are still to come.
- */
+/* Before the last join, all expressions still to come are wanted outputs. */
 static Stream
 join_leaf(Unnesting *unnesting, const QueryBlock *block, Stream stream, LeafJoin join,
 		  WantedRows wanted, bool is_last)
@@ -546,9 +542,7 @@ labels_of_calls(List *calls)
 	return labels;
 }
 
-/*
- * Columns that are read beside the keys and aggregates are the same in a whole group.
- */
+/* Columns read beside the keys and aggregates are the same in a whole group. */
 static Stream
 aggregate_block(Unnesting *unnesting, QueryBlock block, List *outputs)
 {
@@ -606,9 +600,7 @@ with_empty_counts(Node *node, List *calls)
 	return expression_tree_mutator(node, with_empty_counts, calls);
 }
 
-/*
- * An aggregate without keys has a row for every entry, even for one that has no input.
- */
+/* An aggregate without keys has a row for every entry, even without input. */
 static Stream
 aggregate_for_every_entry(Unnesting *unnesting, QueryBlock block, List *outputs)
 {

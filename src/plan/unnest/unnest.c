@@ -150,9 +150,7 @@ add_order(Top *top, Plan *plan)
 		refuse_unnesting(top->unnesting, ORDER_REFUSAL);
 }
 
-/*
- * A SubqueryScan of a LATERAL subquery may stand above its Limit, to pick some columns.
- */
+/* Above the Limit of a LATERAL subquery, a SubqueryScan may pick some columns. */
 static void
 read_top(Top *top, Plan *plan)
 {

@@ -200,9 +200,7 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 	return count;
 }
 
-/*
- * The tuples are in the order of their pages and lines, and a pin keeps them in place.
- */
+/* The tuples are in page and line order, and a pin keeps them in place. */
 void
 heap_reader_locate(HeapReader *reader, const HeapTupleHeader *tuples, int count,
 				   ItemPointerData *addresses)

@@ -198,17 +198,35 @@ def test_short_query_keeps_its_plan(connection):
     assert not any("Custom Plan Provider" in node for node in nodes)
 
 
-@pytest.mark.parametrize(
-    ("settings", "method"), [({}, UNNESTED), (ON, "Calls")], ids=["forced", "given_up"]
-)
-def test_spilling(connection, settings, method):
-    """With so little memory the unnested plan spends its budget."""
+def test_spilling(connection):
     query = """select note, (select max(note) from orders p
         where p.placed = o.id and p.item < o.user_id) from orders o"""
-    small = settings | SMALL_MEMORY | {"hash_mem_multiplier": 1}
+    small = SMALL_MEMORY | {"hash_mem_multiplier": 1}
     (node,) = applies(connection, query, small)
-    assert (node["Method Taken"], node["Spilled"] > 0) == (method, True)
-    assert node["Plans"][1]["Actual Loops"] == 1
+    assert (node["Method Taken"], node["Spilled"] > 0) == (UNNESTED, True)
+
+
+def test_long_results_are_called_for(connection):
+    query = """select (select max(repeat(note, 900)) from orders p
+        where p.placed = o.id) from orders o"""
+    (node,) = applies(connection, query, ON)
+    assert (node["Method Taken"], node["Plans"][1]["Actual Loops"]) == ("Calls", 0)
+
+
+@pytest.mark.parametrize(
+    "subquery",
+    [
+        # A call filters p before the join; the unnested plan meets 200 million pairs.
+        """select count(*) from orders p join orders q on q.item % 2 = p.item % 2
+            where p.placed = o.id and p.total + o.id < 0""",
+        "select length(max(repeat(note, 900))) from orders p where p.placed = o.id",
+    ],
+    ids=["pairs", "long_values"],
+)
+def test_unnested_plan_spends_its_budget(connection, subquery):
+    query = f"select ({subquery}) from orders o"
+    (node,) = applies(connection, query, ON)
+    assert (node["Method Taken"], node["Plans"][1]["Actual Loops"]) == ("Calls", 1)
 
 
 def test_rescan_with_another_parameter(connection):

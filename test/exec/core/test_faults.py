@@ -15,14 +15,15 @@ from test.helpers.oracle import (
 SPILLING = FORCED | SMALL_MEMORY
 IN_WORKERS = SPILLING | PARALLEL | {"parallel_leader_participation": "off"}
 JOIN = JOINS["Full"].format("p.k = b.k")
+GROUPING = "select k, max(payload) from probe group by k"
 # Wide, since temp_file_limit misses what a file still buffers when it is closed.
-GROUPING = "select k, max(repeat(payload, 50)) from probe group by k"
+PAYLOAD = "repeat(id::text, 30)"
 
 
 @pytest.fixture(scope="module", autouse=True)
 def tables(cluster, database):
     with cluster.connect(database) as connection:
-        create_sides(connection, *[numbered(20_000, "id k")] * 2)
+        create_sides(connection, *[numbered(20_000, "id k", PAYLOAD)] * 2)
         connection.execute("""
             create extension pg_buffercache;
             create function signal_self(id int, terminate bool) returns int

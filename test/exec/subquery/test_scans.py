@@ -76,7 +76,8 @@ def test_loop_on_a_wrong_estimate_becomes_a_hash_join(connection):
 
 @pytest.mark.parametrize("reader", ["{}", "c as materialized ({}) table c"])
 def test_both_sides_are_expected_to_have_one_row(connection, reader):
-    cte = "as materialized (select id from facts where id % 1 = 0 and a % 1 = 0 and b = 1)"
+    rare = "id % 1 = 0 and a % 1 = 0 and b = 1"
+    cte = f"as materialized (select id from facts where {rare})"
     join = reader.format("select count(*) from x join y using (id)")
     query = f"with x {cte}, y {cte} {'' if reader == '{}' else ','} {join}"
     assert outcome(connection, query, ON).rows == {("15000",): 1}
