@@ -205,37 +205,80 @@ at_most(Expr *low, Expr *high, Oid type, Oid collation)
 		BOOLOID, false, low, high, InvalidOid, collation);
 }
 
-/* A value that stands for a range is both of its ends. */
 static Expr *
-end_of(Expr *value, Oid function, const TypeCacheEntry *range)
+call_on(Oid function, Expr *arg, Oid type, Oid collation)
 {
-	if (getBaseType(exprType((Node *) value)) != range->type_id)
-		return value;
-	return (Expr *) makeFuncExpr(function, range->rngelemtype->type_id,
-								 list_make1(value), range->rng_collation, InvalidOid,
+	return (Expr *) makeFuncExpr(function, type, list_make1(arg), collation, InvalidOid,
 								 COERCE_EXPLICIT_CALL);
 }
 
+/* The greatest or least value of a type that is stored as an integer; else NULL. */
+static Expr *
+extreme_value(Oid type, bool greatest)
+{
+	if (type == INT4OID || type == DATEOID)
+		return (Expr *) makeConst(type, -1, InvalidOid, sizeof(int32),
+								  Int32GetDatum(greatest ? PG_INT32_MAX : PG_INT32_MIN),
+								  false, true);
+	if (type == INT8OID || type == TIMESTAMPOID || type == TIMESTAMPTZOID)
+		return (Expr *) makeConst(type, -1, InvalidOid, sizeof(int64),
+								  Int64GetDatum(greatest ? PG_INT64_MAX : PG_INT64_MIN),
+								  false, FLOAT8PASSBYVAL);
+	return NULL;
+}
+
 /*
- * Two ranges, or a range and a value, that have something in common.  An end that is
- * infinite, or of an empty range, is NULL and so passes.
+ * A value that stands for a range is both of its ends.  An end that is NULL passes
+ * every bound, as an infinite one must.  So what matches nothing gets ends that enclose
+ * nothing: that is a NULL, and an empty range unless it is the contained one.
  */
+static Expr *
+end_of(Expr *value, bool is_lower, bool is_contained, const TypeCacheEntry *range)
+{
+	Oid type = range->rngelemtype->type_id;
+	Expr *never = extreme_value(type, is_lower);
+	Expr *may_match = is_not_null(value);
+	Expr *end = value;
+	CaseExpr *result;
+
+	if (getBaseType(exprType((Node *) value)) == range->type_id)
+	{
+		end = call_on(is_lower ? F_LOWER_ANYRANGE : F_UPPER_ANYRANGE, value, type,
+					  range->rng_collation);
+		if (!is_contained)
+			may_match =
+				make_notclause(call_on(F_ISEMPTY_ANYRANGE, value, BOOLOID, InvalidOid));
+	}
+	if (never == NULL || exprType((Node *) end) != type)
+		return end;
+	result = (CaseExpr *) expr_if(may_match, end);
+	result->defresult = never;
+	return (Expr *) result;
+}
+
+/* Two ranges, or a range and a value, that have something in common. */
 static List *
-bounds_of_ranges(List *args, Node *a_range)
+bounds_of_ranges(const CallSite *call, Node *a_range)
 {
 	TypeCacheEntry *range =
 		lookup_type_cache(getBaseType(exprType(a_range)), TYPECACHE_RANGE_INFO);
 	Oid type = range->rngelemtype->type_id;
+	int contained = call->function == F_RANGE_CONTAINS		 ? 1
+					: call->function == F_RANGE_CONTAINED_BY ? 0
+															 : -1;
 	List *bounds = NIL;
 
 	if (range->rng_cmp_proc_finfo.fn_oid !=
 		lookup_type_cache(type, TYPECACHE_CMP_PROC)->cmp_proc)
 		return NIL;
+
+	/* An empty range contains another, whose ends are NULL and so pass. */
 	for (int i = 0; i < 2; i++)
-		bounds = lappend(bounds,
-						 at_most(end_of(list_nth(args, i), F_LOWER_ANYRANGE, range),
-								 end_of(list_nth(args, 1 - i), F_UPPER_ANYRANGE, range),
-								 type, range->rng_collation));
+		bounds = lappend(bounds, at_most(end_of(list_nth(call->args, i), true,
+												i == contained, range),
+										 end_of(list_nth(call->args, 1 - i), false,
+												1 - i == contained, range),
+										 type, range->rng_collation));
 	return bounds;
 }
 
@@ -311,9 +354,9 @@ implied_bounds(Node *conjunct, List **arguments)
 		case F_RANGE_CONTAINS:
 		case F_RANGE_CONTAINED_BY:
 		case F_RANGE_CONTAINS_ELEM:
-			return bounds_of_ranges(call.args, linitial(call.args));
+			return bounds_of_ranges(&call, linitial(call.args));
 		case F_ELEM_CONTAINED_BY_RANGE:
-			return bounds_of_ranges(call.args, lsecond(call.args));
+			return bounds_of_ranges(&call, lsecond(call.args));
 		case F_OVERLAPS_TIME_TIME_TIME_TIME:
 		case F_OVERLAPS_TIMESTAMP_TIMESTAMP_TIMESTAMP_TIMESTAMP:
 		case F_OVERLAPS_TIMESTAMPTZ_TIMESTAMPTZ_TIMESTAMPTZ_TIMESTAMPTZ:

@@ -8,6 +8,7 @@ from test.helpers.oracle import ON, PARALLEL, SMALL_MEMORY, assert_same
 COLUMNS = """
     case when id % 11 > 0 then (random() * 300)::int end k,
     case when id % 7 > 0 then (random() * 300)::int end j,
+    case when id % 13 > 0 then int8range(nullif(id, 9), nullif(id + id % 4, 7)) end r,
     id % 5 g, (random() * 20)::int span,
     'a rather long word ' || (random() * 300)::int t,
     round((random() * 300)::numeric, id % 3) n,
@@ -33,6 +34,9 @@ CONDITIONS = {
     "p.ts::timestamp > b.ts and p.g = b.span": "Range Cond",
     "int4range(p.id, p.id + p.span) && int4range(b.id, b.id + b.span)": "Range Cond",
     "int4range(b.id, b.id + b.span) @> p.k": "Range Cond",
+    "p.r @> b.r": "Range Cond",
+    "p.r <@ b.r": "Range Cond",
+    "p.r && b.r": "Range Cond",
     "(p.ts, p.ts + interval '1h')"
     " overlaps (b.ts, b.ts - b.span * interval '1h')": "Range Cond",
     "(p.k # b.k) = 5": "Pairs",
@@ -159,3 +163,10 @@ def test_switch(connection, switch, condition, label):
     with pytest.raises(AssertionError, match="did not run"):
         settings["join_accel.enable_nested_loop"] = "off"
         assert_same(connection, query, "AccelHashJoin", settings)
+
+
+def test_empty_and_null_ranges_make_no_pairs(connection):
+    query = """select count(*) from probe p join build b
+        on p.r && b.r and p.id > 9 and b.id > 9"""
+    (node,) = assert_same(connection, query, "AccelHashJoin", SETTINGS)
+    assert node["Rows Removed by Join Filter"] < 300 * 200 / 20
