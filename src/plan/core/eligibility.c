@@ -47,7 +47,18 @@ has_volatile_subplan(Node *node, PlannerInfo *root)
 	return expression_tree_walker(node, has_volatile_subplan, root);
 }
 
-/* This is asked for each partition, so it passes quickly over the other table's. */
+static bool
+is_inheritance_child(PlannerInfo *root, int relid)
+{
+	return root->append_rel_array != NULL && relid < root->simple_rel_array_size &&
+		   root->append_rel_array[relid] != NULL &&
+		   OidIsValid(root->append_rel_array[relid]->parent_reloid);
+}
+
+/*
+ * This is asked for each partition, so it skips those of the other table.  They are the
+ * last in the range table, and have only their parent's expressions.
+ */
 static bool
 query_is_volatile(PlannerInfo *root)
 {
@@ -59,6 +70,8 @@ query_is_volatile(PlannerInfo *root)
 	{
 		RangeTblEntry *entry = lfirst(cell);
 
+		if (is_inheritance_child(root, foreach_current_index(cell) + 1))
+			break;
 		if (entry->rtekind != RTE_RELATION || entry->tablesample != NULL ||
 			entry->securityQuals != NIL)
 			query.rtable = lappend(query.rtable, entry);

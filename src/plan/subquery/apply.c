@@ -33,19 +33,23 @@
 /* A scan that costs so many tuples hides that, even if it is run only once. */
 #define MIN_SCAN_IN_TUPLES 10000
 
+/* Else the partitions of a table would each copy those of their subquery. */
+#define MAX_UNNESTED_NODES 1000
+
 static bool
-calls_are_costly(PlannedStmt *statement, Plan *subquery, Cost per_call, double ncalls)
+calls_are_costly(Placement *placement, Plan *subquery, Cost per_call, double ncalls)
 {
-	return pays_off((ncalls >= MIN_CALLS && !is_below_min_cost(ncalls * per_call)) ||
+	return placement->nunnested < MAX_UNNESTED_NODES &&
+		   pays_off((ncalls >= MIN_CALLS && !is_below_min_cost(ncalls * per_call)) ||
 					(per_call >= MIN_SCAN_IN_TUPLES * cpu_tuple_cost &&
-					 reads_table_whole(statement, subquery)));
+					 reads_table_whole(placement->statement, subquery)));
 }
 
 bool
 is_worth_applying(Placement *placement, SubPlan *subplan, double outer_rows)
 {
 	return subplan->parParam != NIL && subplan->subLinkType != MULTIEXPR_SUBLINK &&
-		   calls_are_costly(placement->statement,
+		   calls_are_costly(placement,
 							subplan_plan(placement->statement, subplan->plan_id),
 							subplan->per_call_cost, outer_rows);
 }
@@ -74,6 +78,7 @@ unnested_plan(Placement *placement, const CorrelatedCall *call, Plan *caller,
 	UnnestRequest request = {call, NIL, apply_id, &placement->last_node_id};
 	Refusal refusal = NULL;
 	Plan *plan = NULL;
+	int id_before = placement->last_node_id;
 	ListCell *cell;
 
 	foreach(cell, spec->arguments)
@@ -93,6 +98,7 @@ unnested_plan(Placement *placement, const CorrelatedCall *call, Plan *caller,
 								  pages_read_by(call->statement, call->plan));
 	if (refusal == NULL)
 		plan = unnest(&request, spec, &refusal);
+	placement->nunnested += placement->last_node_id - id_before;
 	if (refusal != NULL && accel_settings.log_declined)
 		notice_declined(call->sublink
 							? psprintf("to unnest %s", call->sublink->plan_name)
@@ -265,7 +271,7 @@ apply_for_loop(Placement *placement, NestLoop *loop, Surroundings around)
 	/* No cursor moves backward over a join. */
 	around.pinned = NULL;
 	if (!loop_can_be_applied(loop, most_rows_of(inner), around) ||
-		!calls_are_costly(call.statement, inner, inner->total_cost, outer->plan_rows) ||
+		!calls_are_costly(placement, inner, inner->total_cost, outer->plan_rows) ||
 		expr_has_effects(placement->effectful, (Node *) stock->targetlist) ||
 		refuse_apply(
 			placement, stock,

@@ -153,6 +153,7 @@ typedef struct Placement
 	SubplanFate *fates;
 	bool places_applies;  /* and not mark joins */
 	int last_node_id;	  /* -1 until it is needed */
+	int nunnested;		  /* the nodes that were made for unnested plans */
 	Bitmapset *effectful; /* the ids of the subplans that have effects */
 } Placement;
 

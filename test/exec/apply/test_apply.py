@@ -303,3 +303,16 @@ def test_switch(connection, switch, taken):
     settings = ON | {f"join_accel.{switch}": "off"}
     nodes = plan_nodes(connection, f"select {VALUES[0]} from users u", settings)
     assert [n.get("Method Taken") for n in nodes if "Arguments" in n] == taken
+
+
+def test_partitions_do_not_multiply_the_plan(connection):
+    connection.execute("create table many (id int) partition by hash (id)")
+    for i in range(100):
+        connection.execute(
+            f"create table many_{i} partition of many"
+            f" for values with (modulus 100, remainder {i})"
+        )
+    connection.execute("insert into many select generate_series(1, 300); analyze many")
+    query = """select count(*) from many a
+        where id > (select count(*) from many b where b.id % 9 = a.id % 9)"""
+    assert 0 < len(assert_same(connection, query, "AccelApply")) <= 10
