@@ -3,12 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from bench import options
-from bench.measure import ACCEL, STOCK, ratio
-from bench.postgres import TUNED, Database
-from bench.report import Findings, Table, progress, ratio_cell, time_cell, verdict
-
-GROWTH = 10
-TARGET = 15
+from bench.limits.growth import measure_growth
+from bench.postgres import Database
+from bench.report import Findings
 
 CONDITIONS = {
     "one column": "a not in (select a from blocked)",
@@ -51,29 +48,8 @@ def setup(schema: str, rows: int) -> list[str]:
 
 
 def run(database: Database, arguments: Namespace, findings: Findings) -> None:
-    sizes = {"small": arguments.rows, "large": arguments.rows * GROWTH}
-    database.load(line for size in sizes.items() for line in setup(*size))
-    method = options.method_of(arguments)
-    table = Table(
-        "rows a side",
-        *(f"{name} {rows:,}" for name in ("stock", "accel") for rows in sizes.values()),
-        *("accel grows", "at most", ""),
-    )
-    for name, condition in CONDITIONS.items():
-        query = f"select count(*) from visit where {condition}"
-        results = []
-        for schema, rows in sizes.items():
-            progress(f"{name}, {rows:,} rows")
-            settings = {**TUNED, "work_mem": "4MB", "search_path": schema}
-            with database.sessions(settings | dict(arguments.set)) as sessions:
-                results.append(method.measure(query, sessions))
-            findings.record(f"{name}, {rows:,} rows", results[-1])
-        small, large = (timings[ACCEL] for timings in results)
-        growth = ratio(large, small)
-        table.row(
-            name,
-            *(time_cell(each[engine]) for engine in (STOCK, ACCEL) for each in results),
-            ratio_cell(large, small),
-            f"{TARGET}x",
-            verdict(large.valid and growth is not None and growth <= TARGET),
-        )
+    queries = {
+        name: f"select count(*) from visit where {condition}"
+        for name, condition in CONDITIONS.items()
+    }
+    measure_growth(database, arguments, findings, setup, queries, {"work_mem": "4MB"})

@@ -3,20 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from bench import options
-from bench.measure import ACCEL, STOCK, ratio
-from bench.postgres import TUNED, Database
-from bench.report import (
-    Findings,
-    Table,
-    megabytes_cell,
-    progress,
-    ratio_cell,
-    time_cell,
-    verdict,
-)
-
-GROWTH = 10
-TARGET = 15
+from bench.limits.growth import measure_growth
+from bench.postgres import Database
+from bench.report import Findings
 
 JOIN = "select count(*), sum(a.v + b.v) from a join b on "
 OF_ROW = "from b where b.k = a.k"
@@ -58,30 +47,4 @@ def setup(schema: str, rows: int) -> list[str]:
 
 
 def run(database: Database, arguments: Namespace, findings: Findings) -> None:
-    sizes = {"small": arguments.rows, "large": arguments.rows * GROWTH}
-    database.load(line for size in sizes.items() for line in setup(*size))
-    method = options.method_of(arguments)
-    table = Table(
-        "rows a table",
-        f"{STOCK} {sizes['small']:,}",
-        *(f"accel {rows:,}" for rows in sizes.values()),
-        *("accel grows", "at most", "", "accel MB"),
-    )
-    for name, query in SHAPES.items():
-        results = []
-        for schema, rows in sizes.items():
-            progress(f"{name}, {rows:,} rows")
-            settings = {**TUNED, "search_path": schema, **dict(arguments.set)}
-            with database.sessions(settings) as sessions:
-                results.append(method.measure(query, sessions))
-            findings.record(f"{name}, {rows:,} rows", results[-1])
-        small, large = (timings[ACCEL] for timings in results)
-        growth = ratio(large, small)
-        table.row(
-            name,
-            *map(time_cell, (results[0][STOCK], small, large)),
-            ratio_cell(large, small),
-            f"{TARGET}x",
-            verdict(large.valid and growth is not None and growth <= TARGET),
-            megabytes_cell(sessions[ACCEL].peak_bytes),
-        )
+    measure_growth(database, arguments, findings, setup, SHAPES, {})
