@@ -204,6 +204,9 @@ def test_later_join_reads_the_key_of_a_subquery(connection, name, build_rows, ty
     connection.execute("drop table if exists third; create table third as table probe")
     claim_rows(connection, "build", build_rows)
     claim_rows(connection, "probe", 10**8 // build_rows)
+    # Only from 18 on does stock compute every outer key, as a build of that side would.
+    if name == "expression" and connection.info.server_version < 180000:
+        type = "Semi"
     keys = {side: key.replace("{}", side) for side in "bpc"}
     in_order = AS_WRITTEN | {"join_collapse_limit": 1, "from_collapse_limit": 1}
     for more in ("", "and b.id <> p.id"):
