@@ -16,6 +16,7 @@ from bench.compare import Rows
 
 STOCK = "stock"
 ACCEL = "join_accel"
+CACHED = "with cache"
 
 MOST_ROUNDS = 2000
 

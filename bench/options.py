@@ -104,6 +104,11 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="leave work_mem, JIT and parallel query at PostgreSQL's defaults",
     )
+    parser.add_argument(
+        "--cache",
+        action="store_true",
+        help="fill the column cache, and measure with and without it",
+    )
     parser.add_argument("--no-peers", action="store_true", help="run only PostgreSQL")
 
 

@@ -11,15 +11,20 @@ from typing import Any
 import psycopg
 
 from bench.compare import Rows, identical
-from bench.measure import ACCEL, STOCK, QueryFailed, QueryTimeout
+from bench.measure import ACCEL, CACHED, STOCK, QueryFailed, QueryTimeout
 from bench.report import progress
 from support.cluster import Cluster, Connection, Settings
 from support.memory import PeakMemory
 from support.sqlfile import Query, writes
 
 OFF: Settings = {"join_accel.enabled": "off"}
-ON: Settings = {"join_accel.enabled": "on"}
+ON: Settings = {"join_accel.enabled": "on", "join_accel.enable_cache": "off"}
+WITH_CACHE: Settings = {**ON, "join_accel.enable_cache": "on"}
 OFF_AND_ON: Mapping[str, Settings] = {STOCK: OFF, ACCEL: ON}
+OFF_ON_AND_CACHED: Mapping[str, Settings] = {**OFF_AND_ON, CACHED: WITH_CACHE}
+
+# More than any benchmark fills.
+CACHE_ON: Settings = {"join_accel.cache_size": "20GB"}
 
 
 def processes(count: int) -> dict[str, object]:
@@ -145,6 +150,25 @@ class Database:
 
     def load(self, statements: Iterable[str]) -> None:
         self.execute([*statements, "vacuum analyze", "checkpoint"])
+
+    def fill_cache(self, schema: str = "public") -> str:
+        """Caches the schema's tables, and says how large the cache is."""
+        progress("filling the column cache")
+        tables = (
+            "from pg_class where relkind in ('r', 'm') and relpersistence = 'p'"
+            f" and relnamespace = '{schema}'::regnamespace"
+        )
+        with self.connect() as connection:
+            connection.execute("create extension if not exists join_accel")
+            connection.execute(f"select join_accel_cache_fill(oid) {tables}")
+            heap = single_value(
+                connection, f"select sum(pg_relation_size(oid)) {tables}"
+            )
+            cache = single_value(connection, "select sum(bytes) from join_accel_cache")
+        return (
+            f"The cache takes {(cache or 0) / 2**20:,.0f}MB"
+            f" for {(heap or 0) / 2**20:,.0f}MB of heap."
+        )
 
     @contextmanager
     def sessions(

@@ -6,13 +6,15 @@ from dataclasses import replace
 from statistics import geometric_mean
 
 from bench import options
-from bench.measure import ACCEL, STOCK, Timing, ratio
+from bench.measure import ACCEL, CACHED, STOCK, Timing, ratio
 from bench.paths import SQL_DIRECTORY
 from bench.peers import DATAFUSION, DUCKDB, peers_with_copy
 from bench.plans import share_outside
 from bench.postgres import (
+    CACHE_ON,
     OFF,
     OFF_AND_ON,
+    OFF_ON_AND_CACHED,
     ON,
     TUNED,
     Database,
@@ -74,6 +76,8 @@ def parse_arguments() -> Namespace:
     arguments = parser.parse_args()
     if not chosen_queries(arguments):
         parser.error("no query matches the filter; names are like q05, or q2.1 in ssb")
+    if arguments.cache and arguments.schema == "bucketed":
+        parser.error("--cache goes with the schemas tpch and ssb")
     return arguments
 
 
@@ -103,9 +107,13 @@ def run_queries(
         **dict(arguments.set),
     }
     variants = BUCKETED_VARIANTS if arguments.schema == "bucketed" else OFF_AND_ON
+    if arguments.cache:
+        variants = OFF_ON_AND_CACHED
+        say(database.fill_cache(schema))
+    subject = CACHED if arguments.cache else ACCEL
     names = [] if arguments.no_peers else [DUCKDB, DATAFUSION]
     engines = [*variants, *names]
-    rivals = [name for name in engines if name != ACCEL]
+    rivals = [name for name in engines if name != subject]
 
     results: Results = {}
     with peers_with_copy(names, database, queries, cores(arguments), schema) as peers:
@@ -116,8 +124,8 @@ def run_queries(
             with database.sessions(settings, variants) as sessions:
                 timings = method.measure(query.text, {**sessions, **peers})
                 outside = "-"
-                if timings[ACCEL].finished:
-                    plan = sessions[ACCEL].explain(
+                if timings[subject].finished:
+                    plan = sessions[subject].explain(
                         query.text, "analyze", 2 * method.timeout
                     )
                     outside = f"{share_outside(plan):.0%}"
@@ -126,9 +134,9 @@ def run_queries(
             table.row(
                 query.name,
                 *map(time_cell, timings.values()),
-                *(ratio_cell(timings[name], timings[ACCEL]) for name in rivals),
+                *(ratio_cell(timings[name], timings[subject]) for name in rivals),
                 outside,
-                megabytes_cell(sessions[ACCEL].peak_bytes),
+                megabytes_cell(sessions[subject].peak_bytes),
             )
     return results
 
@@ -137,23 +145,23 @@ def cores(arguments: Namespace) -> int:
     return int(arguments.cores or options.cores_of(arguments))
 
 
-def print_summary(results: Results) -> None:
+def print_summary(results: Results, subject: str) -> None:
     """Each mean covers the queries that have a ratio, and says how many those are."""
     table = Table(
-        *("join_accel against", "queries", "their mean", "our mean"),
+        *(f"{subject} against", "queries", "their mean", "our mean"),
         *("mean ratio", "lowest ratio"),
     )
     for name in next(iter(results.values())):
         ratios = {
             query: value
             for query, timings in results.items()
-            if (value := ratio(timings[name], timings[ACCEL])) is not None
+            if (value := ratio(timings[name], timings[subject])) is not None
         }
-        if name == ACCEL or not ratios:
+        if name == subject or not ratios:
             continue
         theirs, ours = (
             geometric_mean(results[query][engine].seconds * 1000 for query in ratios)
-            for engine in (name, ACCEL)
+            for engine in (name, subject)
         )
         bound = ">" * any(results[query][name].timed_out for query in ratios)
         lowest = min(ratios, key=ratios.__getitem__)
@@ -171,7 +179,8 @@ def main() -> int:
     arguments = parse_arguments()
     find_generator()
     findings = Findings(peers=(DUCKDB, DATAFUSION))
-    with benchmark_cluster(arguments.shared_buffers) as cluster:
+    settings = CACHE_ON if arguments.cache else {}
+    with benchmark_cluster(arguments.shared_buffers, settings) as cluster:
         title = (
             f"{TITLES[arguments.schema]}, scale {arguments.scale:g}, "
             f"PostgreSQL {cluster.major_version}, "
@@ -184,7 +193,8 @@ def main() -> int:
         indexes = not arguments.no_indexes
         load_tpch(database, arguments.scale, arguments.schema, indexes=indexes)
         results = run_queries(database, arguments, findings)
-    print_summary(results)
+    for subject in (ACCEL, CACHED) if arguments.cache else (ACCEL,):
+        print_summary(results, subject)
     status = findings.conclude()
     say("Ratios above 1 favour join_accel; means are geometric.")
     say("outside: the share of its time that join_accel spends in stock nodes.")

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from bench import options
 from bench.matrix import MatrixRun
-from bench.measure import ACCEL, STOCK, Engine, Timing
+from bench.measure import ACCEL, CACHED, STOCK, Engine, Timing
 from bench.peers import DUCKDB, Peer, peers_with_copy
 from bench.postgres import (
+    CACHE_ON,
     OFF,
     OFF_AND_ON,
     ON,
+    WITH_CACHE,
     Database,
     Session,
     benchmark_cluster,
@@ -49,17 +51,23 @@ class WorkloadRun:
         self.method = options.method_of(arguments)
         self.findings = Findings(peers=(DUCKDB,))
         self.speed_ups: list[SpeedUp] = []
+        self.cached_speed_ups: list[SpeedUp] = []
+        self.cached = [CACHED] if arguments.cache else []
 
     def run_file(self, database: Database, name: str, workload: SqlFile) -> None:
         about_speed_ups = not workload.schema and not NEVER_SLOWER.fullmatch(name)
         partitioned = about_speed_ups and has_partitions(database)
         variants = {**OFF_AND_ON, **(PARTITION_VARIANTS if partitioned else {})}
+        if self.cached:
+            variants[CACHED] = WITH_CACHE
+            say(database.fill_cache())
         names = [] if self.arguments.no_peers else [DUCKDB]
         cores = options.cores_of(self.arguments)
         partition_rows = []
         with peers_with_copy(names, database, workload.queries, cores) as peers:
             table = Table(
-                *(name, STOCK, ACCEL, *peers, "speed-up", "target", ""),
+                *(name, STOCK, ACCEL, *self.cached, *peers, "speed-up", "target", ""),
+                *self.cached,
                 *(f"vs {peer}" for peer in peers),
                 *("stock MB", "accel MB"),
                 first_width=30,
@@ -91,6 +99,11 @@ class WorkloadRun:
         say("beyond that of an idle one and without its parallel workers.")
         mean, worst = geometric_mean(self.speed_ups), slowest(self.speed_ups)
         say(f"Geometric mean {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
+        if cached := self.cached_speed_ups:
+            mean, worst = geometric_mean(cached), slowest(cached)
+            say(
+                f"With the cache {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}."
+            )
         met = [each.met for each in self.speed_ups if each.target is not None]
         say(f"{sum(met)} of {len(met)} targets met.")
 
@@ -105,11 +118,16 @@ class WorkloadRun:
         sessions: Mapping[str, Session],
         peers: Mapping[str, Peer],
     ) -> list[str]:
+        for name in self.cached:
+            with_cache = {**timings, ACCEL: timings[name]}
+            self.cached_speed_ups.append(SpeedUp.of(query, with_cache, defaults=False))
+        shown = (STOCK, ACCEL, *self.cached, *peers)
         return [
             query.name,
-            *(time_cell(timings[name]) for name in (STOCK, ACCEL, *peers)),
+            *(time_cell(timings[name]) for name in shown),
             ratio_cell(timings[STOCK], timings[ACCEL]),
             *self._judge(query, timings),
+            *(ratio_cell(timings[STOCK], timings[name]) for name in self.cached),
             *(ratio_cell(timings[peer], timings[ACCEL]) for peer in peers),
             *(megabytes_cell(sessions[name].peak_bytes) for name in (STOCK, ACCEL)),
         ]
@@ -224,7 +242,8 @@ def main() -> int:
 
     run = MatrixRun(arguments) if arguments.matrix else WorkloadRun(arguments)
     scale, keep = arguments.scale, arguments.keep
-    with benchmark_cluster(arguments.shared_buffers, keep_in=keep) as cluster:
+    settings = CACHE_ON if arguments.cache else {}
+    with benchmark_cluster(arguments.shared_buffers, settings, keep) as cluster:
         profile = "default" if arguments.defaults else "tuned"
         profile = "tuned and default" if arguments.matrix else profile
         say(f"PostgreSQL {cluster.major_version}, {profile} settings, scale {scale}")

@@ -13,6 +13,7 @@
 
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
+#include "common/file_utils.h"
 #include "executor/execPartition.h"
 #include "miscadmin.h"
 #include "nodes/pathnodes.h"
@@ -21,6 +22,7 @@
 #include "storage/bufmgr.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
+#include "utils/snapmgr.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -55,7 +57,13 @@ find_setting(const char *name)
 #if PG_VERSION_NUM >= 160000
 #define function_aclcheck(function, role, mode)                                        \
 	object_aclcheck(ProcedureRelationId, function, role, mode)
+#define owns_relation(relation, role)                                                  \
+	object_ownercheck(RelationRelationId, relation, role)
+#define owns_database(database, role)                                                  \
+	object_ownercheck(DatabaseRelationId, database, role)
 #else
+#define owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#define owns_database(database, role) pg_database_ownercheck(database, role)
 #define function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
 #endif
 
@@ -84,14 +92,41 @@ find_setting(const char *name)
 typedef struct ReadStream ReadStream;
 #define begin_page_stream(scan, sequential, next_block, state) NULL
 #define read_stream_next_buffer(stream, data) InvalidBuffer
+#define read_stream_reset(stream) ((void) 0)
 #define read_stream_end(stream) ((void) 0)
 #endif
 
 #if PG_VERSION_NUM >= 160000
 #define relation_locator(relation) ((relation)->rd_locator)
+#define relation_tablespace(relation) ((relation)->rd_locator.spcOid)
+#define relation_file_number(relation) ((relation)->rd_locator.relNumber)
 #else
 #define relation_locator(relation) ((relation)->rd_node)
+#define relation_tablespace(relation) ((relation)->rd_node.spcNode)
+#define relation_file_number(relation) ((relation)->rd_node.relNode)
 #endif
+
+/* Of a permanent relation's first file, from the data directory. */
+static inline char *
+relation_file_path(Relation relation)
+{
+#if PG_VERSION_NUM >= 180000
+	return pstrdup(relpathperm(relation_locator(relation), MAIN_FORKNUM).str);
+#else
+	return relpathperm(relation_locator(relation), MAIN_FORKNUM);
+#endif
+}
+
+/* Whether reading a page may raise "snapshot too old". */
+static inline bool
+snapshots_can_expire(void)
+{
+#if PG_VERSION_NUM < 170000
+	return old_snapshot_threshold >= 0;
+#else
+	return false;
+#endif
+}
 
 static inline void
 check_snapshot_age(Snapshot snapshot, Relation relation, Page page)

@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "admin/cache.h"
 #include "exec/custom_scan.h"
 #include "plan/hooks.h"
 #include "settings.h"
@@ -21,4 +22,5 @@ _PG_init(void)
 	register_nodes();
 	install_planner_hooks();
 	install_executor_hook();
+	install_cache_hook();
 }

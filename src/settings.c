@@ -108,6 +108,13 @@ define_settings(void)
 				  "Enables joining partitioned tables one bucket group at a time.");
 	define_switch("join_accel.enable_broadcast", &settings->enable_broadcast, true,
 				  "Enables building a small side once for all partitions.");
+	define_switch("join_accel.enable_memo", &settings->enable_memo, true,
+				  "Computes a costly expression once for each distinct value.");
+	define_switch("join_accel.enable_cache", &settings->enable_cache, true,
+				  "Lets scans read and fill the column cache.");
+	define_switch(
+		"join_accel.verify_cache", &settings->verify_cache, false,
+		"Compares all that a scan takes from the column cache with the table.");
 	define_switch(
 		"join_accel.force", &settings->force, false,
 		"Takes an accelerated path wherever one is legal, whatever it costs.");
@@ -124,6 +131,10 @@ define_settings(void)
 		"Sets the largest estimated side that is broadcast.",
 		"Zero turns broadcast joins off.", &settings->broadcast_threshold, 10 * 1024, 0,
 		INT_MAX, PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN, NULL, replan_on_number, NULL);
+	DefineCustomIntVariable(
+		"join_accel.cache_size", "Sets the disk space for the column cache.",
+		"Zero turns the cache off.", &settings->cache_size, 0, 0, INT_MAX, PGC_SIGHUP,
+		GUC_UNIT_KB, NULL, replan_on_number, NULL);
 	DefineCustomIntVariable("join_accel.batch_size", "Sets the most rows in a batch.",
 							NULL, &settings->batch_size, 1024, 1, MAX_BATCH_SIZE,
 							PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);

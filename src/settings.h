@@ -28,10 +28,14 @@ typedef struct AccelSettings
 	bool enable_runtime_filter;
 	bool enable_colocation;
 	bool enable_broadcast;
+	bool enable_memo;
+	bool enable_cache;
+	bool verify_cache;
 	bool force;
 	bool log_declined;
 	double min_cost;
 	int broadcast_threshold; /* kB */
+	int cache_size;			 /* kB */
 	int batch_size;
 	int simd;
 } AccelSettings;

@@ -17,12 +17,8 @@
 #include "utils/builtins.h"
 
 #include "admin/preload.h"
+#include "admin/sql_function.h"
 #include "kernel/simd.h"
-
-/* PostgreSQL 15 would leave the function hidden, like every other symbol. */
-#define SQL_FUNCTION(name)                                                             \
-	PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                          \
-	PG_FUNCTION_INFO_V1(name)
 
 SQL_FUNCTION(join_accel_enable);
 SQL_FUNCTION(join_accel_disable);

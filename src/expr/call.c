@@ -32,6 +32,7 @@
 #include "expr/functions.h"
 #include "expr/make_expr.h"
 #include "expr/step.h"
+#include "kernel/compare.h"
 #include "kernel/flags.h"
 #include "kernel/gather.h"
 #include "kernel/select.h"
@@ -343,6 +344,46 @@ eval_nullif(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return (Vector){out->cells, any_null ? out->nulls : NULL};
 }
 
+/* A comparison is monotonic, so its outcomes for the two bounds enclose all others. */
+static RangeVerdict
+judge_comparison(VecExpr *base, Batch *batch)
+{
+	CallStep *step = (CallStep *) base;
+	int side = step->args[0].step->is_scalar; /* of the column */
+	const Scalar *scalar = known_scalar_value(step->args[1 - side].step);
+	bool less[2 + KERNEL_PADDING];
+	bool greater[2 + KERNEL_PADDING];
+	RowId undone[2 + KERNEL_PADDING];
+	KernelCall call = {CMP_LT, 2, .flags = less, .undone = undone};
+	CellRange range;
+	Cell bounds[2];
+	int outcomes;
+
+	if (scalar == NULL || step_column(step->args[side].step) < 0)
+		return RANGE_UNKNOWN;
+	if (scalar->is_null || !step_find_range(step->args[side].step, batch, &range))
+		return RANGE_MAY_PASS;
+	if (range.min > range.max)
+		return RANGE_RULED_OUT;
+	if (range.min < 0 && step->choice.order != ORDER_OF_CELLS)
+		return RANGE_MAY_PASS;
+
+	bounds[0] = range.min;
+	bounds[1] = range.max;
+	call.args[side] = (Operand){bounds};
+	call.args[1 - side] = (Operand){&scalar->cell, true};
+	if (step->choice.kernel(&call) > 0)
+		return RANGE_MAY_PASS;
+	call.variant = CMP_GT;
+	call.flags = greater;
+	step->choice.kernel(&call);
+
+	outcomes = (less[0] || less[1] ? CMP_LT : 0) |
+			   (greater[0] || greater[1] ? CMP_GT : 0) |
+			   ((less[0] && less[1]) || (greater[0] && greater[1]) ? 0 : CMP_EQ);
+	return outcomes & step->choice.variant ? RANGE_MAY_PASS : RANGE_RULED_OUT;
+}
+
 /* Does PostgreSQL have to build this value, at whatever size it may have? */
 static bool
 builds_varlena(Node *node)
@@ -414,7 +455,11 @@ compile_call(Expr *expr, VecContext *context)
 	else if (IsA(expr, NullIfExpr))
 		step->base.eval = eval_nullif;
 	else if (exprType((Node *) expr) == BOOLOID)
+	{
 		step->base.test = test_call;
+		if (step->choice.order != ORDER_UNKNOWN)
+			step->base.judge_ranges = judge_comparison;
+	}
 	else
 	{
 		step->base.eval = eval_call;

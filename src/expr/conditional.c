@@ -14,9 +14,6 @@
 #include "expr/step.h"
 #include "kernel/gather.h"
 
-/* No batch has this column.  An inner CASE hides the subject of an outer one. */
-#define SUBJECT_COLUMN (PG_INT16_MAX - 1)
-
 typedef struct CaseStep
 {
 	VecExpr base;

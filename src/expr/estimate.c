@@ -87,3 +87,29 @@ expr_batch_cost(PlannerInfo *root, Node *expr)
 	add_cost(expr, &walk);
 	return walk.total;
 }
+
+static bool
+find_part_without_kernel(Node *node, void *unused)
+{
+	const StepKind *kind;
+	CallSite site;
+
+	if (node == NULL || IsA(node, CaseTestExpr))
+		return false;
+	if (IsA(node, List))
+		return expression_tree_walker(node, find_part_without_kernel, unused);
+	if (expr_is_scalar(node) && !reads_case_subject(node, NULL))
+		return false;
+	kind = step_kind((Expr *) node);
+	if (kind == NULL || (kind->compile == compile_call && call_site_of(node, &site) &&
+						 choose_kernel(&site).kernel == NULL))
+		return true;
+	return expression_tree_walker(step_children(node), find_part_without_kernel,
+								  unused);
+}
+
+bool
+expr_lacks_kernel(Node *expr)
+{
+	return find_part_without_kernel(expr, NULL);
+}

@@ -7,8 +7,10 @@
  * other node gets the first entry of step_kinds[] that accepts it, and that entry
  * compiles the node's children in turn.  If there is none, or the tree is too deep,
  * the whole subtree goes to PostgreSQL's evaluator (evaluator.c).  So compiling
- * never fails for want of a kernel.  estimate.c and in_list/values.c walk an
- * expression in the same way, and must follow any change to these rules.
+ * never fails for want of a kernel.  A step that is costly enough is wrapped in one
+ *that remembers its results by dictionary codes (by_code.c).  estimate.c and
+ *in_list/values.c walk an expression in the same way, and must follow any change to
+ *these rules.
  *
  * A step can be asked in three ways:
  *
@@ -42,6 +44,12 @@ static Vector
 eval_column(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
 {
 	return batch_fetch(batch, ((ColumnStep *) step)->column, rows, out);
+}
+
+int
+step_column(const VecExpr *step)
+{
+	return step->eval == eval_column ? ((const ColumnStep *) step)->column : -1;
 }
 
 static VecExpr *
@@ -104,9 +112,23 @@ step_kind(Expr *expr)
 }
 
 VecExpr *
+compile_step(Expr *expr, VecContext *context)
+{
+	const StepKind *kind = step_kind(expr);
+	VecExpr *step;
+
+	if (kind == NULL || (context->depth >= MAX_STEP_DEPTH && !IsA(expr, Var)))
+		return compile_for_evaluator(expr, context);
+
+	context->depth++;
+	step = kind->compile(expr, context);
+	context->depth--;
+	return step;
+}
+
+VecExpr *
 vexpr_compile(Expr *expr, VecContext *context)
 {
-	const StepKind *kind;
 	VecExpr *step;
 
 	check_stack_depth();
@@ -115,14 +137,14 @@ vexpr_compile(Expr *expr, VecContext *context)
 
 	if (expr_is_scalar((Node *) expr))
 		return compile_scalar(expr, context);
-	kind = step_kind(expr);
-	if (kind == NULL || (context->depth >= MAX_STEP_DEPTH && !IsA(expr, Var)))
-		return compile_for_evaluator(expr, context);
+	step = compile_by_code(expr, context);
+	return step ? step : compile_step(expr, context);
+}
 
-	context->depth++;
-	step = kind->compile(expr, context);
-	context->depth--;
-	return step;
+RangeVerdict
+vexpr_judge_ranges(VecExpr *expr, Batch *batch)
+{
+	return expr->judge_ranges ? expr->judge_ranges(expr, batch) : RANGE_UNKNOWN;
 }
 
 Vector
@@ -174,7 +196,7 @@ test_by_eval(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
-static int
+int
 select_by_test(VecExpr *step, Batch *batch, Rows rows, RowId *kept)
 {
 	VectorBuffer *buffer = buffer_borrow(step->context->pool);

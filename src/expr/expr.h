@@ -49,8 +49,10 @@ typedef struct VecContext
 	int first_lazy_column;
 
 	/* The rest is the engine's own. */
-	ExprContext *econtext; /* its per-tuple memory lasts for one value */
-	int depth;			   /* of the node being compiled */
+	ExprContext *econtext;	  /* its per-tuple memory lasts for one value */
+	int depth;				  /* of the node being compiled */
+	Bitmapset *coded_columns; /* of the nearest by-code step above that */
+	bool is_within_codes;	  /* such a step is computing */
 } VecContext;
 
 typedef struct VecExpr VecExpr;
@@ -65,6 +67,23 @@ extern Vector vexpr_eval(VecExpr *expr, Batch *batch, Rows rows, VectorBuffer *o
  * their number.  "kept" may be rows.ids.
  */
 extern int vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept);
+
+/* What the ranges of a batch's columns tell of a condition, without looking at a row.
+ */
+typedef enum RangeVerdict
+{
+	RANGE_UNKNOWN,
+	RANGE_MAY_PASS,	 /* and it will raise no error */
+	RANGE_RULED_OUT, /* likewise */
+} RangeVerdict;
+
+extern RangeVerdict vexpr_judge_ranges(VecExpr *expr, Batch *batch);
+
+/*
+ * If the expression is likely to be computed by codes, a column whose codes also stand
+ * for its values; else -1.
+ */
+extern int vexpr_coded_column(VecExpr *expr, Batch *batch);
 
 /* For the planner as well: these take an expression or a list of them. */
 

@@ -243,6 +243,20 @@ first_argument_type(const CallSite *site)
 	return site->args != NIL ? exprType(linitial(site->args)) : InvalidOid;
 }
 
+static CellOrder
+order_compared_by(Kernel kernel)
+{
+	if (kernel == compare_integers || kernel == compare_decimals ||
+		kernel == compare_date_timestamp || kernel == compare_timestamp_date ||
+		kernel == compare_date_instant || kernel == compare_instant_date)
+		return ORDER_OF_CELLS;
+	if (kernel == compare_unsigned || kernel == compare_float4 ||
+		kernel == compare_float8 || kernel == compare_float48 ||
+		kernel == compare_float84)
+		return ORDER_OF_POSITIVE_CELLS;
+	return ORDER_UNKNOWN;
+}
+
 KernelChoice
 choose_kernel(const CallSite *site)
 {
@@ -253,7 +267,8 @@ choose_kernel(const CallSite *site)
 	if (row != NULL)
 	{
 		choice = (KernelChoice){row->kernel, row->variant, row->can_raise,
-								get_typbyval(type) ? WORD_COST : VARLENA_COST};
+								get_typbyval(type) ? WORD_COST : VARLENA_COST,
+								order_compared_by(row->kernel)};
 		if (row->check == NULL || row->check(site, &choice))
 			return choice;
 	}

@@ -17,12 +17,21 @@ typedef struct CallSite
 	List *args; /* of ANY and ALL, only the first */
 } CallSite;
 
+/* For a comparison: how the order of its operands follows that of their cells. */
+typedef enum CellOrder
+{
+	ORDER_UNKNOWN,
+	ORDER_OF_CELLS,
+	ORDER_OF_POSITIVE_CELLS,
+} CellOrder;
+
 typedef struct KernelChoice
 {
 	Kernel kernel; /* NULL if there is none */
 	int variant;
 	bool can_raise; /* PostgreSQL's function, at this site */
 	double cost;	/* of the kernel, in units of cpu_operator_cost */
+	CellOrder order;
 } KernelChoice;
 
 /* Returns false if the node calls no function of its own. */

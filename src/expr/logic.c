@@ -116,6 +116,31 @@ select_conjuncts(VecExpr *base, Batch *batch, Rows rows, RowId *kept)
 	return rows.count;
 }
 
+/* For a junction that cannot raise. */
+static RangeVerdict
+judge_junction(VecExpr *base, Batch *batch)
+{
+	JunctionStep *step = (JunctionStep *) base;
+	ListCell *lc;
+
+	foreach(lc, step->operands)
+	{
+		if ((vexpr_judge_ranges(lfirst(lc), batch) == RANGE_RULED_OUT) == step->is_and)
+			return step->is_and ? RANGE_RULED_OUT : RANGE_MAY_PASS;
+	}
+	return step->is_and ? RANGE_MAY_PASS : RANGE_RULED_OUT;
+}
+
+static RangeVerdict
+judge_range(VecExpr *base, Batch *batch)
+{
+	RangeStep *step = (RangeStep *) base;
+
+	return vexpr_judge_ranges(step->first, batch) == RANGE_RULED_OUT
+			   ? RANGE_RULED_OUT
+			   : vexpr_judge_ranges(step->second, batch);
+}
+
 /* Both comparisons are null for the same rows: those where the column is. */
 static Truth
 test_range(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
@@ -165,6 +190,7 @@ compile_range(Expr *first, Expr *second, VecContext *context)
 		return NULL;
 	step = step_create(sizeof(RangeStep), first, context);
 	step->base.test = test_range;
+	step->base.judge_ranges = judge_range;
 	step->column = column->varattno - 1;
 	step->first = vexpr_compile(first, context);
 	step->second = vexpr_compile(second, context);
@@ -182,6 +208,8 @@ compile_junction(BoolExpr *expr, VecContext *context)
 	step->base.test = test_junction;
 	if (step->is_and)
 		step->base.select = select_conjuncts;
+	if (!expr_can_raise((Node *) expr))
+		step->base.judge_ranges = judge_junction;
 
 	for (int n = 0; n < nargs; n++)
 	{
@@ -249,6 +277,19 @@ test_null(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return (Truth){flags, NULL};
 }
 
+static RangeVerdict
+judge_null_test(VecExpr *base, Batch *batch)
+{
+	UnaryStep *step = (UnaryStep *) base;
+	CellRange range;
+
+	if (!step_find_range(step->operand, batch, &range))
+		return RANGE_UNKNOWN;
+	return (step->test == IS_UNKNOWN ? range.has_nulls : range.min <= range.max)
+			   ? RANGE_MAY_PASS
+			   : RANGE_RULED_OUT;
+}
+
 static UnaryStep *
 create_unary(Expr *expr, Expr *operand, VecContext *context)
 {
@@ -284,6 +325,7 @@ compile_null_test(Expr *expr, VecContext *context)
 	UnaryStep *step = create_unary(expr, test->arg, context);
 
 	step->base.test = test_null;
+	step->base.judge_ranges = judge_null_test;
 	step->test = test->nulltesttype == IS_NULL ? IS_UNKNOWN : IS_NOT_UNKNOWN;
 	return &step->base;
 }

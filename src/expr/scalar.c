@@ -102,6 +102,18 @@ scalar_value(VecExpr *base)
 	return &step->value;
 }
 
+const Scalar *
+known_scalar_value(VecExpr *base)
+{
+	ScalarStep *step = (ScalarStep *) base;
+
+	return base->is_scalar &&
+				   (step->state == NULL ||
+					(step->computed && step->generation == base->context->generation))
+			   ? &step->value
+			   : NULL;
+}
+
 static Vector
 eval_scalar(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out)
 {

@@ -22,6 +22,9 @@
 /* A subtree nested deeper than this is left to PostgreSQL's evaluator. */
 #define MAX_STEP_DEPTH 40
 
+/* No batch has this column.  An inner CASE hides the subject of an outer one. */
+#define SUBJECT_COLUMN (PG_INT16_MAX - 1)
+
 /*
  * The answer to a test: a flag for each row, which is false for a NULL.  Unlike a
  * Vector it is always in the buffer that was given, so the caller may change it.
@@ -44,6 +47,7 @@ struct VecExpr
 	Vector (*eval)(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out);
 	Truth (*test)(VecExpr *step, Batch *batch, Rows rows, VectorBuffer *out);
 	int (*select)(VecExpr *step, Batch *batch, Rows rows, RowId *kept);
+	RangeVerdict (*judge_ranges)(VecExpr *step, Batch *batch); /* or NULL */
 	VecContext *context;
 	ValueType type;
 	bool is_scalar; /* the same for all rows: see scalar_value() */
@@ -85,6 +89,22 @@ typedef struct StepKind
 
 /* NULL if PostgreSQL's evaluator must do it. */
 extern const StepKind *step_kind(Expr *expr);
+
+/* Like vexpr_compile, but this very node gets no by-code step. */
+extern VecExpr *compile_step(Expr *expr, VecContext *context);
+
+/* The default way to select. */
+extern int select_by_test(VecExpr *step, Batch *batch, Rows rows, RowId *kept);
+
+/* The column that the step merely fetches, or -1. */
+extern int step_column(const VecExpr *step);
+
+/* False if the step is no column, or the batch does not know its range. */
+static inline bool
+step_find_range(const VecExpr *step, Batch *batch, CellRange *range)
+{
+	return step_column(step) >= 0 && batch_find_range(batch, step_column(step), range);
+}
 
 /* Allocate a zeroed step of "size" bytes that computes "expr". */
 extern void *step_create(Size size, Expr *expr, VecContext *context);
@@ -150,6 +170,37 @@ extern VecExpr *compile_scalar(Expr *expr, VecContext *context);
 
 /* Computed on first use in each generation, which may give up. */
 extern const Scalar *scalar_value(VecExpr *base);
+
+/* The same if that takes no computing, else NULL. */
+extern const Scalar *known_scalar_value(VecExpr *base);
+
+/* by_code.c */
+
+/* NULL unless the expression is worth computing once for each code of its columns. */
+extern VecExpr *compile_by_code(Expr *expr, VecContext *context);
+
+/* remembered.c */
+
+/* Memory in which a step keeps results from one batch to the next. */
+typedef struct Remembered
+{
+	MemoryContext memory; /* NULL while it holds nothing */
+	Size charged;		  /* to the query's allowance */
+	uint64 generation;
+} Remembered;
+
+extern void remembered_start(Remembered *remembered, VecContext *context);
+
+/* The values that were handed out last as long as those in context->values. */
+extern void remembered_forget(Remembered *remembered, VecContext *context);
+
+/* Charge what it holds now.  Returns whether so much more would be allowed. */
+extern bool remembered_has_room(Remembered *remembered, VecContext *context, Size more);
+
+/* estimate.c */
+
+/* Whether some part is left to PostgreSQL, to be computed row by row. */
+extern bool expr_lacks_kernel(Node *expr);
 
 /* evaluator.c */
 extern ExprState *evaluator_prepare(Expr *expr, VecContext *context);

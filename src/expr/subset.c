@@ -55,10 +55,21 @@ fetch_bound(Batch *batch, int column, Rows rows, VectorBuffer *out)
 	return vector;
 }
 
+static Codes
+fetch_bound_codes(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	BoundBatch *bound = (BoundBatch *) batch;
+
+	return column == bound->column
+			   ? (Codes){0}
+			   : batch_forward_codes(bound->pool, bound->source, column, bound->rows,
+									 rows, out);
+}
+
 BoundBatch
 bind_column(BufferPool *pool, Batch *source, Rows rows, int column, Vector values)
 {
-	return (BoundBatch){.batch = {.nrows = rows.count, .fetch = fetch_bound},
+	return (BoundBatch){.batch = {rows.count, fetch_bound, fetch_bound_codes},
 						.source = source,
 						.rows = rows,
 						.column = column,

@@ -120,3 +120,20 @@ direct_index_contains(DirectIndex index, const DirectWord *words, const Cell *ke
 		present[i] = words[offset / 32].present >> offset % 32 & 1;
 	}
 }
+
+static uint32_t
+keys_before(const DirectWord *words, uint64_t offset)
+{
+	DirectWord word = words[offset / 32];
+
+	return word.keys_below +
+		   __builtin_popcount(word.present & ((1U << offset % 32) - 1));
+}
+
+bool
+direct_index_lacks_range(DirectIndex index, const DirectWord *words, Cell min, Cell max)
+{
+	KERNEL_ASSERT(min <= max && offset_of(index, max) <= index.span);
+	return keys_before(words, offset_of(index, min)) ==
+		   keys_before(words, offset_of(index, max) + 1);
+}

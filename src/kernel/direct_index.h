@@ -56,4 +56,8 @@ extern void direct_index_find(DirectIndex index, const DirectWord *words,
 extern void direct_index_contains(DirectIndex index, const DirectWord *words,
 								  const Cell *keys, int count, bool *present);
 
+/* Whether no key lies between two values of its range, or is one of them. */
+extern bool direct_index_lacks_range(DirectIndex index, const DirectWord *words,
+									 Cell min, Cell max);
+
 #endif

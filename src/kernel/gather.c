@@ -67,6 +67,20 @@ gather_ids(const RowId *ids, Rows rows, RowId *out)
 }
 
 bool
+recall_numbers(const RowId *restrict by_place, const Cell *restrict places, int count,
+			   RowId *restrict numbers)
+{
+	RowId all = 0;
+
+#pragma GCC unroll 4
+	for (int i = 0; i < count; i++)
+		all |= numbers[i] = by_place[places[i]] - 1;
+
+	/* No row's number has the top bit. */
+	return (int32_t) all >= 0;
+}
+
+bool
 gather_flags(const bool *flags, Rows rows, bool *out)
 {
 	bool any = false;

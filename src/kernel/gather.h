@@ -13,7 +13,11 @@
 extern void gather_cells(const void *column, int width, Rows rows, Cell *out);
 extern void gather_ids(const RowId *ids, Rows rows, RowId *out);
 
-/* The same for flags; returns whether any is set. */
+/* numbers[i] = by_place[places[i]] - 1; returns whether none of them is NO_ROW. */
+extern bool recall_numbers(const RowId *by_place, const Cell *places, int count,
+						   RowId *numbers);
+
+/* Like gather_cells, for flags; returns whether any is set. */
 extern bool gather_flags(const bool *flags, Rows rows, bool *out);
 
 /* column[rows[i]] = cells[i] */

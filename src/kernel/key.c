@@ -179,3 +179,11 @@ compare_keys(KeyKind kind, const Cell *a, const Cell *b, int start, int count,
 #endif
 	return compare_any(kind, a, b, start, count, equal);
 }
+
+void
+append_digits(const RowId *restrict digits, RowId least, int shift, int count,
+			  Cell *restrict places)
+{
+	for (int i = 0; i < count; i++)
+		places[i] |= (Cell) (digits[i] - least) << shift;
+}

@@ -51,4 +51,8 @@ extern int hash_keys(KeyKind kind, const Cell *cells, int start, int count, bool
 extern int compare_keys(KeyKind kind, const Cell *a, const Cell *b, int start,
 						int count, bool *equal);
 
+/* places[i] |= (digits[i] - least) << shift */
+extern void append_digits(const RowId *digits, RowId least, int shift, int count,
+						  Cell *places);
+
 #endif

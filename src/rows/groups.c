@@ -36,6 +36,7 @@
 
 /* Their memory may stay with the process after they have given way. */
 #define PLACES_IN_LIMIT 16
+#define CODES_IN_LIMIT 8
 
 #define INDEX_BYTES_PER_GROUP (2 * sizeof(uint32))
 
@@ -67,6 +68,8 @@ groups_start(Groups *groups)
 	groups->scratch = create_context("join_accel group scratch");
 	groups->count = groups->capacity = 0;
 	groups->memo = NULL;
+	groups->coded = NULL;
+	groups->has_many_codes = false;
 	groups->places = NULL;
 	groups->nplaces = 0;
 	if (groups->keys == NULL)
@@ -331,6 +334,65 @@ make_places_for(Groups *groups, const Cell *keys, int count)
 	return true;
 }
 
+/* "by_place" has each place's group plus 1, or 0 if that is unknown. */
+static void
+number_by_array(Groups *groups, Batch *batch, const Cell *places, RowId *by_place,
+				RowId *numbers)
+{
+	VectorBuffer *buffer;
+	RowId *found;
+	Rows unknown;
+
+	if (recall_numbers(by_place, places, batch->nrows, numbers))
+		return;
+	buffer = buffer_borrow(groups->pool);
+	found = (RowId *) buffer->cells;
+	unknown = (Rows){buffer->ids};
+	for (int i = 0; i < batch->nrows; i++)
+	{
+		buffer->ids[unknown.count] = i;
+		unknown.count += numbers[i] == NO_ROW;
+	}
+	number_by_index(groups, batch, unknown, found);
+	for (int i = 0; i < unknown.count; i++)
+	{
+		numbers[unknown.ids[i]] = found[i];
+		by_place[places[unknown.ids[i]]] = found[i] + 1;
+	}
+	buffer_return(groups->pool, buffer);
+}
+
+static bool
+number_by_codes(Groups *groups, Batch *batch, RowId *numbers)
+{
+	VectorBuffer *places;
+	RowId *by_place;
+
+	if (groups->has_many_codes || !keys_have_codes(batch, groups->keys->nkeys))
+		return false;
+	if (groups->coded == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(groups->memory);
+
+		groups->coded =
+			coded_groups_create(groups->pool, groups->type, groups->keys->nkeys);
+		MemoryContextSwitchTo(previous);
+	}
+	places = buffer_borrow(groups->pool);
+	by_place = coded_groups_place(groups->coded, batch, groups->limit / CODES_IN_LIMIT,
+								  places->cells);
+	if (by_place != NULL)
+		number_by_array(groups, batch, places->cells, by_place, numbers);
+	else
+	{
+		coded_groups_free(groups->coded);
+		groups->coded = NULL;
+		groups->has_many_codes = true;
+	}
+	buffer_return(groups->pool, places);
+	return by_place != NULL;
+}
+
 /* An id that comes again finds its group in one access to memory, and not three. */
 static bool
 number_by_place(Groups *groups, Batch *batch, RowId *numbers)
@@ -338,8 +400,6 @@ number_by_place(Groups *groups, Batch *batch, RowId *numbers)
 	uint32 ngroups = groups->index.store->nrows;
 	VectorBuffer *buffer;
 	const Vector *key;
-	Rows unknown;
-	RowId *found;
 
 	if (groups->keys->nkeys > 1 || groups->keys->keys[0].kind != KEY_WORD ||
 		groups->places_rest-- > 0)
@@ -349,23 +409,10 @@ number_by_place(Groups *groups, Batch *batch, RowId *numbers)
 	if (key->nulls != NULL || !make_places_for(groups, key->cells, batch->nrows))
 		return false;
 
+	/* Looking the unknown rows up fetches their keys into the same buffer. */
 	buffer = buffer_borrow(groups->pool);
-	found = (RowId *) buffer->cells;
-	unknown = (Rows){buffer->ids};
-	for (int i = 0; i < batch->nrows; i++)
-		numbers[i] = groups->places[key->cells[i]] - 1;
-	for (int i = 0; i < batch->nrows; i++)
-	{
-		buffer->ids[unknown.count] = i;
-		unknown.count += numbers[i] == NO_ROW;
-	}
-	if (unknown.count > 0)
-		number_by_index(groups, batch, unknown, found);
-	for (int i = 0; i < unknown.count; i++)
-	{
-		numbers[unknown.ids[i]] = found[i];
-		groups->places[key->cells[i]] = found[i] + 1;
-	}
+	memcpy(buffer->cells, key->cells, sizeof(Cell) * batch->nrows);
+	number_by_array(groups, batch, buffer->cells, groups->places, numbers);
 	buffer_return(groups->pool, buffer);
 
 	/* While nearly every row starts a group, there is nothing to find. */
@@ -379,7 +426,8 @@ void
 groups_number(Groups *groups, Batch *batch, RowId *numbers)
 {
 	Assert(groups->count + batch->nrows <= groups->capacity);
-	if (!number_by_memo(groups, batch, numbers) &&
+	if (!number_by_codes(groups, batch, numbers) &&
+		!number_by_memo(groups, batch, numbers) &&
 		!number_by_streaks(groups, batch, numbers) &&
 		!number_by_place(groups, batch, numbers))
 		number_by_index(groups, batch, first_rows(batch->nrows), numbers);

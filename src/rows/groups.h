@@ -7,6 +7,7 @@
 
 #include "kernel/memo.h"
 #include "rows/accumulator.h"
+#include "rows/coded_groups.h"
 #include "rows/key_index.h"
 
 typedef struct Groups
@@ -30,6 +31,8 @@ typedef struct Groups
 	Memo *memo;
 	int memo_rest; /* batches until it is tried again */
 	int streaks_rest;
+	CodedGroups *coded;
+	bool has_many_codes; /* so that they were given up */
 
 	/* For a key of small whole numbers: each one's group plus 1, or 0 if unknown. */
 	RowId *places;

@@ -49,6 +49,8 @@ typedef struct JoinTable
 	RowId *numbers;
 	RowId *starts;
 	bool *matched;
+	uint64
+		dictionary; /* under which its rows' numbers are codes; 0 until that is asked */
 	double expected_lookups; /* if known before it is indexed */
 } JoinTable;
 

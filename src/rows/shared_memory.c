@@ -1,6 +1,6 @@
 /*
  * shared_memory.c
- *	  Dynamic shared memory, for those who can do without.
+ *	  Shared memory, for those who can do without.
  *
  * Linux keeps POSIX shared memory in a file system, which in a container has just
  * 64MB.  Once that is full, dsa_allocate raises an error whatever its flags, and so
@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "storage/dsm_impl.h"
 #include "storage/lwlock.h"
+#include "storage/shmem.h"
 
 #include "rows/shared_memory.h"
 
@@ -60,4 +61,31 @@ shared_try_allocate(dsa_area *area, Size size)
 		pointer = dsa_allocate_extended(area, size, flags);
 	LWLockRelease(AddinShmemInitLock);
 	return pointer;
+}
+
+/*
+ * The main segment has a little room beyond what was asked for at start-up, and is
+ * never reused.  ShmemInitStruct holds nothing when it fails, so its error may be
+ * caught.
+ */
+void *
+shared_zeros(const char *name, Size size)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	uint32 holdoff = InterruptHoldoffCount;
+	void *volatile memory = NULL;
+	bool found;
+
+	PG_TRY();
+	{
+		memory = ShmemInitStruct(name, size, &found);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		FlushErrorState();
+		InterruptHoldoffCount = holdoff;
+	}
+	PG_END_TRY();
+	return memory;
 }

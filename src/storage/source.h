@@ -20,7 +20,7 @@ typedef struct SourceRequest
 	Snapshot snapshot;
 	ParallelTableScanDesc parallel; /* or NULL */
 	int ncolumns;					/* only the first so many are fetched */
-	int batch_size;
+	BufferPool *pool;
 	int nrelations; /* of the whole query, which may all be scanned at once */
 } SourceRequest;
 
@@ -46,8 +46,8 @@ typedef struct SourceMethods
 	 */
 	void (*choose_pages)(Source *source, const Bitmapset *pages, PageSkipping skipping);
 
-	/* Where each row of the last batch lies in the table. */
-	const ItemPointerData *(*locate)(Source *source);
+	/* Where some rows of the last batch lie in the table, as cells of type tid. */
+	void (*locate)(Source *source, Rows rows, Cell *addresses);
 
 	void (*rewind)(Source *source);
 
@@ -59,10 +59,20 @@ struct Source
 {
 	const SourceMethods *methods;
 	BlockNumber npages_passed; /* read or skipped, since its start or a rewind */
-	int64 npages_skipped;	   /* the owner takes and clears this */
+	int npages_in_batch;	   /* that begin in the last one; -1 unless it has ranges */
+
+	/* The owner takes and clears these. */
+	int64 npages_skipped;
+	int64 npages_cached;
 };
 
 /* heap/source.c */
 extern Source *heap_source_open(SourceRequest request);
+
+/*
+ * cache/source.c: a source that takes over a new heap source, or that itself if the
+ * cache has nothing to do with it.  The scan may fetch these columns, numbered from 0.
+ */
+extern Source *cache_source_open(Source *heap, const Bitmapset *columns);
 
 #endif

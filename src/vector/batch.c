@@ -142,6 +142,30 @@ rows_within(Rows outer, Rows inner, RowId *ids)
 	return (Rows){ids, inner.count};
 }
 
+uint64
+new_dictionary_id(void)
+{
+	static uint64 last;
+
+	return ++last;
+}
+
+Codes
+batch_forward_codes(BufferPool *pool, Batch *source, int column, Rows outer, Rows inner,
+					VectorBuffer *out)
+{
+	VectorBuffer *list;
+	Codes codes;
+
+	if (inner.count == 0)
+		return batch_dictionary(source, column);
+	list = buffer_borrow(pool);
+	codes =
+		batch_fetch_codes(source, column, rows_within(outer, inner, list->ids), out);
+	buffer_return(pool, list);
+	return codes;
+}
+
 Columns
 columns_create(BufferPool *pool, int count)
 {

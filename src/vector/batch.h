@@ -58,6 +58,7 @@ typedef struct BufferPool
 	MemoryContext memory;
 	int batch_size;
 	VectorBuffer *free;
+	Size remembered_size; /* of the results that expressions keep */
 } BufferPool;
 
 extern VectorBuffer *buffer_borrow(BufferPool *pool);
@@ -112,11 +113,44 @@ typedef struct Batch Batch;
  */
 typedef Vector (*FetchColumn)(Batch *batch, int column, Rows rows, VectorBuffer *out);
 
+/*
+ * Small numbers that stand for a column's values, a NULL included.  Under one
+ * dictionary the same code always means the same value, though two codes may mean equal
+ * values.  If two columns of a batch name the same dictionary, each row has one code
+ * for both.
+ */
+typedef struct Codes
+{
+	uint64 dictionary; /* from new_dictionary_id, or 0 if the column has no codes */
+	uint32 limit;	   /* they are below this */
+	const Cell *cells;
+} Codes;
+
+/* Like a fetch.  With no rows it only tells the dictionary, and "out" may be NULL. */
+typedef Codes (*FetchCodes)(Batch *batch, int column, Rows rows, VectorBuffer *out);
+
+/* Bounds of a column's cells, compared as integers. */
+typedef struct CellRange
+{
+	Cell min; /* above "max" if all values are null */
+	Cell max;
+	bool has_nulls;
+} CellRange;
+
+/* False if they are not known.  Of decimals they are known only if all have one scale.
+ */
+typedef bool (*FindRange)(Batch *batch, int column, CellRange *range);
+
 struct Batch
 {
 	int nrows;
 	FetchColumn fetch;
+	FetchCodes fetch_codes; /* or NULL */
+	FindRange find_range;	/* or NULL; only a table's source has it */
 };
+
+/* One that this process has not used before. */
+extern uint64 new_dictionary_id(void);
 
 /* For assertions: whether these are one or more rows of the batch. */
 static inline bool
@@ -132,6 +166,32 @@ batch_fetch(Batch *batch, int column, Rows rows, VectorBuffer *out)
 	Assert(buffer_can_take(out, rows.count));
 	return batch->fetch(batch, column, rows, out);
 }
+
+static inline Codes
+batch_fetch_codes(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	Assert(column >= 0 && rows_are_below(rows, batch->nrows));
+	return batch->fetch_codes ? batch->fetch_codes(batch, column, rows, out)
+							  : (Codes){0};
+}
+
+/* The column's codes for no rows. */
+static inline Codes
+batch_dictionary(Batch *batch, int column)
+{
+	return batch_fetch_codes(batch, column, first_rows(0), NULL);
+}
+
+static inline bool
+batch_find_range(Batch *batch, int column, CellRange *range)
+{
+	return batch->find_range != NULL && batch->find_range(batch, column, range);
+}
+
+/* For a batch that shows some rows of another: the codes of the rows outer[inner[i]].
+ */
+extern Codes batch_forward_codes(BufferPool *pool, Batch *source, int column,
+								 Rows outer, Rows inner, VectorBuffer *out);
 
 /* Rows first, first + 1, ...; "ids" is room for their list. */
 extern Rows consecutive_rows(RowId first, int count, RowId *ids);

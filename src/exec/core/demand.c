@@ -19,6 +19,8 @@
 #include "exec/core/demand.h"
 #include "exec/core/node.h"
 #include "exec/core/query.h"
+#include "settings.h"
+#include "tree/risk.h"
 #include "tree/traits.h"
 
 typedef struct ParentDemand
@@ -72,6 +74,23 @@ pass_to_child(PlanState *child, ParentDemand *demand)
 	return false;
 }
 
+/* The threshold of a top-N lets a cached scan pass over rows, which must hide no error.
+ */
+static void
+introduce_sort(SortState *sort, AccelNode *child)
+{
+	TopN *top = row_output_feeds_sort(child->rows, sort);
+	const RuntimeFilter *threshold;
+	int column;
+
+	if (top != NULL && accel_settings.cache_size > 0 &&
+		child->methods->push_filter != NULL &&
+		(threshold = top_n_threshold(top, &column)) != NULL &&
+		(column = stage_source_column(&child->stage, column)) >= 0 &&
+		!plan_can_raise(child->css.ss.ps.plan))
+		child->methods->push_filter(child, column, threshold);
+}
+
 /* Some stock nodes want only a part of what a child of ours would hand them. */
 static void
 introduce_to_child(PlanState *state)
@@ -79,7 +98,7 @@ introduce_to_child(PlanState *state)
 	AccelNode *child;
 
 	if (IsA(state, SortState) && (child = as_accel_node(outerPlanState(state))) != NULL)
-		row_output_feeds_sort(child->rows, (SortState *) state);
+		introduce_sort((SortState *) state, child);
 	if (IsA(state, ModifyTableState) &&
 		plan_is_of_kind(outerPlan(state->plan), NODE_HASH_JOIN) &&
 		(child = as_accel_node(outerPlanState(state))) != NULL &&

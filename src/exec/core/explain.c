@@ -90,6 +90,13 @@ explain_kilobytes(const char *label, int64 bytes, ExplainState *es)
 }
 
 static void
+explain_pages(AccelNode *node, const char *label, NodeCounter counter, ExplainState *es)
+{
+	if (node->counters[counter] > 0)
+		ExplainPropertyInteger(label, NULL, node->counters[counter], es);
+}
+
+static void
 explain_counters(AccelNode *node, ExplainState *es)
 {
 	if (!node->methods->holds_no_rows)
@@ -101,9 +108,9 @@ explain_counters(AccelNode *node, ExplainState *es)
 	if (node->stage.runtime_filters != NIL)
 		explain_row_count(node, "Rows Removed by Runtime Filter", COUNT_RUNTIME_DROPPED,
 						  es);
-	if (node->counters[COUNT_PAGES_SKIPPED] > 0)
-		ExplainPropertyInteger("Pages Skipped by Index", NULL,
-							   node->counters[COUNT_PAGES_SKIPPED], es);
+	explain_pages(node, "Pages Skipped by Index", COUNT_PAGES_SKIPPED, es);
+	explain_pages(node, "Pages from Cache", COUNT_PAGES_CACHED, es);
+	explain_pages(node, "Pages Skipped by Range", COUNT_PAGES_RULED_OUT, es);
 	if (node->counters[COUNT_TOP_N_DROPPED] > 0)
 		explain_row_count(node, "Rows Withheld from Sort", COUNT_TOP_N_DROPPED, es);
 	if (node->counters[COUNT_REPEATS_DROPPED] > 0)

@@ -88,6 +88,8 @@ typedef enum NodeCounter
 	COUNT_SPILLED,
 	COUNT_RUNTIME_DROPPED,
 	COUNT_PAGES_SKIPPED,
+	COUNT_PAGES_CACHED,
+	COUNT_PAGES_RULED_OUT,
 	COUNT_STOCK_RUNS, /* of an adaptive node */
 	COUNT_BATCH_RUNS,
 	COUNT_CALLS, /* of a subquery */

@@ -14,7 +14,6 @@
 #include "optimizer/tlist.h"
 
 #include "exec/core/row_output.h"
-#include "exec/core/top_n.h"
 
 /* An expression that the parent reads. */
 typedef struct WantedColumn
@@ -89,11 +88,12 @@ row_output_projects(const RowOutput *output)
 	return output->projection != NULL;
 }
 
-void
+TopN *
 row_output_feeds_sort(RowOutput *output, SortState *sort)
 {
-	if (output->projection == NULL && output->top_n == NULL)
-		output->top_n = top_n_create(sort, output->type, output->columns.pool);
+	if (output->projection != NULL || output->top_n != NULL)
+		return NULL;
+	return output->top_n = top_n_create(sort, output->type, output->columns.pool);
 }
 
 /* A subquery keeps the columns that it needs itself, such as those of its DISTINCT. */

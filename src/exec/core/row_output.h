@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "vector/batch.h"
+#include "exec/core/top_n.h"
 
 typedef struct RowOutput RowOutput;
 
@@ -18,7 +18,7 @@ extern List *row_output_exprs(const RowOutput *output);
 extern bool row_output_projects(const RowOutput *output);
 
 /* The parent is this Sort, which may want only its first rows. */
-extern void row_output_feeds_sort(RowOutput *output, SortState *sort);
+extern TopN *row_output_feeds_sort(RowOutput *output, SortState *sort);
 
 /* Columns that the scan does not read are left NULL. */
 extern void row_output_feeds_subquery_scan(RowOutput *output, SubqueryScan *scan);

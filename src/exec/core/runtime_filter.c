@@ -80,6 +80,39 @@ runtime_filter_apply(RuntimeFilterUse *use, Batch *batch, Rows rows, RowId *kept
 	return nkept < rows.count ? (Rows){kept, nkept} : rows;
 }
 
+static bool
+rules_out_range(const RuntimeFilter *filter, CellRange range)
+{
+	CellRange bounds = filter->bounds;
+
+	if ((bounds.has_nulls && range.has_nulls) ||
+		((range.min ^ bounds.min) & filter->tag_mask))
+		return false;
+	range.min = Max(range.min, bounds.min);
+	range.max = Min(range.max, bounds.max);
+	return range.min > range.max ||
+		   (filter->bitmap != NULL &&
+			direct_index_lacks_range(filter->range, filter->bitmap, range.min,
+									 range.max));
+}
+
+bool
+runtime_filters_rule_out(List *uses, Batch *batch)
+{
+	ListCell *cell;
+
+	foreach(cell, uses)
+	{
+		const RuntimeFilterUse *use = lfirst(cell);
+		CellRange range;
+
+		if (use->filter->has_bounds && batch_find_range(batch, use->column, &range) &&
+			rules_out_range(use->filter, range))
+			return true;
+	}
+	return false;
+}
+
 /* One pass of a bubble sort: the shares change slowly. */
 void
 runtime_filters_reorder(List *uses)
@@ -102,8 +135,8 @@ runtime_filters_are_cheap(List *uses)
 {
 	const RuntimeFilterUse *best = uses ? linitial(uses) : NULL;
 
-	return best != NULL && best->filter->key.keys->kind == KEY_WORD &&
-		   best->dropped_share >= MIN_SHARE_TO_GO_FIRST;
+	return best != NULL && best->dropped_share >= MIN_SHARE_TO_GO_FIRST &&
+		   best->filter->key.keys->kind == KEY_WORD;
 }
 
 uint64
@@ -125,6 +158,8 @@ runtime_filter_add(RuntimeFilter *filter, Vector keys, int count)
 	keys_hash(&filter->key, BUILD_SIDE, &keys, count, (uint64 *) hashes->cells);
 	bloom_words_add(filter->bloom, filter->bloom_words, (uint64 *) hashes->cells,
 					count);
+	if (filter->has_bounds)
+		widen_range(keys.cells, count, &filter->bounds.min, &filter->bounds.max);
 	buffer_return(filter->key.pool, hashes);
 }
 
@@ -133,6 +168,7 @@ runtime_filter_clear(RuntimeFilter *filter)
 {
 	filter->bitmap = NULL;
 	filter->bloom = NULL;
+	filter->has_bounds = false;
 	filter->values.store = NULL;
 	filter->edition++;
 }

@@ -9,7 +9,8 @@
 #include "rows/keys.h"
 #include "storage/index_pages.h"
 
-/* The join owns it.  It lets every row pass while it has neither bitmap nor Bloom. */
+/* A join owns it, or a top-N that sets only its bounds.  It lets every row pass while
+ * it has neither bitmap nor Bloom. */
 typedef struct RuntimeFilter
 {
 	KeySet key;
@@ -20,6 +21,12 @@ typedef struct RuntimeFilter
 
 	uint64 *bloom;
 	uint32 bloom_words;
+
+	/* If set, no row with a cell outside matters; nor one with a NULL, unless it has
+	 * those. */
+	bool has_bounds;
+	CellRange bounds;
+	Cell tag_mask; /* cells compare only if they agree with the bounds in these bits */
 
 	SoughtKeys values; /* has a store while that holds the whole build side */
 } RuntimeFilter;
@@ -41,6 +48,9 @@ extern RuntimeFilterUse *runtime_filter_use(const RuntimeFilter *filter, int col
 /* The rows that may have a match; "kept" is room for their list. */
 extern Rows runtime_filter_apply(RuntimeFilterUse *use, Batch *batch, Rows rows,
 								 RowId *kept);
+
+/* For a scan's list of uses: whether the batch's ranges show that no row passes. */
+extern bool runtime_filters_rule_out(List *uses, Batch *batch);
 
 /* For a scan's list of uses: move those that drop most to the front. */
 extern void runtime_filters_reorder(List *uses);

@@ -113,6 +113,40 @@ fetch_view(Batch *batch, int column, Rows rows, VectorBuffer *out)
 						out);
 }
 
+static Codes
+fetch_column_codes(Stage *stage, const StageColumn *column, Rows rows,
+				   VectorBuffer *out)
+{
+	if (column->expr != NULL)
+	{
+		int coded = vexpr_coded_column(column->expr, &stage->view);
+
+		if (coded < 0)
+			return (Codes){0};
+		column = &stage->columns[coded - stage->first_column];
+	}
+	return batch_forward_codes(stage->context.pool, stage->source, column->source,
+							   stage->selected, rows, out);
+}
+
+static Codes
+fetch_output_codes(Batch *batch, int output, Rows rows, VectorBuffer *out)
+{
+	Stage *stage = (Stage *) batch;
+
+	return fetch_column_codes(stage, &stage->columns[stage->outputs[output]], rows,
+							  out);
+}
+
+static Codes
+fetch_view_codes(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	Stage *stage = (Stage *) ((char *) batch - offsetof(Stage, view));
+
+	return fetch_column_codes(stage, &stage->columns[column - stage->first_column],
+							  rows, out);
+}
+
 static void
 add_output(Stage *stage, int number, Expr *expr)
 {
@@ -154,8 +188,8 @@ stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 	ListCell *cell;
 
 	conjuncts = merge_safe_conjuncts(conjuncts);
-	*stage = (Stage){.output.fetch = fetch_output,
-					 .view.fetch = fetch_view,
+	*stage = (Stage){.output = {0, fetch_output, fetch_output_codes},
+					 .view = {0, fetch_view, fetch_view_codes},
 					 .context = {parent, pool, create_context("join_accel values")},
 					 .nconjuncts = list_length(conjuncts),
 					 .conjuncts = palloc(sizeof(VecExpr *) * list_length(conjuncts)),
@@ -176,8 +210,13 @@ stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 			.reused = bms_is_member(first_column + stage->ncolumns, uses.again)};
 
 	foreach(cell, conjuncts)
+	{
 		stage->conjuncts[foreach_current_index(cell)] =
 			vexpr_compile(lfirst(cell), &stage->context);
+		if (stage->conjuncts_can_raise && expr_can_raise(lfirst(cell)))
+			stage->risky_conjuncts =
+				bms_add_member(stage->risky_conjuncts, foreach_current_index(cell));
+	}
 	foreach(cell, outputs)
 		add_output(stage, foreach_current_index(cell), lfirst(cell));
 }
@@ -346,6 +385,29 @@ run_deferred_row(Stage *stage)
 	stage->deferred.count--;
 	stage->context.speculative = stage->context.divisible = false;
 	return run_from(stage, row, stage->deferred_conjunct);
+}
+
+/* Rows that a conjunct might raise an error for must reach it. */
+bool
+stage_rules_out(Stage *stage, Batch *source)
+{
+	Assert(stage->first_column == 0);
+	for (int i = 0; i < stage->nconjuncts; i++)
+	{
+		RangeVerdict verdict = vexpr_judge_ranges(stage->conjuncts[i], source);
+
+		if (verdict == RANGE_RULED_OUT)
+		{
+			stage->nfiltered += source->nrows;
+			return true;
+		}
+		if (verdict == RANGE_UNKNOWN && bms_is_member(i, stage->risky_conjuncts))
+			return false;
+	}
+	if (!runtime_filters_rule_out(stage->runtime_filters, source))
+		return false;
+	stage->ndropped += source->nrows;
+	return true;
 }
 
 void

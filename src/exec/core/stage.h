@@ -30,9 +30,10 @@ typedef struct Stage
 	int nconjuncts;
 	VecExpr **conjuncts;
 	bool conjuncts_can_raise; /* then they must see every row, as in stock */
-	List *runtime_filters;	  /* of RuntimeFilterUse */
-	int first_column;		  /* what the Vars call the source's first column */
-	int nsources;			  /* the columns read; computed ones follow in "columns" */
+	Bitmapset *risky_conjuncts;
+	List *runtime_filters; /* of RuntimeFilterUse */
+	int first_column;	   /* what the Vars call the source's first column */
+	int nsources;		   /* the columns read; computed ones follow in "columns" */
 	int ncolumns;
 	StageColumn *columns;
 	int *outputs; /* a place in "columns" for each */
@@ -61,6 +62,10 @@ extern void stage_init(Stage *stage, PlanState *parent, BufferPool *pool,
 
 /* The consumer copies the outputs, of this type: keep them to MAX_BATCH_VALUES. */
 extern void stage_expect_copying(Stage *stage, RowType type);
+
+/* Whether the ranges of a table's batch show that no row passes.  They are then
+ * counted. */
+extern bool stage_rules_out(Stage *stage, Batch *source);
 
 extern void stage_feed(Stage *stage, Batch *source);
 

@@ -32,6 +32,7 @@ struct TopN
 
 	binaryheap *best; /* of cells; the worst is on top */
 	VectorBuffer *buffer;
+	RuntimeFilter threshold;
 };
 
 TopN *
@@ -112,6 +113,27 @@ remember(TopN *top, Cell cell)
 		pfree(unconstify(char *, cell_pointer(worst)));
 }
 
+const RuntimeFilter *
+top_n_threshold(TopN *top, int *column)
+{
+	*column = top->column;
+	return top->orders_as_cells ? &top->threshold : NULL;
+}
+
+static void
+move_threshold(TopN *top, Cell worst)
+{
+	Cell mask = top->type.form == FORM_DECIMAL ? DECIMAL_TAG_MASK : 0;
+
+	top->threshold.has_bounds =
+		top->orders_as_cells && !cell_is_reference(top->type, worst);
+	top->threshold.tag_mask = mask;
+	top->threshold.bounds =
+		top->order.ssup_reverse
+			? (CellRange){worst, PG_INT64_MAX, true}
+			: (CellRange){PG_INT64_MIN | (worst & mask), worst, true};
+}
+
 Rows
 top_n_contenders(TopN *top, Batch *batch)
 {
@@ -144,6 +166,8 @@ top_n_contenders(TopN *top, Batch *batch)
 			top->buffer->ids[nkept++] = i;
 	}
 	MemoryContextSwitchTo(previous);
+	if (best->bh_size == best->bh_space)
+		move_threshold(top, (Cell) best->bh_nodes[0]);
 	return (Rows){top->buffer->ids, nkept};
 }
 
@@ -153,5 +177,6 @@ top_n_reset(TopN *top)
 	if (top->best != NULL)
 		MemoryContextDelete(top->memory);
 	top->best = NULL;
+	top->threshold.has_bounds = false;
 	buffer_let_go(top->pool, &top->buffer);
 }

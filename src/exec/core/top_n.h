@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "rows/row_store.h"
+#include "exec/core/runtime_filter.h"
 
 typedef struct TopN TopN;
 
@@ -16,6 +16,12 @@ extern TopN *top_n_create(SortState *sort, RowType type, BufferPool *pool);
 
 /* The rows that the Sort must still see.  The list lasts until the next call. */
 extern Rows top_n_contenders(TopN *top, Batch *batch);
+
+/*
+ * A filter on the first sort key, whose bounds follow the worst value that still
+ * counts; NULL unless the key orders as its cells do.  Sets the key's column.
+ */
+extern const RuntimeFilter *top_n_threshold(TopN *top, int *column);
 
 extern void top_n_reset(TopN *top);
 

@@ -107,6 +107,31 @@ fetch_pair_column(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	return vector;
 }
 
+/* A build column's codes are the numbers of the build rows, and one more for no row. */
+static Codes
+fetch_pair_codes(Batch *batch, int number, Rows rows, VectorBuffer *out)
+{
+	HashJoinNode *join = join_of_pairs(batch);
+	PairColumn *column = &join->columns[number];
+	Rows build = join->pairs.list.build;
+	uint32 nrows;
+
+	if (column->lifted != NULL ||
+		(column->side == join->build ? build : join->pairs.list.probe).count == 0)
+		return (Codes){0};
+	if (column->side != join->build)
+		return batch_forward_codes(join->node.pool, join->probe.batch, column->column,
+								   join->pairs.list.probe, rows, out);
+
+	nrows = join->table->index.store->nrows;
+	if (join->table->dictionary == 0)
+		join->table->dictionary = new_dictionary_id();
+	for (int i = 0; i < rows.count; i++)
+		out->cells[i] = Min(build.ids[row_at(rows, i)], nrows);
+	return (Codes){join->table->dictionary, nrows + 1,
+				   rows.count > 0 ? out->cells : NULL};
+}
+
 RowId *
 pair_ids(HashJoinNode *join, int side)
 {
@@ -129,7 +154,7 @@ set_pairs(HashJoinNode *join, Rows probe, Rows build)
 void
 pairs_init(HashJoinNode *join)
 {
-	join->pairs.list.batch.fetch = fetch_pair_column;
+	join->pairs.list.batch = (Batch){0, fetch_pair_column, fetch_pair_codes};
 }
 
 void

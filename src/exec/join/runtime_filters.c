@@ -107,10 +107,20 @@ publish_runtime_filters(HashJoinNode *join)
 	{
 		join->runtime_filters[0].range = table->shape.direct;
 		join->runtime_filters[0].bitmap = table->words;
+		join->runtime_filters[0].has_bounds = nrows > 0;
+		join->runtime_filters[0].bounds =
+			(CellRange){table->shape.direct.min,
+						table->shape.direct.min + (Cell) table->shape.direct.span};
 	}
 	else if (nrows <= Max(BLOOM_CHEAP_ROWS, BLOOM_MAX_SHARE_OF_PROBE * probe_rows))
 	{
 		start_blooms(join, nrows);
+		for (int i = 0; i < join->keys->nkeys; i++)
+		{
+			join->runtime_filters[i].has_bounds =
+				can_filter(join, i) && join->keys->keys[i].kind == KEY_WORD;
+			join->runtime_filters[i].bounds = (CellRange){PG_INT64_MAX, PG_INT64_MIN};
+		}
 		while (store_scan_next(&scan, join->node.pool->batch_size))
 			add_to_blooms(join, &scan.batch);
 	}

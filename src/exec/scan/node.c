@@ -3,7 +3,9 @@
  *	  AccelScan: a scan of a table that yields batches.
  *
  * The rows come from a source (storage/source.h), and the node's stage applies the
- * conditions and runtime filters.  What is left for this file is to choose the pages.
+ * conditions and runtime filters.  What is left for this file is to choose the pages,
+ *and to pass over a batch from the column cache whose ranges show that no row would
+ *pass.
  *
  * When a join above turns out to have few keys, and an index can find them, only
  * their pages are read.  The order stays, and every row on them is still tested.
@@ -56,22 +58,21 @@ parallel_scan(AccelNode *node)
 									MAXALIGN(sizeof(SharedScan)));
 }
 
+static inline ScanNode *
+scan_of_batch(Batch *batch)
+{
+	return (ScanNode *) ((char *) batch - offsetof(ScanNode, with_system_columns));
+}
+
 static Vector
 fetch_with_system_columns(Batch *batch, int column, Rows rows, VectorBuffer *out)
 {
-	ScanNode *scan =
-		(ScanNode *) ((char *) batch - offsetof(ScanNode, with_system_columns));
+	ScanNode *scan = scan_of_batch(batch);
 
 	if (column < scan->ncolumns)
 		return batch_fetch(scan->table_rows, column, rows, out);
 	if (column == scan->ncolumns)
-	{
-		const ItemPointerData *addresses = scan->source->methods->locate(scan->source);
-
-		for (int i = 0; i < rows.count; i++)
-			out->cells[i] = cell_from_short_value(&addresses[row_at(rows, i)],
-												  sizeof(ItemPointerData));
-	}
+		scan->source->methods->locate(scan->source, rows, out->cells);
 	else
 	{
 		Cell table = (int32) RelationGetRelid(scan->node.css.ss.ss_currentRelation);
@@ -82,6 +83,24 @@ fetch_with_system_columns(Batch *batch, int column, Rows rows, VectorBuffer *out
 	return (Vector){out->cells};
 }
 
+static Codes
+fetch_codes_with_system_columns(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	ScanNode *scan = scan_of_batch(batch);
+
+	return column < scan->ncolumns
+			   ? batch_fetch_codes(scan->table_rows, column, rows, out)
+			   : (Codes){0};
+}
+
+static bool
+find_range_with_system_columns(Batch *batch, int column, CellRange *range)
+{
+	ScanNode *scan = scan_of_batch(batch);
+
+	return column < scan->ncolumns && batch_find_range(scan->table_rows, column, range);
+}
+
 static void
 begin_scan(AccelNode *node)
 {
@@ -90,25 +109,39 @@ begin_scan(AccelNode *node)
 
 	scan->ncolumns = scan_tuple ? list_length(scan_tuple) - SCAN_SYSTEM_COLUMNS
 								: node->stage.nsources;
-	scan->with_system_columns.fetch = fetch_with_system_columns;
+	scan->with_system_columns =
+		(Batch){0, fetch_with_system_columns, fetch_codes_with_system_columns,
+				find_range_with_system_columns};
 	if (node->css.ss.ps.state->es_epq_active != NULL)
 		scan->recheck = recheck_input_create(node);
+}
+
+static Source *
+open_source(ScanNode *scan)
+{
+	AccelNode *node = &scan->node;
+	EState *estate = node->css.ss.ps.state;
+	Plan *plan = node->css.ss.ps.plan;
+	Bitmapset *columns =
+		columns_read((Node *) list_make2(plan->qual, plan->targetlist));
+
+	for (int i = 0; i < SCAN_SYSTEM_COLUMNS; i++)
+		columns = bms_del_member(columns, scan->ncolumns + i);
+	return cache_source_open(heap_source_open((SourceRequest){
+								 .table = node->css.ss.ss_currentRelation,
+								 .snapshot = estate->es_snapshot,
+								 .parallel = parallel_scan(node),
+								 .ncolumns = scan->ncolumns,
+								 .pool = node->pool,
+								 .nrelations = (int) estate->es_range_table_size}),
+							 columns);
 }
 
 static void
 start_reading(ScanNode *scan)
 {
-	AccelNode *node = &scan->node;
-	EState *estate = node->css.ss.ps.state;
-
 	if (scan->source == NULL)
-		scan->source = heap_source_open(
-			(SourceRequest){.table = node->css.ss.ss_currentRelation,
-							.snapshot = estate->es_snapshot,
-							.parallel = parallel_scan(node),
-							.ncolumns = scan->ncolumns,
-							.batch_size = node->pool->batch_size,
-							.nrelations = (int) estate->es_range_table_size});
+		scan->source = open_source(scan);
 	scan->source->methods->choose_pages(scan->source, scan->found_pages, SKIP_ALWAYS);
 	scan->is_reading = true;
 }
@@ -179,6 +212,26 @@ choose_pages(ScanNode *scan)
 }
 
 static Batch *
+next_from_source(ScanNode *scan)
+{
+	AccelNode *node = &scan->node;
+	Batch *batch;
+
+	if (may_search(scan))
+		choose_pages(scan);
+	batch = scan->source->methods->next(scan->source, node->stage.drained);
+	node->counters[COUNT_PAGES_CACHED] += scan->source->npages_cached;
+	node->counters[COUNT_PAGES_SKIPPED] += scan->source->npages_skipped;
+	scan->source->npages_cached = 0;
+	scan->source->npages_skipped = 0;
+	if (batch == NULL || node->stage.nsources <= scan->ncolumns)
+		return batch;
+	scan->table_rows = batch;
+	scan->with_system_columns.nrows = batch->nrows;
+	return &scan->with_system_columns;
+}
+
+static Batch *
 next_scan_batch(AccelNode *node)
 {
 	ScanNode *scan = (ScanNode *) node;
@@ -188,18 +241,12 @@ next_scan_batch(AccelNode *node)
 		return input_next(scan->recheck);
 	if (!scan->is_reading)
 		start_reading(scan);
-	if (may_search(scan))
-		choose_pages(scan);
-	batch = scan->source->methods->next(scan->source, node->stage.drained);
-	node->counters[COUNT_PAGES_SKIPPED] += scan->source->npages_skipped;
-	scan->source->npages_skipped = 0;
+	while ((batch = next_from_source(scan)) != NULL &&
+		   scan->source->npages_in_batch >= 0 && stage_rules_out(&node->stage, batch))
+		node->counters[COUNT_PAGES_RULED_OUT] += scan->source->npages_in_batch;
 	if (batch == NULL)
 		stop_reading(scan);
-	if (batch == NULL || node->stage.nsources <= scan->ncolumns)
-		return batch;
-	scan->table_rows = batch;
-	scan->with_system_columns.nrows = batch->nrows;
-	return &scan->with_system_columns;
+	return batch;
 }
 
 static TupleTableSlot *
@@ -275,7 +322,14 @@ publish_current_row(AccelNode *node)
 	if (node->runs_stock_way && scan->method == SCAN_BY_INDEX)
 		tid = ((ScanState *) node_child(node, 0))->ss_ScanTupleSlot->tts_tid;
 	else if (row != NO_ROW && scan->is_reading)
-		tid = scan->source->methods->locate(scan->source)[row];
+	{
+		DatumSpace space;
+		Cell address;
+
+		scan->source->methods->locate(scan->source, (Rows){&row, 1}, &address);
+		tid = *(ItemPointer) DatumGetPointer(
+			datum_from_cell((ValueType){FORM_POINTER, sizeof(tid)}, address, &space));
+	}
 	else
 		return;
 	ExecStoreAllNullTuple(slot);

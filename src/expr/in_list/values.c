@@ -17,7 +17,11 @@
 
 #include "expr/functions.h"
 #include "expr/in_list/in_list.h"
+#include "kernel/direct_index.h"
 #include "settings.h"
+
+/* A longer list is judged by its least and greatest item alone. */
+#define MAX_ITEMS_JUDGED 1024
 
 typedef struct InListStep
 {
@@ -33,6 +37,8 @@ typedef struct InListStep
 	bool has_null_item;
 	ItemColumn column;
 	ItemSet set;
+	Cell least_item;
+	Cell greatest_item;
 } InListStep;
 
 static bool
@@ -96,6 +102,10 @@ build_set(InListStep *step, const char *varlena)
 				operand_item_key(column->operand, step->item_kind, column->cells[i]);
 		}
 	}
+	step->least_item = PG_INT64_MAX;
+	step->greatest_item = PG_INT64_MIN;
+	widen_range(column->cells, step->set.nitems, &step->least_item,
+				&step->greatest_item);
 	item_set_build(&step->set);
 
 	step->array = array;
@@ -158,6 +168,29 @@ test_in_list(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
+/* For words.  The set is taken only once a row of this generation has refreshed it. */
+static RangeVerdict
+judge_in_list(VecExpr *base, Batch *batch)
+{
+	InListStep *step = (InListStep *) base;
+	const Scalar *array = known_scalar_value(step->array_step);
+	const Cell *items = step->column.cells;
+	CellRange range;
+	bool is_hit = false;
+
+	if (array == NULL || array->is_null || step->array == NULL ||
+		step->generation != base->context->generation ||
+		!step_find_range(step->column.operand->step, batch, &range))
+		return RANGE_UNKNOWN;
+	if (range.max < step->least_item || range.min > step->greatest_item)
+		return RANGE_RULED_OUT;
+	if (step->set.nitems > MAX_ITEMS_JUDGED)
+		return RANGE_MAY_PASS;
+	for (int i = 0; i < step->set.nitems && !is_hit; i++)
+		is_hit = items[i] >= range.min && items[i] <= range.max;
+	return is_hit ? RANGE_MAY_PASS : RANGE_RULED_OUT;
+}
+
 static bool
 is_in_list(Expr *expr, Equality *equality)
 {
@@ -198,6 +231,8 @@ compile_in_list(Expr *expr, VecContext *context)
 
 	step->base.test = test_in_list;
 	step->negated = !list->useOr;
+	if (!step->negated && equality.kind == KEY_WORD)
+		step->base.judge_ranges = judge_in_list;
 	step->can_raise = equality.kind == KEY_OTHER && choose_kernel(&site).can_raise;
 	step->item_kind = equality.item_kind;
 	step->column.operand = operand_compile(linitial(list->args), &equality, context);

@@ -21,15 +21,20 @@
 
 #include "access/detoast.h"
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "expr/expr.h"
 #include "plan/core/cost.h"
 #include "plan/core/path_tree.h"
+#include "settings.h"
+#include "storage/cache/usage.h"
 
 /* The rates at which stock nodes spend cpu_operator_cost and cpu_tuple_cost. */
 #define NS_PER_OPERATOR 16.0
@@ -40,6 +45,7 @@
 #define UNCACHED_PAGE_NS 2000.0
 #define SCAN_ROW_NS 6.0
 #define FETCH_COLUMN_NS 3.0
+#define CACHED_SCAN_SHARE 0.1 /* of all the above */
 #define BUILD_ROW_NS 35.0
 #define PROBE_ROW_NS 1.0
 #define COMPARISON_NS 8.0
@@ -103,14 +109,50 @@ plain_scan_time(double npages, double nrows, int nconditions)
 }
 
 double
+share_left_by_cache(Oid table, Index relid, Node *exprs)
+{
+	Bitmapset *read = NULL;
+	Bitmapset *columns = NULL;
+
+	if (accel_settings.cache_size == 0)
+		return 1;
+	pull_varattnos(exprs, relid, &read);
+	for (int i = -1; (i = bms_next_member(read, i)) >= 0;)
+	{
+		if (i + FirstLowInvalidHeapAttributeNumber <= 0)
+			return 1;
+		columns = bms_add_member(columns, i + FirstLowInvalidHeapAttributeNumber - 1);
+	}
+	return 1 - (1 - CACHED_SCAN_SHARE) * share_spared_by_cache(table, columns);
+}
+
+double
+share_of_scan_left(PlannerInfo *root, const RelOptInfo *table)
+{
+	const RangeTblEntry *entry = root->simple_rte_array[table->relid];
+
+	if (accel_settings.cache_size == 0 || !IS_SIMPLE_REL(table) ||
+		entry->rtekind != RTE_RELATION)
+		return 1;
+	return share_left_by_cache(
+		entry->relid, table->relid,
+		(Node *) list_make2(table->reltarget->exprs,
+							extract_actual_clauses(table->baserestrictinfo, false)));
+}
+
+double
 scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions)
 {
 	double nrows = likely_rows(table->tuples, table->pages);
 	double noperators = cost_of_conjuncts(root, conditions, list_length(conditions)) /
 						Max(cpu_operator_cost, DEFAULT_CPU_OPERATOR_COST);
+	double share = share_of_scan_left(root, table);
 
-	return plain_scan_time(table->pages, nrows, 0) +
-		   nrows * noperators * NS_PER_OPERATOR;
+	/* The cache speeds up kernels, but not PostgreSQL's functions. */
+	return SCAN_STARTUP_NS +
+		   share * (plain_scan_time(table->pages, nrows, 0) - SCAN_STARTUP_NS) +
+		   (expr_can_raise((Node *) conditions) ? 1 : share) * nrows * noperators *
+			   NS_PER_OPERATOR;
 }
 
 /* A value that is stored out of line counts with the size of its pointer. */
@@ -199,5 +241,12 @@ microseconds(double nanoseconds)
 double
 join_table_size(const Path *build, double nrows)
 {
-	return nrows * (build->pathtarget->width + JOIN_ROW_OVERHEAD);
+	int least_width = 0;
+	ListCell *cell;
+
+	/* A short string takes a whole cell and a flag, several times its size in a tuple.
+	 */
+	foreach(cell, build->pathtarget->exprs)
+		least_width += exprCollation(lfirst(cell)) != InvalidOid ? sizeof(Cell) + 1 : 0;
+	return nrows * (Max(build->pathtarget->width, least_width) + JOIN_ROW_OVERHEAD);
 }

@@ -27,6 +27,13 @@ extern double scan_time(PlannerInfo *root, RelOptInfo *table, List *conditions);
 extern double plain_scan_time(double npages, double nrows, int nconditions);
 
 /*
+ * The share of those times that is left with the column cache, for a scan of the range
+ * table entry that computes these expressions.  scan_time has it in already.
+ */
+extern double share_left_by_cache(Oid table, Index relid, Node *exprs);
+extern double share_of_scan_left(PlannerInfo *root, const RelOptInfo *table);
+
+/*
  * Whether a condition reads a column with long values.  Its time depends on their
  * length once they are decompressed, which no statistic tells.
  */

@@ -190,7 +190,8 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
 	CustomScan *plan;
 	ListCell *cell;
 
-	allow_searches(spec, searchable_indexes(rel), rel->pages,
+	allow_searches(spec, searchable_indexes(rel),
+				   rel->pages * share_of_scan_left(root, rel),
 				   custom->path.parallel_workers);
 	clauses = list_difference_ptr(clauses, path->first);
 	foreach(cell, children ? ((Plan *) linitial(children))->targetlist : NIL)

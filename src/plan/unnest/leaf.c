@@ -394,6 +394,7 @@ whole_table_scan(Unnesting *unnesting, const Leaf *leaf, const TableScan *table,
 	double nrows;
 	double all_visible;
 	double time;
+	double share;
 	Scan *scan;
 
 	estimate_rel_size(relation, NULL, &npages, &nrows, &all_visible);
@@ -404,12 +405,15 @@ whole_table_scan(Unnesting *unnesting, const Leaf *leaf, const TableScan *table,
 
 	nrows = likely_rows(nrows, npages);
 	time = plain_scan_time(npages, nrows, list_length(qual) + 1);
-	unnesting->price += time;
+	share =
+		share_left_by_cache(table_of(unnesting, table->scan), table->scan->scanrelid,
+							(Node *) list_make2(tlist, qual));
+	unnesting->price += share * time;
 	if (leaf->is_dependent && !leaf->uses_index && list_length(leaf->scans) == 1)
 		unnesting->least_rent += time;
 
 	if (OidIsValid(table->index))
-		allow_searches(spec, list_make1_oid(table->index), npages, 0);
+		allow_searches(spec, list_make1_oid(table->index), share * npages, 0);
 	scan = &make_plan(&spec->node, tlist, qual, NIL, NIL)->scan;
 	scan->scanrelid = table->scan->scanrelid;
 	return finish_node(unnesting, &scan->plan,

@@ -27,6 +27,7 @@
 #include "access/syncscan.h"
 #include "executor/instrument.h"
 #include "storage/buf_internals.h"
+#include "utils/memutils.h"
 
 #include "storage/heap/page_source.h"
 
@@ -39,6 +40,10 @@
 /* A parallel scan starts with chunks of this share of the table, up to a size. */
 #define CHUNKS_PER_TABLE 64
 #define MAX_CHUNK_PAGES 512
+
+/* Towards its end a participant claims this share of what is left, but no less. */
+#define CLAIMS_PER_REST 6
+#define MIN_CLAIM_PAGES 64
 
 /* The pages that a disk delivers in order, in the time of one elsewhere. */
 #define PAGES_PER_SEEK 8
@@ -67,9 +72,13 @@ take_block(PageSource *source)
 	HeapScanDesc scan = source->scan;
 	Relation relation = scan->rs_base.rs_rd;
 	ParallelBlockTableScanDesc parallel = (void *) scan->rs_base.rs_parallel;
-	uint64 number = source->nblocks_taken++;
+	uint64 number;
 	BlockNumber block;
 
+	if (source->reads_ranges)
+		return source->range_next < source->range_end ? source->range_next++
+													  : InvalidBlockNumber;
+	number = source->nblocks_taken++;
 	if (parallel != NULL)
 	{
 		if (number == 0)
@@ -85,6 +94,51 @@ take_block(PageSource *source)
 	if (scan->rs_base.rs_flags & SO_ALLOW_SYNC)
 		ss_report_location(relation, block);
 	return number < scan->rs_nblocks ? block : InvalidBlockNumber;
+}
+
+/* PostgreSQL's counter takes claims of any size, so participants need not agree on
+ * ours. */
+int
+page_source_claim(PageSource *source, int boundary, BlockNumber *first)
+{
+	HeapScanDesc scan = source->scan;
+	ParallelBlockTableScanDesc parallel = (void *) scan->rs_base.rs_parallel;
+	uint64 nblocks = scan->rs_nblocks;
+	uint64 ntaken = source->nblocks_taken;
+	uint64 count;
+
+	if (parallel != NULL && ntaken == 0)
+		start_parallel_scan(scan, parallel);
+	if (parallel != NULL)
+		ntaken = pg_atomic_read_u64(&parallel->phs_nallocated);
+	do
+	{
+		if (ntaken >= nblocks)
+			return 0;
+		*first =
+			((parallel ? parallel->phs_startblock : scan->rs_startblock) + ntaken) %
+			nblocks;
+		count = Min(nblocks - Max(ntaken, *first), boundary - *first % boundary);
+		if (parallel != NULL)
+			count =
+				Min(count, Max(MIN_CLAIM_PAGES, (nblocks - ntaken) / CLAIMS_PER_REST));
+	} while (parallel != NULL &&
+			 !pg_atomic_compare_exchange_u64(&parallel->phs_nallocated, &ntaken,
+											 ntaken + count));
+	source->nblocks_taken += count;
+	return (int) count;
+}
+
+void
+page_source_read_range(PageSource *source, BlockNumber first, BlockNumber end)
+{
+	Assert(page_source_pins(source) == 0 && end <= source->scan->rs_nblocks);
+	source->reads_ranges = true;
+	source->range_next = first;
+	source->range_end = end;
+	source->exhausted = false;
+	if (source->stream != NULL)
+		read_stream_reset(source->stream);
 }
 
 void
@@ -138,7 +192,8 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 	{
 		CHECK_FOR_INTERRUPTS();
 		source->nskipped++;
-		if (source->scan->rs_base.rs_parallel == NULL && block < PG_INT32_MAX)
+		if (source->scan->rs_base.rs_parallel == NULL && !source->reads_ranges &&
+			block < PG_INT32_MAX)
 			skip_stretch(source, block);
 	}
 	return block;
@@ -162,13 +217,25 @@ pin_if_in(Relation relation, BlockNumber block, int64 buffer)
 	return true;
 }
 
+Buffer
+page_source_pin(PageSource *source, BlockNumber block)
+{
+	Relation relation = source->scan->rs_base.rs_rd;
+	int64 guess = (int64) source->last + block - source->last_block;
+
+	source->last = source->last > 0 && pin_if_in(relation, block, guess)
+					   ? (Buffer) guess
+					   : ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL,
+											source->scan->rs_strategy);
+	source->last_block = block;
+	return source->last;
+}
+
 static Buffer
 pin_next(PageSource *source)
 {
-	Relation relation = source->scan->rs_base.rs_rd;
 	int64 nreads = pgBufferUsage.shared_blks_read;
 	BlockNumber block;
-	int64 guess;
 	Buffer buffer;
 
 	if (source->stream != NULL)
@@ -177,18 +244,16 @@ pin_next(PageSource *source)
 	block = next_block(NULL, source, NULL);
 	if (block == InvalidBlockNumber)
 		return InvalidBuffer;
-	guess = (int64) source->last + block - source->last_block;
-	source->last_block = block;
-	if (source->last > 0 && pin_if_in(relation, block, guess))
-		return (Buffer) guess;
-
-	buffer = ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL,
-								source->scan->rs_strategy);
+	buffer = page_source_pin(source, block);
 	if (pgBufferUsage.shared_blks_read > nreads)
 	{
+		MemoryContext previous =
+			MemoryContextSwitchTo(GetMemoryChunkContext(source->scan));
+
 		source->missed_cache = true;
 		source->stream =
 			begin_page_stream(source->scan, !skips_blocks(source), next_block, source);
+		MemoryContextSwitchTo(previous);
 	}
 	return buffer;
 }
@@ -235,13 +300,15 @@ static void
 pin_ahead(PageSource *source)
 {
 	Buffer previous = source->last;
+	Buffer buffer;
 	const char *page;
 
 	Assert(page_source_pins(source) < PREFETCH_QUEUE_SIZE / 2);
-	source->last = pin_next(source);
-	source->exhausted = !BufferIsValid(source->last);
+	buffer = pin_next(source);
+	source->exhausted = !BufferIsValid(buffer);
 	if (source->exhausted)
 		return;
+	source->last = buffer;
 	page = BufferGetPage(source->last);
 	source->ahead[source->prefetch.nadded % PREFETCH_QUEUE_SIZE] = source->last;
 	prefetch_add(&source->prefetch, page);

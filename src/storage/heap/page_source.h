@@ -21,6 +21,11 @@ typedef struct PageSource
 	Buffer first_mapped; /* in a parallel worker */
 	ReadStream *stream;	 /* once a page had to be read */
 
+	/* Set once the owner says which blocks to read; see page_source_read_range. */
+	bool reads_ranges;
+	BlockNumber range_next;
+	BlockNumber range_end;
+
 	const Bitmapset *chosen; /* or NULL */
 	bool too_scattered;		 /* to be worth skipping the others on disk */
 	int64 nskipped;			 /* the owner takes and clears this */
@@ -61,6 +66,18 @@ page_source_confine(PageSource *source, const Bitmapset *blocks)
 	source->chosen = blocks;
 	source->too_scattered = false;
 }
+
+/*
+ * For an owner that does not read all blocks itself.  It claims the scan's next blocks,
+ * up to a multiple of "boundary" at most, and gets their number; 0 at the end. Whenever
+ * the source has come to an end, it may then be given any range of blocks to read.
+ */
+extern int page_source_claim(PageSource *source, int boundary, BlockNumber *first);
+extern void page_source_read_range(PageSource *source, BlockNumber first,
+								   BlockNumber end);
+
+/* Pin any block, while the source is at an end. */
+extern Buffer page_source_pin(PageSource *source, BlockNumber block);
 
 extern void page_source_stop(PageSource *source);
 

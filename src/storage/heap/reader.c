@@ -131,8 +131,9 @@ collect_visible(TableScanDesc scan, Buffer buffer, bool all_visible, bool serial
 }
 
 static int
-collect_page(TableScanDesc scan, Buffer buffer, HeapTupleHeader *tuples)
+collect_page(HeapReader *reader, Buffer buffer, HeapTupleHeader *tuples)
 {
+	TableScanDesc scan = &reader->scan->rs_base;
 	Page page = BufferGetPage(buffer);
 	bool all_visible;
 	bool serializable;
@@ -149,6 +150,9 @@ collect_page(TableScanDesc scan, Buffer buffer, HeapTupleHeader *tuples)
 	count = all_visible && !serializable
 				? collect_all(page, tuples)
 				: collect_visible(scan, buffer, all_visible, serializable, tuples);
+	if (reader->inspect != NULL &&
+		!reader->inspect(reader->inspector_context, buffer, count))
+		count = 0;
 
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 	return count;
@@ -181,7 +185,7 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 		buffer = page_source_next(&reader->source, lookahead);
 		if (!BufferIsValid(buffer))
 			break;
-		on_page = collect_page(&reader->scan->rs_base, buffer, tuples + count);
+		on_page = collect_page(reader, buffer, tuples + count);
 		count += on_page;
 		if (on_page > 0)
 			reader->pages[reader->npages++] = buffer;
@@ -195,7 +199,7 @@ heap_reader_next(HeapReader *reader, int wanted, HeapTupleHeader *tuples)
 		   (reader->npages == 0 && page_source_pins(&reader->source) == 0));
 	pins_held(reader->pins, reader->npages + page_source_pins(&reader->source));
 
-	if (pgstat_should_count_relation(relation))
+	if (!reader->is_uncounted && pgstat_should_count_relation(relation))
 		count_tuples_returned(relation, count);
 	return count;
 }

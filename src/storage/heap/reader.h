@@ -11,6 +11,9 @@
 /* More pages than this would not stay in cache while the batch is in use. */
 #define HEAP_READER_MAX_PAGES 8
 
+/* Sees a page under its lock, after its tuples were tested.  False passes over it. */
+typedef bool (*PageInspector)(void *context, Buffer buffer, int nvisible);
+
 typedef struct HeapReader
 {
 	HeapScanDesc scan;
@@ -19,6 +22,11 @@ typedef struct HeapReader
 	int max_pages;
 	int npages;
 	Buffer pages[HEAP_READER_MAX_PAGES]; /* pinned */
+
+	/* The owner may set these. */
+	bool is_uncounted; /* in the table's statistics */
+	PageInspector inspect;
+	void *inspector_context;
 } HeapReader;
 
 /* "nrelations" are those of the whole query, which may all be scanned at once. */

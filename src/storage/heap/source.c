@@ -11,47 +11,28 @@
 
 #include "utils/memutils.h"
 
-#include "storage/heap/deform.h"
-#include "storage/heap/reader.h"
-#include "storage/source.h"
+#include "storage/heap/source.h"
 #include "vector/memory.h"
 
 /* A consumer that may stop early gets a page or two first. */
 #define FIRST_READ_TUPLES 32
 
-typedef struct HeapSource
-{
-	Source source;
-	SourceRequest request;
-	HeapReader reader;
-
-	MemoryContext memory; /* of what follows; NULL between scans */
-	Deformer *deformer;
-	HeapTupleHeader *tuples; /* of the pinned pages */
-	int ntuples;
-	ItemPointerData *addresses; /* of those, once someone has asked */
-	bool are_located;
-	int first; /* of the current batch */
-	int next;
-	int wanted; /* of the next read */
-} HeapSource;
-
 static void
 start_reading(HeapSource *heap, bool drained)
 {
 	const SourceRequest *request = &heap->request;
-	MemoryContext previous;
+	int batch_size = request->pool->batch_size;
+	MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(heap));
 
 	heap->memory = create_context("join_accel scan");
-	previous = MemoryContextSwitchTo(heap->memory);
-	heap->deformer =
-		deformer_create(RelationGetDescr(request->table), request->ncolumns,
-						request->batch_size, &heap->reader.source.prefetch);
-	heap->tuples = palloc(sizeof(HeapTupleHeader) *
-						  (request->batch_size + MaxHeapTuplesPerPage + 1));
+	MemoryContextSwitchTo(heap->memory);
+	heap->deformer = deformer_create(
+		RelationGetDescr(request->table), request->ncolumns,
+		Max(batch_size, MaxHeapTuplesPerPage), &heap->reader.source.prefetch);
+	heap->tuples =
+		palloc(sizeof(HeapTupleHeader) * (batch_size + MaxHeapTuplesPerPage + 1));
 	heap->ntuples = heap->next = 0;
-	heap->wanted =
-		drained ? request->batch_size : Min(request->batch_size, FIRST_READ_TUPLES);
+	heap->wanted = drained ? batch_size : Min(batch_size, FIRST_READ_TUPLES);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -71,7 +52,7 @@ read_pages(HeapSource *heap)
 	PageSource *pages = &heap->reader.source;
 
 	heap->ntuples = heap_reader_next(&heap->reader, heap->wanted, heap->tuples);
-	heap->wanted = Min(heap->wanted * 4, heap->request.batch_size);
+	heap->wanted = Min(heap->wanted * 4, heap->request.pool->batch_size);
 	heap->next = 0;
 	heap->are_located = false;
 	heap->source.npages_passed = pages->nblocks_taken;
@@ -90,13 +71,47 @@ next_batch(Source *source, bool drained)
 		read_pages(heap);
 	if (heap->ntuples == 0)
 	{
-		stop_reading(heap);
+		if (!heap->reader.source.reads_ranges)
+			stop_reading(heap);
 		return NULL;
 	}
 	heap->first = heap->next;
-	heap->next = Min(heap->ntuples, heap->first + heap->request.batch_size);
+	heap->next = Min(heap->ntuples, heap->first + heap->request.pool->batch_size);
 	return deformer_load(heap->deformer, heap->tuples + heap->first,
 						 heap->next - heap->first);
+}
+
+void
+heap_source_read_range(HeapSource *heap, BlockNumber first, BlockNumber end)
+{
+	Assert(heap->memory == NULL || heap->next == heap->ntuples);
+	page_source_read_range(&heap->reader.source, first, end);
+}
+
+Batch *
+heap_source_read_page(HeapSource *heap, BlockNumber block)
+{
+	heap_source_read_range(heap, block, block + 1);
+	if (heap->memory == NULL)
+		start_reading(heap, true);
+	read_pages(heap);
+	heap->first = 0;
+	heap->next = heap->ntuples;
+	return heap->ntuples > 0
+			   ? deformer_load(heap->deformer, heap->tuples, heap->ntuples)
+			   : NULL;
+}
+
+/* Reading an empty range releases the last pages. */
+void
+heap_source_rest(HeapSource *heap)
+{
+	if (heap->memory != NULL)
+	{
+		heap_source_read_range(heap, 0, 0);
+		read_pages(heap);
+	}
+	stop_reading(heap);
 }
 
 static void
@@ -110,8 +125,8 @@ choose_pages(Source *source, const Bitmapset *pages, PageSkipping skipping)
 		page_source_choose(page_source, pages);
 }
 
-static const ItemPointerData *
-locate_rows(Source *source)
+static void
+locate_rows(Source *source, Rows rows, Cell *addresses)
 {
 	HeapSource *heap = (HeapSource *) source;
 
@@ -119,11 +134,13 @@ locate_rows(Source *source)
 	if (heap->addresses == NULL)
 		heap->addresses = MemoryContextAllocZero(
 			heap->memory, sizeof(ItemPointerData) *
-							  (heap->request.batch_size + MaxHeapTuplesPerPage));
+							  (heap->request.pool->batch_size + MaxHeapTuplesPerPage));
 	if (!heap->are_located)
 		heap_reader_locate(&heap->reader, heap->tuples, heap->ntuples, heap->addresses);
 	heap->are_located = true;
-	return heap->addresses + heap->first;
+	for (int i = 0; i < rows.count; i++)
+		addresses[i] = cell_from_short_value(
+			&heap->addresses[heap->first + row_at(rows, i)], sizeof(ItemPointerData));
 }
 
 static void
@@ -156,6 +173,7 @@ heap_source_open(SourceRequest request)
 	HeapSource *heap = palloc0(sizeof(HeapSource));
 
 	heap->source.methods = &heap_methods;
+	heap->source.npages_in_batch = -1;
 	heap->request = request;
 	heap_reader_begin(&heap->reader, request.table, request.snapshot, request.parallel,
 					  request.nrelations);
