@@ -20,6 +20,7 @@
 #include "optimizer/appendinfo.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
 #include "utils/snapmgr.h"
@@ -114,6 +115,19 @@ relation_file_path(Relation relation)
 	return pstrdup(relpathperm(relation_locator(relation), MAIN_FORKNUM).str);
 #else
 	return relpathperm(relation_locator(relation), MAIN_FORKNUM);
+#endif
+}
+
+/* False if another process has the lock, or the lock table has no room for it. */
+static inline bool
+try_exclusive_lock(const LOCKTAG *tag)
+{
+#if PG_VERSION_NUM >= 180000
+	return LockAcquireExtended(tag, ExclusiveLock, false, true, false, NULL, false) !=
+		   LOCKACQUIRE_NOT_AVAIL;
+#else
+	return LockAcquireExtended(tag, ExclusiveLock, false, true, false, NULL) !=
+		   LOCKACQUIRE_NOT_AVAIL;
 #endif
 }
 

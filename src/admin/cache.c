@@ -38,9 +38,8 @@ SQL_FUNCTION(join_accel_cache_columns);
 
 static object_access_hook_type next_object_access_hook;
 
-/* The table and all below it, locked.  As for a query, rights on the parent suffice. */
-static List *
-owned_tables(Oid table)
+static void
+check_owner(Oid table)
 {
 	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(table)))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
@@ -50,7 +49,16 @@ owned_tables(Oid table)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of table %s", get_rel_name(table)),
 				errhint("Ask its owner or a superuser."));
+}
+
+/* The table and all below it, locked.  As for a query, rights on the parent suffice. */
+static List *
+owned_tables(Oid table)
+{
+	/* Only its owner may queue for the lock, and it may be dropped during the wait. */
+	check_owner(table);
 	LockRelationOid(table, AccessShareLock);
+	check_owner(table);
 	return find_all_inheritors(table, AccessShareLock, NULL);
 }
 
@@ -301,6 +309,11 @@ remove_files_of_object(ObjectAccessType access, Oid catalog, Oid object, int col
 	if ((access != OAT_DROP && access != OAT_TRUNCATE) ||
 		(catalog != RelationRelationId && catalog != DatabaseRelationId) ||
 		!cache_attach() || cache_charges().nfiles == 0)
+		return;
+
+	/* TRUNCATE tells us before it checks the user's rights. */
+	if (access == OAT_TRUNCATE &&
+		pg_class_aclcheck(object, GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK)
 		return;
 	if (catalog == DatabaseRelationId)
 		remove_table_files(object, InvalidOid);

@@ -3,16 +3,19 @@
  *	  What a scan fills on its way, and what it leaves on record for later scans.
  *
  * The first scan of a whole table only records which columns it fetched for many rows.
- *Later scans that are sure to be read to their end fill those of them that they read
- *themselves, each chunk just before they would have read it from the heap.  A scan
- *earns the time for that by the pages that it passes, so that it takes at most twice as
- *long as one without the cache.  What it cannot afford is left to the next.
+ * Later scans that are sure to be read to their end fill those of them that they read
+ * themselves, each chunk just before they would have read it from the heap.  A scan
+ * earns the time for that by the pages that it passes, so that it takes at most twice
+ * as long as one without the cache.  What it cannot afford is left to the next.
  *
  * A scan that finds many of a chunk's pages changed notes that in the manifest, and the
- *next one rebuilds the chunk.  If the rebuilt chunk is stale again before it has repaid
- *that, the wait doubles, so a table that is updated all over is soon left alone.
+ * next one rebuilds the chunk.  If the rebuilt chunk is stale again before it has
+ * repaid that, the wait doubles, so a table that is updated all over is soon left
+ * alone.
  */
 #include "postgres.h"
+
+#include "access/parallel.h"
 
 #include "storage/cache/admission.h"
 #include "storage/cache/eviction.h"
@@ -46,6 +49,12 @@ admission_begin(const CachedTable *table, const Usage *usage, HeapSource *heap,
 
 	/* A scan that only counts rows needs just the manifests. */
 	admission.may_fill = usage != NULL && (admission.wanted != NULL || columns == NULL);
+
+	/*
+	 * Where each process reads all of a table, no lock keeps them from filling it all.
+	 */
+	if (IsParallelWorker() && heap->request.parallel == NULL)
+		admission.may_fill = false;
 	admission.refused_size = usage ? Max(0, usage->refused_size) : 0;
 	return admission;
 }
@@ -64,7 +73,8 @@ bool
 admit_chunk(Admission *admission, Chunk *chunk, const Bitmapset *missing)
 {
 	Fill *fill = &admission->fill;
-	bool rebuilds = !chunk->exists || is_due_for_rebuild(chunk);
+	bool is_stale = chunk->exists && is_due_for_rebuild(chunk);
+	bool rebuilds = !chunk->exists || is_stale;
 	FillOutcome outcome = FILL_NO_ROOM;
 
 	/* A stale chunk is not worth another column. */
@@ -75,12 +85,15 @@ admit_chunk(Admission *admission, Chunk *chunk, const Bitmapset *missing)
 
 	/* Copying is in vain without room, and a rebuild mostly brings its own. */
 	fill->size = admission->refused_size;
-	if ((rebuilds && chunk->exists) ||
-		make_room(admission->table, fill->heat, admission->refused_size))
+	if (is_stale || make_room(admission->table, fill->heat, admission->refused_size))
 		outcome =
 			fill_chunk(fill, chunk, rebuilds ? admission->wanted : missing, rebuilds);
 	if (outcome == FILL_BUSY)
 		return false;
+
+	/* Or each scan would try again. */
+	if (is_stale && outcome == FILL_NO_ROOM)
+		chunk_remove_files(chunk);
 
 	admission->may_fill = outcome == FILL_DONE;
 	admission->refused_size = outcome == FILL_DONE ? 0 : fill->size;

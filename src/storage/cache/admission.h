@@ -34,7 +34,8 @@ typedef struct Admission
 extern Admission admission_begin(const CachedTable *table, const Usage *usage,
 								 HeapSource *heap, const Bitmapset *columns);
 
-/* Fill the open chunk if that is due.  "missing" are the wanted columns that it lacks.
+/*
+ * Fill the open chunk if that is due.  "missing" are the wanted columns that it lacks.
  */
 extern bool admit_chunk(Admission *admission, Chunk *chunk, const Bitmapset *missing);
 

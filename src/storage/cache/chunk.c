@@ -3,24 +3,24 @@
  *	  Which pages of a chunk the cache may serve to a snapshot.
  *
  * Writers know nothing of the cache.  A reader proves for each page that it would find
- *the copied rows there, from three facts:
+ * the copied rows there, from three facts:
  *
  * 1. Any change to a page's tuples gives it a new LSN, and no LSN recurs within an
- *epoch. So a page with the LSN of the manifest has the tuples that it had.
+ *    epoch.  So a page with the LSN of the manifest has the tuples that it had.
  * 2. Every snapshot sees all tuples of an all-visible page.  Any other page is copied
- *only if it is settled: all who inserted, updated or deleted its tuples had ended
- *before the filler's xmin, the manifest's horizon.  Every snapshot past that sees the
- *same ones.
+ *    only if it is settled: all who inserted, updated or deleted its tuples had ended
+ *    before the filler's xmin, the manifest's horizon.  Every snapshot past that sees
+ *    the same ones.
  * 3. Changing an all-visible page clears its bit in the visibility map, and setting a
- *bit moves the LSN of the map's page before its lock is released.  So a bit that was
- *seen set twice under one LSN of the map was never clear in between.
+ *    bit moves the LSN of the map's page before its lock is released.  So a bit that
+ *    was seen set twice under one LSN of the map was never clear in between.
  *
  * The first two make the check path, which pins the page and reads its header.  The
- *stamp notes the all-visible pages that passed, with the map's LSN.  By the third fact
- *those need no check while their bits are set under that LSN, which is the fast path.
+ * stamp notes the all-visible pages that passed, with the map's LSN.  By the third fact
+ * those need no check while their bits are set under that LSN, which is the fast path.
  *
  * A change after the map was copied belongs to a transaction or command that our
- *snapshot cannot see.  So a verdict holds for a scan or cursor of any length.
+ * snapshot cannot see.  So a verdict holds for a scan or cursor of any length.
  */
 #include "postgres.h"
 
@@ -34,14 +34,6 @@ static uint64
 manifest_seed(const Chunk *chunk)
 {
 	return chunk->table->seed + chunk->number;
-}
-
-static int
-rows_of_page(const Chunk *chunk, int page)
-{
-	const uint32 *first_rows = chunk->stored.manifest.first_rows;
-
-	return (int) (first_rows[page + 1] - first_rows[page]);
 }
 
 /* Without the lock we could see a bit that is set, and the LSN from before it was. */
@@ -77,8 +69,10 @@ read_manifest(Chunk *chunk)
 	CachePath path = chunk_file(&chunk->table->directory, chunk->number, MANIFEST_FILE);
 	const Manifest *manifest = &chunk->stored.manifest;
 
-	/* LSNs of 0 cannot tell two files apart that had one number, before and after a
-	 * wraparound. */
+	/*
+	 * LSNs of 0 cannot tell two files apart that had one number, before and after a
+	 * wraparound.
+	 */
 	chunk->file = open_file(&path);
 	return read_part(chunk->file, &chunk->stored, sizeof(ManifestFile), 0) &&
 		   part_is_intact(manifest, sizeof(Manifest), manifest_seed(chunk)) &&
@@ -179,7 +173,8 @@ is_all_visible(const Chunk *chunk, int page, Buffer buffer)
 	return chunk->is_all_visible[page] && PageIsAllVisible(BufferGetPage(buffer));
 }
 
-/* A page that was truncated away and added again is empty, and has the LSN 0 once more.
+/*
+ * A page that was truncated away and added again is empty, and has the LSN 0 once more.
  */
 static bool
 is_unchanged(const Chunk *chunk, int page, Buffer buffer)
@@ -302,7 +297,7 @@ chunk_admit_page(void *context, Buffer buffer, int nvisible)
 	manifest->is_copied[page] = true;
 	manifest->first_rows[page + 1] = nvisible; /* added up at the end */
 	manifest->lsns[page] = BufferGetLSNAtomic(buffer);
-	if (XLogRecPtrIsInvalid(manifest->lsns[page]) && nvisible > 0)
+	if (XLogRecPtrIsInvalid(manifest->lsns[page]))
 		manifest->catalog_xmin = chunk->table->catalog_xmin;
 	return true;
 }
@@ -323,19 +318,25 @@ chunk_end_manifest(Chunk *chunk)
 	stamp->checksum = part_checksum(stamp, sizeof(Stamp), manifest->id);
 }
 
+void
+chunk_remove_files(const Chunk *chunk)
+{
+	for (int i = MANIFEST_FILE;
+		 i <= RelationGetNumberOfAttributes(chunk->table->relation); i++)
+	{
+		CachePath path = chunk_file(&chunk->table->directory, chunk->number, i);
+
+		remove_file(&path);
+	}
+}
+
 bool
 chunk_save_manifest(Chunk *chunk)
 {
 	const CachePath *directory = &chunk->table->directory;
 	CachePath path = chunk_file(directory, chunk->number, MANIFEST_FILE);
 
-	for (int i = MANIFEST_FILE;
-		 i <= RelationGetNumberOfAttributes(chunk->table->relation); i++)
-	{
-		CachePath old = chunk_file(directory, chunk->number, i);
-
-		remove_file(&old);
-	}
+	chunk_remove_files(chunk);
 	chunk->exists =
 		save_file(directory, &path, &chunk->stored, sizeof(ManifestFile), NULL, 0);
 	if (!chunk->exists)

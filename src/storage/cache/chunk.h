@@ -37,12 +37,16 @@ typedef struct Chunk
 	MemoryContextCallback on_free;
 } Chunk;
 
-/* Room for one chunk of the table after another.  Its file closes with the current
- * context. */
+/*
+ * Room for one chunk of the table after another.  Its file closes with the current
+ * context.
+ */
 extern Chunk *chunk_create(const CachedTable *table);
 
-/* Say which chunk is meant, of a table of "nblocks".  It has no manifest until it is
- * opened. */
+/*
+ * Say which chunk is meant, of a table of "nblocks".  It has no manifest until it is
+ * opened.
+ */
 extern void chunk_place(Chunk *chunk, uint32 number, BlockNumber nblocks);
 
 /* The snapshot must have been registered by now. */
@@ -54,10 +58,19 @@ extern void chunk_close(Chunk *chunk);
 /* Whether a page is served.  If that is not known yet, it is pinned to find out. */
 extern bool chunk_check_page(Chunk *chunk, int page, PageSource *pages);
 
+static inline int
+rows_of_page(const Chunk *chunk, int page)
+{
+	const uint32 *first_rows = chunk->stored.manifest.first_rows;
+
+	return (int) (first_rows[page + 1] - first_rows[page]);
+}
+
 /* The page that holds a row of the chunk. */
 extern int chunk_page_of_row(const Chunk *chunk, uint32 row);
 
-/* If not, the snapshot is older than the manifest, which is no fault of the manifest.
+/*
+ * If not, the snapshot is older than the manifest, which is no fault of the manifest.
  */
 static inline bool
 chunk_horizon_is_reached(const Chunk *chunk)
@@ -79,9 +92,13 @@ extern void chunk_begin_manifest(Chunk *chunk);
 extern bool chunk_admit_page(void *context, Buffer buffer, int nvisible);
 extern void chunk_end_manifest(Chunk *chunk);
 
-/* Put it in place of the old one, whose columns it removes.  If this fails there is
- * none. */
+/*
+ * Put it in place of the old one, whose columns it removes.  If this fails there is
+ * none.
+ */
 extern bool chunk_save_manifest(Chunk *chunk);
+
+extern void chunk_remove_files(const Chunk *chunk);
 
 /* Serve nothing, as if there were no manifest. */
 extern void chunk_forget_manifest(Chunk *chunk);

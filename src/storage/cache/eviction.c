@@ -4,18 +4,20 @@
  *
  * The unit of eviction is a table's column in all its chunks.  Those go first that have
  * lately spared the fewest pages for each of their bytes.  A column gives way only to
- *one that is clearly hotter, and never to one of its own table.  So a workload that
- *exceeds the cache keeps a stable part of it, and does not fill and evict by turns.
+ * one that is clearly hotter, and never to one of its own table.  So a workload that
+ * exceeds the cache keeps a stable part of it, and does not fill and evict by turns.
  *
  * The directories themselves are the catalog.  Reading them all takes a while, so that
- *is done only when room is short, and then corrects the account too.  A scan keeps its
- *open files when they are unlinked, and takes what it has yet to open from the heap.
+ * is done only when room is short, and then corrects the account too.  A scan keeps its
+ * open files when they are unlinked, and takes what it has yet to open from the heap.
  */
 #include "postgres.h"
 
 #include <sys/stat.h>
 
+#include "access/parallel.h"
 #include "miscadmin.h"
+#include "postmaster/interrupt.h"
 #include "utils/memutils.h"
 
 #include "settings.h"
@@ -30,7 +32,8 @@
 
 #define HEAT_MARGIN 2
 
-/* Columns leave this share of the cache to the records of tables that want to come in.
+/*
+ * Columns leave this share of the cache to the records of tables that want to come in.
  */
 #define SHARE_FOR_RECORDS 64
 
@@ -45,6 +48,13 @@ typedef struct Victim
 	int64 nchunks;
 	int64 bytes;
 } Victim;
+
+typedef struct Survey
+{
+	List *victims;
+	Charges found;
+	bool met_draft;
+} Survey;
 
 /* The column that a file holds, from 0; -1 for any other file. */
 static int
@@ -160,9 +170,8 @@ remove_column_files(const CachePath *directory, int column)
 	}
 }
 
-/* Adds the table's columns to the list, and all its files to the charges. */
-static List *
-survey_table(const CachePath *directory, List *victims, Charges *found)
+static void
+survey_table(const CachePath *directory, Survey *survey)
 {
 	Usage *usage = read_usage(directory, 0);
 	Victim *columns = palloc0(sizeof(Victim) * (usage ? usage->ncolumns : 0));
@@ -175,19 +184,19 @@ survey_table(const CachePath *directory, List *victims, Charges *found)
 		int64 charge = file_charge(&path);
 
 		CHECK_FOR_INTERRUPTS();
-		found->bytes += charge;
-		found->nfiles++;
+		survey->found.bytes += charge;
+		survey->found.nfiles++;
+		survey->met_draft |= is_draft(lfirst(cell));
 		if (usage == NULL || column < 0 || column >= usage->ncolumns)
 			continue;
 		if (columns[column].nchunks == 0)
 		{
 			columns[column] = (Victim){*directory, column, usage->columns[column].heat};
-			victims = lappend(victims, &columns[column]);
+			survey->victims = lappend(survey->victims, &columns[column]);
 		}
 		columns[column].nchunks++;
 		columns[column].bytes += charge;
 	}
-	return victims;
 }
 
 static double
@@ -204,19 +213,21 @@ compare_worth(const ListCell *a, const ListCell *b)
 		   (worth_of(lfirst(a)) < worth_of(lfirst(b)));
 }
 
+/* A file that comes or goes meanwhile would be counted twice. */
 static List *
 survey_cache(void)
 {
 	Charges before = cache_charges();
-	Charges found = {0};
-	List *victims = NIL;
+	Survey survey = {0};
 	ListCell *cell;
 
 	foreach(cell, table_directories())
-		victims = survey_table(lfirst(cell), victims, &found);
-	add_charges(found.bytes - before.bytes, found.nfiles - before.nfiles);
-	list_sort(victims, compare_worth);
-	return victims;
+		survey_table(lfirst(cell), &survey);
+	if (!survey.met_draft && cache_charges().bytes == before.bytes)
+		add_charges(survey.found.bytes - before.bytes,
+					survey.found.nfiles - before.nfiles);
+	list_sort(survey.victims, compare_worth);
+	return survey.victims;
 }
 
 /* Until "wanted" bytes are left, as far as there are victims.  "spared" may be NULL. */
@@ -248,6 +259,14 @@ evict(int64 wanted, uint32 heat, const CachePath *spared)
 	MemoryContextDelete(memory);
 }
 
+/* A statement that began before a reload still goes by the size that was set then. */
+static bool
+may_evict(bool is_urgent)
+{
+	return !ConfigReloadPending &&
+		   (is_urgent || claim_chore(CHORE_EVICT, EVICTION_PERIOD_MS));
+}
+
 bool
 make_room(const CachedTable *table, uint32 heat, int64 size)
 {
@@ -255,7 +274,7 @@ make_room(const CachedTable *table, uint32 heat, int64 size)
 	int64 needed = size + limit / SHARE_FOR_RECORDS;
 
 	if (cache_bytes_left() < needed && needed <= limit &&
-		(heat == UTMOST_HEAT || claim_chore(CHORE_EVICT, EVICTION_PERIOD_MS)))
+		may_evict(heat == UTMOST_HEAT))
 		evict(needed + limit / SHARE_FREED_AHEAD, heat, &table->directory);
 	return cache_bytes_left() >= needed && disk_has_room();
 }
@@ -263,9 +282,9 @@ make_room(const CachedTable *table, uint32 heat, int64 size)
 void
 tend_cache(void)
 {
-	if (!cache_attach())
+	if (IsParallelWorker() || !cache_attach())
 		return;
-	if (cache_bytes_left() < 0 && claim_chore(CHORE_EVICT, EVICTION_PERIOD_MS))
+	if (cache_bytes_left() < 0 && may_evict(false))
 		evict(0, UTMOST_HEAT, NULL);
 	else if (cache_charges().nfiles > 0 && claim_chore(CHORE_SWEEP, SWEEP_PERIOD_MS))
 		remove_orphans();

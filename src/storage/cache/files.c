@@ -3,13 +3,14 @@
  *	  Where the cache's files lie, and the account of the room that they take.
  *
  * The files are in a directory that PostgreSQL takes for a temporary one: it removes
- *that at start-up, and leaves it out of base backups.  Below it is a directory for the
- *epoch, and in that one for each table.  After a crash WAL positions may be issued
- *again, so nothing of an earlier epoch is ever read.
+ * that at start-up, and leaves it out of base backups.  Below it is a directory for the
+ * epoch, and in that one for each table.  After a crash WAL positions may be issued
+ * again, so nothing of an earlier epoch is ever read.
  *
  * Nothing here raises an error or calls fsync.  A file that cannot be written or read
- *is just not cached.  No lock guards the directories: a file is written under a private
- * name and then linked, and whoever succeeds in unlinking one takes it off the account.
+ * is just not cached.  No lock guards the directories: a file is written under a
+ * private name and then linked, and whoever succeeds in unlinking one takes it off the
+ * account.
  */
 #include "postgres.h"
 
@@ -28,6 +29,8 @@
 
 #define TEMP_DIRECTORY "base/" PG_TEMP_FILES_DIR
 #define CACHE_ROOT TEMP_DIRECTORY "/" PG_TEMP_FILE_PREFIX "_join_accel"
+
+#define DRAFT_PREFIX "draft"
 
 #define DISK_BLOCK_SIZE 4096
 
@@ -172,9 +175,8 @@ read_part(File file, void *part, Size size, off_t offset)
 bool
 write_part(File file, const void *part, Size size, off_t offset)
 {
-	return size == 0 ||
-		   (file != NO_FILE && FileWrite(file, unconstify(void *, part), (int) size,
-										 offset, PG_WAIT_EXTENSION) == (ssize_t) size);
+	return file != NO_FILE && FileWrite(file, unconstify(void *, part), (int) size,
+										offset, PG_WAIT_EXTENSION) == (ssize_t) size;
 }
 
 static int64
@@ -223,21 +225,26 @@ disk_has_room(void)
 		   disk.f_bavail >= disk.f_blocks / FREE_SHARE_OF_DISK;
 }
 
-static File
+/* Not a File, for which a write error that shows only on closing is a PANIC. */
+static int
 create_file(const CachePath *directory, const CachePath *path)
 {
 	const int flags = O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY;
-	File file = PathNameOpenFile(path->text, flags);
+	int descriptor = BasicOpenFile(path->text, flags);
 
-	if (file < 0 && errno == ENOENT)
-	{
-		(void) MakePGDirectory(TEMP_DIRECTORY);
-		(void) MakePGDirectory(CACHE_ROOT);
-		(void) MakePGDirectory(cache_directory().text);
-		(void) MakePGDirectory(directory->text);
-		file = PathNameOpenFile(path->text, flags);
-	}
-	return Max(NO_FILE, file);
+	if (descriptor >= 0 || errno != ENOENT)
+		return descriptor;
+	(void) MakePGDirectory(TEMP_DIRECTORY);
+	(void) MakePGDirectory(CACHE_ROOT);
+	(void) MakePGDirectory(cache_directory().text);
+	(void) MakePGDirectory(directory->text);
+	return BasicOpenFile(path->text, flags);
+}
+
+static bool
+append_bytes(int descriptor, const void *bytes, Size size)
+{
+	return size == 0 || write(descriptor, bytes, size) == (ssize_t) size;
 }
 
 bool
@@ -250,24 +257,42 @@ save_file(const CachePath *directory, const CachePath *path, const void *head,
 	char name[32];
 	CachePath draft;
 
-	snprintf(name, sizeof(name), "draft%d", MyProcPid);
+	snprintf(name, sizeof(name), DRAFT_PREFIX "%d", MyProcPid);
 	draft = path_within(directory, name);
 
 	/* Others may have taken the room since we looked. */
 	add_charges(charge, 1);
 	if (had_room && cache_bytes_left() >= 0)
 	{
-		File file = create_file(directory, &draft);
+		int descriptor = create_file(directory, &draft);
+		bool is_written = descriptor >= 0 &&
+						  append_bytes(descriptor, head, head_size) &&
+						  append_bytes(descriptor, rest, rest_size);
 
-		is_saved = write_part(file, head, head_size, 0) &&
-				   write_part(file, rest, rest_size, (off_t) head_size) &&
+		is_saved = descriptor >= 0 && close(descriptor) == 0 && is_written &&
 				   link(draft.text, path->text) == 0;
-		close_file(&file);
 		(void) unlink(draft.text);
 	}
 	if (!is_saved)
 		add_charges(-charge, -1);
 	return is_saved;
+}
+
+bool
+is_draft(const char *name)
+{
+	return strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0;
+}
+
+void
+overwrite_file(const CachePath *path, const void *bytes, Size size)
+{
+	File file = open_file(path);
+	off_t old_size = file != NO_FILE ? FileSize(file) : -1;
+
+	if (old_size >= 0 && write_part(file, bytes, size, 0))
+		add_charges(Max(0, charge_for((int64) size) - charge_for(old_size)), 0);
+	close_file(&file);
 }
 
 void
@@ -290,7 +315,7 @@ remove_directory(const CachePath *directory)
 		CachePath path = path_within(directory, lfirst(cell));
 
 		/* A draft is on its writer's account. */
-		if (strncmp(lfirst(cell), "draft", strlen("draft")) != 0)
+		if (!is_draft(lfirst(cell)))
 			remove_file(&path);
 	}
 	list_free_deep(names);

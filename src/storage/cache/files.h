@@ -45,6 +45,12 @@ extern bool save_file(const CachePath *directory, const CachePath *path,
 					  const void *head, Size head_size, const void *rest,
 					  Size rest_size);
 
+/* Whether this is the name of a file that is still being saved. */
+extern bool is_draft(const char *name);
+
+/* It may grow.  One that is not there is not made. */
+extern void overwrite_file(const CachePath *path, const void *bytes, Size size);
+
 /* What a file is charged; 0 if it is not there. */
 extern int64 file_charge(const CachePath *path);
 

@@ -3,8 +3,8 @@
  *	  Copying columns of a chunk from the heap into the cache.
  *
  * The rows come from the scan's own heap source, under its snapshot.  A new manifest
- *admits pages as they are read.  A column that is added later reads the pages that the
- *manifest still serves, and has NULLs in place of the rows of the others.
+ * admits pages as they are read.  A column that is added later reads the pages that the
+ * manifest still serves, and has NULLs in place of the rows of the others.
  */
 #include "postgres.h"
 
@@ -12,7 +12,7 @@
 #include "storage/lock.h"
 #include "utils/memutils.h"
 
-#include "settings.h"
+#include "compat.h"
 #include "storage/cache/column.h"
 #include "storage/cache/encoder.h"
 #include "storage/cache/eviction.h"
@@ -23,8 +23,12 @@
 /* SQL's advisory locks have 1 or 2 in their last field. */
 #define FILL_LOCK_CLASS 3
 
-/* Only the default of a column that was added later can make it larger than its pages.
- */
+/* The second keys of the advisory locks by which a test stops a fill. */
+#define PAUSE_WHILE_COPYING 1000000001
+#define PAUSE_WHILE_SAVING 1000000002
+
+/* Only a long default, which the rows do not hold, can exceed these. */
+#define MAX_VALUE_SIZE BLCKSZ
 #define MAX_COLUMN_SIZE (2 * CHUNK_PAGES * BLCKSZ)
 
 /* A file takes up to so much beyond its length. */
@@ -42,19 +46,43 @@ typedef struct Copy
 	bool lacks_page[CHUNK_PAGES];
 } Copy;
 
+/* With assertions, waits while someone holds pg_advisory_lock(table, point). */
+static void
+pause_for_test(const Copy *copy, uint32 point)
+{
+#ifdef USE_ASSERT_CHECKING
+	LOCKTAG lock;
+
+	SET_LOCKTAG_ADVISORY(lock, MyDatabaseId,
+						 RelationGetRelid(copy->chunk->table->relation), point, 2);
+	(void) LockAcquire(&lock, ShareLock, false, false);
+	LockRelease(&lock, ShareLock, false);
+#endif
+}
+
+static Encoder *
+create_encoder(const Chunk *chunk, int column)
+{
+	TupleDesc descriptor = RelationGetDescr(chunk->table->relation);
+
+	return encoder_create(value_type(TupleDescAttr(descriptor, column)->atttypid),
+						  column_seed(chunk->table, chunk->stored.manifest.id, column));
+}
+
 static void
 start_encoders(Copy *copy, const Bitmapset *columns)
 {
-	const CachedTable *table = copy->chunk->table;
+	Relation relation = copy->chunk->table->relation;
 
 	copy->numbers = palloc(sizeof(int) * bms_num_members(columns));
 	copy->encoders = palloc(sizeof(Encoder *) * bms_num_members(columns));
 	for (int i = -1; (i = bms_next_member(columns, i)) >= 0; copy->ncolumns++)
 	{
 		copy->numbers[copy->ncolumns] = i;
-		copy->encoders[copy->ncolumns] = encoder_create(
-			value_type(TupleDescAttr(RelationGetDescr(table->relation), i)->atttypid),
-			column_seed(table, copy->chunk->stored.manifest.id, i));
+		copy->encoders[copy->ncolumns] =
+			missing_value(relation, i).length > MAX_VALUE_SIZE
+				? NULL
+				: create_encoder(copy->chunk, i);
 	}
 }
 
@@ -81,23 +109,28 @@ copy_pages(Copy *copy, int first, int end)
 			if (encoder->data.len + encoder->values.len > MAX_COLUMN_SIZE)
 				copy->encoders[i] = NULL;
 		}
+		pause_for_test(copy, PAUSE_WHILE_COPYING);
 	}
+}
+
+static void
+add_nulls_for_page(Encoder *encoder, const Chunk *chunk, int page)
+{
+	Cell cells[MaxHeapTuplesPerPage] = {0};
+	bool nulls[MaxHeapTuplesPerPage];
+
+	memset(nulls, true, sizeof(nulls));
+	encoder_add(encoder, (Vector){cells, nulls}, rows_of_page(chunk, page));
 }
 
 static void
 pass_over_page(Copy *copy, int page)
 {
-	const uint32 *first_rows = copy->chunk->stored.manifest.first_rows;
-	int nrows = (int) (first_rows[page + 1] - first_rows[page]);
-	Cell cells[MaxHeapTuplesPerPage] = {0};
-	bool nulls[MaxHeapTuplesPerPage];
-
-	memset(nulls, true, nrows);
-	copy->lacks_page[page] = nrows > 0;
+	copy->lacks_page[page] = rows_of_page(copy->chunk, page) > 0;
 	for (int i = 0; i < copy->ncolumns; i++)
 	{
 		if (copy->encoders[i] != NULL)
-			encoder_add(copy->encoders[i], (Vector){cells, nulls}, nrows);
+			add_nulls_for_page(copy->encoders[i], copy->chunk, page);
 	}
 }
 
@@ -133,6 +166,24 @@ copy_admitted_pages(Copy *copy)
 	chunk_end_manifest(copy->chunk);
 }
 
+/*
+ * A column that is too large gets a file that lacks all pages, or each scan would try.
+ */
+static Encoder *
+encode_no_page(const Chunk *chunk, int column)
+{
+	Encoder *encoder = create_encoder(chunk, column);
+	bool lacks_page[CHUNK_PAGES];
+
+	for (int page = 0; page < CHUNK_PAGES; page++)
+	{
+		lacks_page[page] = true;
+		add_nulls_for_page(encoder, chunk, page);
+	}
+	encoder_finish(encoder, lacks_page);
+	return encoder;
+}
+
 /* Returns the room that the files need. */
 static int64
 finish_encoders(Copy *copy)
@@ -143,9 +194,10 @@ finish_encoders(Copy *copy)
 	{
 		Encoder *encoder = copy->encoders[i];
 
-		if (encoder == NULL)
-			continue;
-		encoder_finish(encoder, copy->lacks_page);
+		if (encoder != NULL)
+			encoder_finish(encoder, copy->lacks_page);
+		else
+			encoder = copy->encoders[i] = encode_no_page(copy->chunk, copy->numbers[i]);
 		Assert((Size) encoder->header.len ==
 			   column_header_size(manifest_rows(&copy->chunk->stored.manifest)));
 		size += encoder->header.len + encoder->data.len + FILE_OVERHEAD;
@@ -165,9 +217,9 @@ save_columns(const Copy *copy)
 			chunk_file(directory, copy->chunk->number, copy->numbers[i] + 1);
 
 		CHECK_FOR_INTERRUPTS();
+		pause_for_test(copy, PAUSE_WHILE_SAVING);
 		remove_file(&path);
-		if (encoder != NULL &&
-			!save_file(directory, &path, encoder->header.data, encoder->header.len,
+		if (!save_file(directory, &path, encoder->header.data, encoder->header.len,
 					   encoder->data.data, encoder->data.len))
 			return false;
 	}
@@ -215,6 +267,16 @@ copy_and_save(Fill *fill, Copy *copy, const Bitmapset *columns, bool rebuilds)
 	return false;
 }
 
+static LOCKTAG
+lock_of_chunk(const Chunk *chunk)
+{
+	LOCKTAG lock;
+
+	SET_LOCKTAG_ADVISORY(lock, MyDatabaseId, RelationGetRelid(chunk->table->relation),
+						 chunk->number, FILL_LOCK_CLASS);
+	return lock;
+}
+
 FillOutcome
 fill_chunk(Fill *fill, Chunk *chunk, const Bitmapset *columns, bool rebuilds)
 {
@@ -222,12 +284,10 @@ fill_chunk(Fill *fill, Chunk *chunk, const Bitmapset *columns, bool rebuilds)
 	MemoryContext memory;
 	MemoryContext previous;
 	Copy copy = {heap, chunk};
-	LOCKTAG lock;
+	LOCKTAG lock = lock_of_chunk(chunk);
 	bool is_saved;
 
-	SET_LOCKTAG_ADVISORY(lock, MyDatabaseId, RelationGetRelid(chunk->table->relation),
-						 chunk->number, FILL_LOCK_CLASS);
-	if (LockAcquire(&lock, ExclusiveLock, false, !fill->waits) == LOCKACQUIRE_NOT_AVAIL)
+	if (!try_exclusive_lock(&lock))
 		return FILL_BUSY;
 
 	memory = AllocSetContextCreate(CurrentMemoryContext, "join_accel cache fill",
@@ -268,7 +328,7 @@ present_columns(const Chunk *chunk)
 
 		if (column == NULL)
 			continue;
-		if (column_is_intact(column))
+		if (column_is_intact(column) && !column->header->lacks_any_page)
 			present = bms_add_member(present, i);
 		column_close(column);
 	}
@@ -314,7 +374,7 @@ fill_table(const CachedTable *table, Snapshot snapshot, const Bitmapset *columns
 	Source *source = heap_source_open(
 		(SourceRequest){table->relation, snapshot, NULL,
 						RelationGetNumberOfAttributes(table->relation), &pool, 1});
-	Fill fill = {(HeapSource *) source, UTMOST_HEAT, .waits = true};
+	Fill fill = {(HeapSource *) source, UTMOST_HEAT};
 	BlockNumber nblocks = fill.heap->reader.scan->rs_nblocks;
 	Chunk *chunk = chunk_create(table);
 	FillOutcome outcome = FILL_NO_ROOM;
@@ -327,8 +387,12 @@ fill_table(const CachedTable *table, Snapshot snapshot, const Bitmapset *columns
 		 first += CHUNK_PAGES)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(memory);
+		LOCKTAG lock;
 
+		/* What another filler leaves is known only once it is done. */
 		chunk_place(chunk, first / CHUNK_PAGES, nblocks);
+		lock = lock_of_chunk(chunk);
+		(void) LockAcquire(&lock, ExclusiveLock, false, false);
 		chunk_open(chunk);
 		outcome = complete_chunk(&fill, chunk, columns);
 		if (outcome == FILL_DONE)
@@ -337,6 +401,7 @@ fill_table(const CachedTable *table, Snapshot snapshot, const Bitmapset *columns
 			nspared += chunk_pages_spared(chunk, 0, chunk->npages);
 		}
 		chunk_close(chunk);
+		LockRelease(&lock, ExclusiveLock, false);
 		MemoryContextSwitchTo(previous);
 		MemoryContextReset(memory);
 	}

@@ -19,7 +19,6 @@ typedef struct Fill
 {
 	HeapSource *heap; /* at the end of a range */
 	uint32 heat;	  /* of the columns; see make_room */
-	bool waits;		  /* for another process */
 
 	/* What the last chunk took, or would have. */
 	int64 nvalues;

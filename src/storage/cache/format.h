@@ -3,9 +3,9 @@
  *	  The files of the column cache.
  *
  * A table's pages are cached in chunks.  A chunk has a manifest, which says of each
- *page what it was like when it was copied, and a file for each cached column.  The rows
- *of the copied pages are numbered through the chunk, and encoded in frames of equal
- *length.
+ * page what it was like when it was copied, and a file for each cached column.  The
+ * rows of the copied pages are numbered through the chunk, and encoded in frames of
+ * equal length.
  *
  * Every part of a file has a checksum, whose seed is derived from everything that must
  * be the same for the part to be valid: the format's version, the table's storage, the
@@ -38,7 +38,8 @@ typedef struct Manifest
 	uint64 checksum;
 	uint64 id;
 
-	/* Every snapshot whose xmin has reached this sees the copied rows, and no others.
+	/*
+	 * Every snapshot whose xmin has reached this sees the copied rows, and no others.
 	 */
 	FullTransactionId horizon;
 

@@ -3,17 +3,17 @@
  *	  The column cache as a source of batches, with the heap for what it cannot serve.
  *
  * The scan claims the pages of one chunk after another, in the order of a sequential
- *scan, and goes through them in runs.  A run of pages that the chunk serves (chunk.c)
- *becomes batches of one frame each, whose columns are unpacked as they are fetched. Any
- *other run is left to a heap source.  Where served and changed pages alternate, short
- *batches and checks would cost more than the cache saves, so ever longer runs go to the
- *heap unchecked.
+ * scan, and goes through them in runs.  A run of pages that the chunk serves (chunk.c)
+ * becomes batches of one frame each, whose columns are unpacked as they are fetched.
+ * Any other run is left to a heap source.  Where served and changed pages alternate,
+ * short batches and checks would cost more than the cache saves, so ever longer runs go
+ * to the heap unchecked.
  *
  * A served row can also be found in the heap: the snapshot sees the same tuples on its
- *page that were copied, in the same order.  That is how a cached batch gives what the
- *cache lacks, whether that is the row's address, a column that few rows need, or one
- *whose file has just turned out damaged.  If that happens for many pages, the scan
- *leaves the chunk to the heap, and so every later chunk that lacks the column.
+ * page that were copied, in the same order.  That is how a cached batch gives what the
+ * cache lacks, whether that is the row's address, a column that few rows need, or one
+ * whose file has just turned out damaged.  If that happens for many pages, the scan
+ * leaves the chunk to the heap, and so every later chunk that lacks the column.
  */
 #include "postgres.h"
 
@@ -228,6 +228,29 @@ verify_values(CacheSource *cache, int column, Rows rows, Vector cached)
 	buffer_return(cache->heap->request.pool, buffer);
 }
 
+/* For a batch that is judged by a column's codes or range, without a fetch. */
+static void
+verify_batch(CacheSource *cache, int column, const CellRange *range)
+{
+	VectorBuffer *buffer = buffer_borrow(cache->heap->request.pool);
+	Rows rows = first_rows(cache->span.count);
+	Vector cached;
+
+	if (column_fetch(cache->columns[column], cache->span, rows, buffer, &cached))
+		verify_values(cache, column, rows, cached);
+	else
+		range = NULL;
+	for (int i = 0; range != NULL && i < rows.count; i++)
+	{
+		if (vector_is_null(cached, i)
+				? !range->has_nulls
+				: cached.cells[i] < range->min || cached.cells[i] > range->max)
+			report_mismatch(cache,
+							chunk_page_of_row(cache->chunk, cache->span.first + i));
+	}
+	buffer_return(cache->heap->request.pool, buffer);
+}
+
 static inline void
 note_use(CacheSource *cache, int column)
 {
@@ -261,8 +284,12 @@ fetch_codes(Batch *batch, int column, Rows rows, VectorBuffer *out)
 	if (cache->reads_heap)
 		return (Codes){0};
 	codes = column_fetch_codes(column_of(cache, column), cache->span, rows, out);
-	if (codes.dictionary != 0)
-		cache->admission.nfetched[column] += rows.count;
+	if (codes.dictionary == 0 || rows.count == 0)
+		return codes;
+	cache->admission.nfetched[column] += rows.count;
+	note_use(cache, column);
+	if (unlikely(accel_settings.verify_cache))
+		verify_batch(cache, column, NULL);
 	return codes;
 }
 
@@ -275,6 +302,8 @@ find_range(Batch *batch, int column, CellRange *range)
 		!column_find_range(column_of(cache, column), cache->span, range))
 		return false;
 	note_use(cache, column);
+	if (unlikely(accel_settings.verify_cache))
+		verify_batch(cache, column, range);
 	return true;
 }
 
@@ -368,6 +397,14 @@ are_few_chosen(const CacheSource *cache, BlockNumber first, int npages)
 	return nchosen < Min(MIN_CHOSEN_PAGES, npages / 2);
 }
 
+/* A loop would open the files of a tiny table again for each of its rows. */
+static bool
+is_short_rescan(const CacheSource *cache)
+{
+	return cache->is_recorded && !accel_settings.force &&
+		   cache->heap->reader.scan->rs_nblocks < MIN_CHOSEN_PAGES;
+}
+
 /* False at the end of the scan. */
 static bool
 begin_claim(CacheSource *cache)
@@ -387,7 +424,7 @@ begin_claim(CacheSource *cache)
 	cache->nmissed = cache->nlookups = 0;
 	cache->source.npages_passed += npages;
 
-	is_sparse = are_few_chosen(cache, first, npages);
+	is_sparse = are_few_chosen(cache, first, npages) || is_short_rescan(cache);
 	chunk_place(cache->chunk, first / CHUNK_PAGES, scan->rs_nblocks);
 	if (!is_sparse && !cache->needs_addresses)
 		chunk_open(cache->chunk);

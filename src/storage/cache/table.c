@@ -3,8 +3,8 @@
  *	  Which tables may be cached, and what tells one's files from any other's.
  *
  * The cache takes a page's LSN as proof that its rows are unchanged (chunk.c).  So it
- *is only for tables whose every change is logged, and for snapshots that judge a row by
- *its transactions alone.
+ * is only for tables whose every change is logged, and for snapshots that judge a row
+ * by its transactions alone.
  */
 #include "postgres.h"
 
@@ -99,22 +99,30 @@ describe_cached_table(Relation relation, Snapshot snapshot)
 						 catalog_xmin_of(relation), full_xmin_of(snapshot)};
 }
 
-/* A column can change its type, or the value of rows older than it, and no page its
- * LSN. */
+Text
+missing_value(Relation relation, int column)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+	Form_pg_attribute attribute = TupleDescAttr(descriptor, column);
+	const Datum *value;
+
+	if (!attribute->atthasmissing || !descriptor->constr->missing[column].am_present)
+		return (Text){"", 0};
+	value = &descriptor->constr->missing[column].am_value;
+	if (attribute->attbyval)
+		return (Text){(const char *) value, sizeof(Datum)};
+	return (Text){DatumGetPointer(*value),
+				  (uint32) datumGetSize(*value, false, attribute->attlen)};
+}
+
+/* A column may get another type or missing value, and no page another LSN. */
 uint64
 column_seed(const CachedTable *table, uint64 manifest_id, int column)
 {
-	TupleDesc descriptor = RelationGetDescr(table->relation);
-	Form_pg_attribute attribute = TupleDescAttr(descriptor, column);
-	const uint64 identity[] = {manifest_id, column, attribute->atttypid};
-	uint64 seed = checksum_of(identity, sizeof(identity), table->seed);
-	const AttrMissing *missing;
+	Oid type = TupleDescAttr(RelationGetDescr(table->relation), column)->atttypid;
+	Text missing = missing_value(table->relation, column);
+	const uint64 identity[] = {manifest_id, column, type,
+							   checksum_of(missing.bytes, missing.length, 0)};
 
-	if (!attribute->atthasmissing || !descriptor->constr->missing[column].am_present)
-		return seed;
-	missing = &descriptor->constr->missing[column];
-	if (attribute->attbyval)
-		return checksum_of(&missing->am_value, sizeof(Datum), seed);
-	return checksum_of(DatumGetPointer(missing->am_value),
-					   datumGetSize(missing->am_value, false, attribute->attlen), seed);
+	return checksum_of(identity, sizeof(identity), table->seed);
 }

@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 #include "utils/snapshot.h"
 
+#include "kernel/text.h"
 #include "storage/cache/files.h"
 
 typedef struct CachedTable
@@ -31,7 +32,11 @@ extern const char *refuse_caching(Relation relation, Snapshot snapshot);
 
 extern CachedTable describe_cached_table(Relation relation, Snapshot snapshot);
 
-/* The seed of a column's checksums, under one manifest.  Columns are numbered from 0.
+/* The bytes of a column's value in the rows that are older than it; none for NULL. */
+extern Text missing_value(Relation relation, int column);
+
+/*
+ * The seed of a column's checksums, under one manifest.  Columns are numbered from 0.
  */
 extern uint64 column_seed(const CachedTable *table, uint64 manifest_id, int column);
 

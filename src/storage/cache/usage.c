@@ -66,10 +66,8 @@ void
 write_usage(const CachePath *directory, const Usage *usage)
 {
 	CachePath path = path_within(directory, USAGE_FILE);
-	File file = open_file(&path);
 
-	(void) write_part(file, usage, usage_size(usage->ncolumns), 0);
-	close_file(&file);
+	overwrite_file(&path, usage, usage_size(usage->ncolumns));
 }
 
 Usage *

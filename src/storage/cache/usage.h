@@ -30,7 +30,8 @@ typedef struct Usage
 	ColumnUsage columns[FLEXIBLE_ARRAY_MEMBER];
 } Usage;
 
-/* The record in a table's directory, with room for so many columns at least; or NULL.
+/*
+ * The record in a table's directory, with room for so many columns at least; or NULL.
  */
 extern Usage *read_usage(const CachePath *directory, int ncolumns);
 extern void write_usage(const CachePath *directory, const Usage *usage);

@@ -96,8 +96,10 @@ take_block(PageSource *source)
 	return number < scan->rs_nblocks ? block : InvalidBlockNumber;
 }
 
-/* PostgreSQL's counter takes claims of any size, so participants need not agree on
- * ours. */
+/*
+ * PostgreSQL's counter takes claims of any size, so participants need not agree on
+ * ours.
+ */
 int
 page_source_claim(PageSource *source, int boundary, BlockNumber *first)
 {

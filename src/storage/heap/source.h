@@ -26,7 +26,8 @@ typedef struct HeapSource
 	int wanted; /* of the next read */
 } HeapSource;
 
-/* Have the next batches come from these blocks.  Those before must all have been read.
+/*
+ * Have the next batches come from these blocks.  Those before must all have been read.
  */
 extern void heap_source_read_range(HeapSource *heap, BlockNumber first,
 								   BlockNumber end);
