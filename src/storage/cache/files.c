@@ -154,7 +154,9 @@ list_directory(const CachePath *directory)
 File
 open_file(const CachePath *path)
 {
-	return Max(NO_FILE, PathNameOpenFile(path->text, O_RDWR | PG_BINARY));
+	File file = PathNameOpenFile(path->text, O_RDWR | PG_BINARY);
+
+	return Max(NO_FILE, file);
 }
 
 void
