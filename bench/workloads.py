@@ -101,9 +101,7 @@ class WorkloadRun:
         say(f"Geometric mean {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
         if cached := self.cached_speed_ups:
             mean, worst = geometric_mean(cached), slowest(cached)
-            say(
-                f"With the cache {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}."
-            )
+            say(f"Cached: {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
         met = [each.met for each in self.speed_ups if each.target is not None]
         say(f"{sum(met)} of {len(met)} targets met.")
 

@@ -36,4 +36,18 @@ typedef enum Fold
 extern int accumulate(Fold fold, Total *totals, const RowId *groups, const Cell *cells,
 					  int start, int count);
 
+/* With no more groups than this, a batch is first added up on its own. */
+#define FEW_GROUPS 64
+
+/* sizes[g] is the number of rows in group g, of few. */
+extern void count_group_sizes(const RowId *groups, int count, int ngroups,
+							  uint32_t *sizes);
+
+/*
+ * Fold all rows into few groups, whose sizes are given, or into one.  Returns false,
+ * with no change, unless they are counts or sums that are sure not to overflow.
+ */
+extern bool accumulate_few(Fold fold, Total *totals, const RowId *groups, int ngroups,
+						   const uint32_t *sizes, const Cell *cells, int count);
+
 #endif

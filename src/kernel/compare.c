@@ -11,7 +11,8 @@
 
 #include "kernel/calendar.h"
 #include "kernel/decimal.h"
-#include "kernel/simd.h"
+#include "kernel/evidence.h"
+#include "kernel/intrinsics.h"
 
 /* Keys are made this many at a time, on the stack. */
 #define KEY_CHUNK 256
@@ -66,6 +67,51 @@ test_integers_avx2(const KernelCall *call)
 {
 	return test_integers(call);
 }
+
+TARGET_AVX512 ALWAYS_INLINE void
+test_lanes(const KernelCall *call, bool b_is_scalar)
+{
+	const Cell *a = call->args[0].cells;
+	const Cell *b = call->args[1].cells;
+	__m512i scalar = _mm512_set1_epi64(b[0]);
+	__m128i if_less = _mm_set1_epi8(comparison_holds(call->variant, -1));
+	__m128i if_equal = _mm_set1_epi8(comparison_holds(call->variant, 0));
+	__m128i if_greater = _mm_set1_epi8(comparison_holds(call->variant, 1));
+	bool *flags = call->flags;
+	int count = call->count;
+	int i = 0;
+
+	for (; i + 16 <= count; i += 16)
+	{
+		__m512i x[2] = {_mm512_loadu_si512(a + i), _mm512_loadu_si512(a + i + 8)};
+		__m512i y[2] = {b_is_scalar ? scalar : _mm512_loadu_si512(b + i),
+						b_is_scalar ? scalar : _mm512_loadu_si512(b + i + 8)};
+		__mmask16 less = _mm512_kunpackb(_mm512_cmplt_epi64_mask(x[1], y[1]),
+										 _mm512_cmplt_epi64_mask(x[0], y[0]));
+		__mmask16 greater = _mm512_kunpackb(_mm512_cmpgt_epi64_mask(x[1], y[1]),
+											_mm512_cmpgt_epi64_mask(x[0], y[0]));
+		__m128i result = _mm_mask_mov_epi8(if_equal, less, if_less);
+
+		_mm_storeu_si128((void *) (flags + i),
+						 _mm_mask_mov_epi8(result, greater, if_greater));
+	}
+	for (; i < count; i++)
+	{
+		Cell y = b[b_is_scalar ? 0 : i];
+
+		flags[i] = comparison_holds(call->variant, (a[i] > y) - (a[i] < y));
+	}
+}
+
+TARGET_AVX512 static int
+test_integers_avx512(const KernelCall *call)
+{
+	if (call->args[1].is_scalar)
+		test_lanes(call, true);
+	else
+		test_lanes(call, false);
+	return 0;
+}
 #endif
 
 int
@@ -76,6 +122,8 @@ compare_integers(const KernelCall *call)
 	KERNEL_ASSERT(!ordered.args[0].is_scalar);
 
 #ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX512)
+		return test_integers_avx512(&ordered);
 	if (simd_level >= SIMD_AVX2)
 		return test_integers_avx2(&ordered);
 #endif
@@ -256,11 +304,8 @@ compare_timestamp_date(const KernelCall *call)
 static bool
 have_scale_of(const Cell *cells, int count, Cell model)
 {
-	Cell differences = 0;
-
-	for (int i = 0; i < count; i++)
-		differences |= cells[i] ^ model;
-	return cell_is_inline(model) && (differences & DECIMAL_TAG_MASK) == 0;
+	return cell_is_inline(model) &&
+		   (survey_bits(cells, count, model).differences & DECIMAL_TAG_MASK) == 0;
 }
 
 static int

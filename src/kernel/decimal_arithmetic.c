@@ -11,6 +11,7 @@
 #include "kernel/arithmetic.h"
 
 #include "kernel/decimal.h"
+#include "kernel/evidence.h"
 #include "kernel/simd.h"
 
 static inline bool
@@ -46,20 +47,6 @@ widened(Cell decimal, int scale)
 
 	return decimal_value(decimal, decimal_make(0, scale), ARITH_ADD, &result) ? result
 																			  : decimal;
-}
-
-/* What one pass learns about an operand. */
-typedef struct Evidence
-{
-	Cell differences; /* from its first cell */
-	Cell magnitudes;
-} Evidence;
-
-ALWAYS_INLINE void
-gather_evidence(Evidence *evidence, Cell cell, Cell first)
-{
-	evidence->differences |= cell ^ first;
-	evidence->magnitudes |= cell < 0 ? ~cell : cell;
 }
 
 /* A bound on the size of its units, or infinity unless all have one scale. */
@@ -156,12 +143,21 @@ map_decimals_avx2(const KernelCall *call)
 {
 	return map_decimals(call);
 }
+
+/* Only this has a vector multiplication of whole words. */
+TARGET_AVX512 static int
+map_decimals_avx512(const KernelCall *call)
+{
+	return map_decimals(call);
+}
 #endif
 
 int
 compute_decimals(const KernelCall *call)
 {
 #ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX512)
+		return map_decimals_avx512(call);
 	if (simd_level >= SIMD_AVX2)
 		return map_decimals_avx2(call);
 #endif

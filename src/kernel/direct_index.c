@@ -4,7 +4,7 @@
  */
 #include "kernel/direct_index.h"
 
-#include "kernel/simd.h"
+#include "kernel/intrinsics.h"
 
 void
 widen_range(const Cell *keys, int count, Cell *min, Cell *max)
@@ -109,9 +109,9 @@ direct_index_find(DirectIndex index, const DirectWord *words, const Cell *keys,
 	find_ranks(index, words, keys, count, ranks);
 }
 
-void
-direct_index_contains(DirectIndex index, const DirectWord *words, const Cell *keys,
-					  int count, bool *restrict present)
+ALWAYS_INLINE void
+contains_scalar(DirectIndex index, const DirectWord *words, const Cell *keys, int count,
+				bool *restrict present)
 {
 	for (int i = 0; i < count; i++)
 	{
@@ -119,6 +119,66 @@ direct_index_contains(DirectIndex index, const DirectWord *words, const Cell *ke
 
 		present[i] = words[offset / 32].present >> offset % 32 & 1;
 	}
+}
+
+#ifdef HAVE_X86_SIMD
+TARGET_AVX2 static void
+contains_avx2(DirectIndex index, const DirectWord *words, const Cell *keys, int count,
+			  bool *present)
+{
+	contains_scalar(index, words, keys, count, present);
+}
+
+/* The offsets of sixteen keys, of a range that is narrower than 32 bits. */
+TARGET_AVX512 ALWAYS_INLINE __m512i
+sixteen_offsets(DirectIndex index, const Cell *keys)
+{
+	__m512i min = _mm512_set1_epi64(index.min);
+	__m512i past = _mm512_set1_epi64((int64_t) index.span + 1);
+	__m512i low =
+		_mm512_min_epu64(_mm512_sub_epi64(_mm512_loadu_si512(keys), min), past);
+	__m512i high =
+		_mm512_min_epu64(_mm512_sub_epi64(_mm512_loadu_si512(keys + 8), min), past);
+
+	return _mm512_permutex2var_epi32(
+		low,
+		_mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30),
+		high);
+}
+
+TARGET_AVX512 static void
+contains_avx512(DirectIndex index, const DirectWord *words, const Cell *keys, int count,
+				bool *present)
+{
+	int i = 0;
+
+	for (; i + 16 <= count; i += 16)
+	{
+		__m512i offsets = sixteen_offsets(index, keys + i);
+		__m512i bits = _mm512_i32gather_epi32(_mm512_srli_epi32(offsets, 5), words,
+											  sizeof(DirectWord));
+
+		bits = _mm512_and_si512(_mm512_rorv_epi32(bits, offsets), _mm512_set1_epi32(1));
+		_mm_storeu_si128((void *) (present + i), _mm512_cvtepi32_epi8(bits));
+	}
+	contains_avx2(index, words, keys + i, count - i, present + i);
+}
+#endif
+
+void
+direct_index_contains(DirectIndex index, const DirectWord *words, const Cell *keys,
+					  int count, bool *present)
+{
+#ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX2)
+	{
+		(simd_level >= SIMD_AVX512 && index.span < UINT32_MAX
+			 ? contains_avx512
+			 : contains_avx2)(index, words, keys, count, present);
+		return;
+	}
+#endif
+	contains_scalar(index, words, keys, count, present);
 }
 
 static uint32_t

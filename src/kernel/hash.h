@@ -26,6 +26,7 @@ extern uint64_t hash_long_text(Text text);
 
 /* For stored data.  It depends on the seed as much as on the bytes. */
 extern uint64_t checksum_of(const void *bytes, size_t size, uint64_t seed);
+extern uint64_t checksum_avx2(const void *bytes, size_t size, uint64_t seed);
 
 static inline uint64_t
 hash_text(Text text)

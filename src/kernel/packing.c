@@ -20,6 +20,8 @@
 #define MAX_AVX2_WIDTH 32
 #define MAX_AVX512_WIDTH 49
 
+#define MIN_DENSE_ROWS (MAX_PACKED_CELLS / 3)
+
 typedef uint16_t RunEnd;
 
 /* Multiplying by this divides a multiple of the odd number exactly. */
@@ -338,6 +340,23 @@ unpack_avx2(Packing packing, const char *packed, int first, Rows rows, Cell *out
 		packing, packed + (size_t) (first + lead) / 8 * packing.width,
 		rows.count - lead, out + lead);
 }
+
+/* Many rows are quicker to pick from whole strides than to unpack one by one. */
+TARGET_AVX2 static void
+unpack_dense_avx2(Packing packing, const char *packed, int first, Rows rows,
+				  Cell *restrict out)
+{
+	Cell all[MAX_PACKED_CELLS + KERNEL_PADDING];
+	RowId last = 0;
+
+	for (int i = 0; i < rows.count; i++)
+		last = rows.ids[i] > last ? rows.ids[i] : last;
+	unpack_avx2(packing, packed, first, first_rows((int) last + 1), all);
+#pragma GCC unroll 4
+	for (int i = 0; i < rows.count; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.*): all rows up to the last are set */
+		out[i] = all[rows.ids[i]];
+}
 #endif
 
 void
@@ -348,7 +367,9 @@ unpack_bits(Packing packing, const char *packed, int first, Rows rows, Cell *out
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 	{
-		unpack_avx2(packing, packed, first, rows, out);
+		(rows.ids != NULL && rows.count >= MIN_DENSE_ROWS && packing.nruns == 0
+			 ? unpack_dense_avx2
+			 : unpack_avx2)(packing, packed, first, rows, out);
 		return;
 	}
 #endif

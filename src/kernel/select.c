@@ -58,12 +58,47 @@ select_avx2(const bool *flags, bool wanted, Rows rows, RowId *kept)
 	}
 	return select_from(i, nkept, flags, wanted, rows, kept);
 }
+
+/* Sixty-four rows of which none is kept, as after a selective test, take one branch. */
+TARGET_AVX512 static int
+select_avx512(const bool *flags, bool wanted, Rows rows, RowId *kept)
+{
+	__m512i lanes =
+		_mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+	int nkept = 0;
+
+	for (int first = 0; first < rows.count; first += 64)
+	{
+		uint64_t present =
+			_bzhi_u64(UINT64_MAX, rows.count - first < 64 ? rows.count - first : 64);
+		uint64_t mask = _mm512_mask_cmpeq_epi8_mask(
+			present, _mm512_maskz_loadu_epi8(present, flags + first),
+			_mm512_set1_epi8(wanted));
+
+		if (mask == 0)
+			continue;
+		for (int i = first; i < first + 64; i += 16, mask >>= 16)
+		{
+			__mmask16 chosen = (__mmask16) mask;
+			int nchosen = __builtin_popcount(chosen);
+			__m512i ids = rows.ids ? _mm512_maskz_loadu_epi32(chosen, rows.ids + i)
+								   : _mm512_add_epi32(lanes, _mm512_set1_epi32(i));
+
+			_mm512_mask_storeu_epi32(kept + nkept, (__mmask16) ((1U << nchosen) - 1),
+									 _mm512_maskz_compress_epi32(chosen, ids));
+			nkept += nchosen;
+		}
+	}
+	return nkept;
+}
 #endif
 
 int
 select_rows(const bool *flags, bool wanted, Rows rows, RowId *kept)
 {
 #ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX512)
+		return select_avx512(flags, wanted, rows, kept);
 	if (simd_level >= SIMD_AVX2)
 		return select_avx2(flags, wanted, rows, kept);
 #endif

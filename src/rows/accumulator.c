@@ -35,6 +35,9 @@
 #include "rows/accumulator.h"
 #include "vector/memory.h"
 
+/* With fewer rows, adding them up on their own takes longer than folding each. */
+#define MIN_ROWS_PER_GROUP 4
+
 /* The part of a numeric sum that is not inline. */
 typedef struct Excess
 {
@@ -274,48 +277,74 @@ add_with_variance(Total *total, Cell *squares, float8 value)
 	}
 }
 
-void
-accumulator_add(Accumulator *accumulator, Vector values, const RowId *groups, int count,
-				BufferPool *pool)
+static bool
+add_to_few_groups(Accumulator *accumulator, const Cell *cells, Membership *rows)
 {
-	VectorBuffer *present = NULL;
+	if (rows->ngroups > FEW_GROUPS ||
+		rows->count < (int) rows->ngroups * MIN_ROWS_PER_GROUP ||
+		accumulator->fold > FOLD_SUM_DECIMAL)
+		return false;
+	if (rows->groups == NULL)
+		rows->sizes[0] = rows->count;
+	else if (!rows->are_counted)
+		count_group_sizes(rows->groups, rows->count, (int) rows->ngroups, rows->sizes);
+	rows->are_counted = true;
+	return accumulate_few(accumulator->fold, accumulator->totals, rows->groups,
+						  (int) rows->ngroups, rows->sizes, cells, rows->count);
+}
 
-	Assert(groups != NULL
-			   ? rows_are_below(((Rows){groups, count}), accumulator->ngroups)
-			   : accumulator->ngroups == 1);
-	if (values.nulls != NULL)
-	{
-		RowId *ids = buffer_hold(pool, &present)->ids;
-		Rows rows = {ids, select_rows(values.nulls, false, first_rows(count), ids)};
-
-		gather_cells(values.cells, sizeof(Cell), rows, present->cells);
-		values.cells = present->cells;
-		count = rows.count;
-		if (groups != NULL)
-		{
-			gather_ids(groups, rows, ids);
-			groups = ids;
-		}
-	}
-
-	for (int i = 0; i < count; i++)
+static void
+add_cells(Accumulator *accumulator, const Cell *cells, Membership *rows)
+{
+	if (add_to_few_groups(accumulator, cells, rows))
+		return;
+	for (int i = 0; i < rows->count; i++)
 	{
 		RowId group;
 
 		if (!accumulator->checks_variance)
-			i = accumulate(accumulator->fold, accumulator->totals, groups, values.cells,
-						   i, count);
-		if (i == count)
+			i = accumulate(accumulator->fold, accumulator->totals, rows->groups, cells,
+						   i, rows->count);
+		if (i == rows->count)
 			break;
-		group = groups ? groups[i] : 0;
+		group = rows->groups ? rows->groups[i] : 0;
 		if (accumulator->checks_variance)
 			add_with_variance(&accumulator->totals[group], &accumulator->extras[group],
-							  cell_float8(values.cells[i]));
+							  cell_float8(cells[i]));
 		else
-			add_slowly(accumulator, group, values.cells[i]);
+			add_slowly(accumulator, group, cells[i]);
 		MemoryContextReset(CurrentMemoryContext);
 	}
-	buffer_let_go(pool, &present);
+}
+
+void
+accumulator_add(Accumulator *accumulator, Vector values, Membership *rows,
+				BufferPool *pool)
+{
+	VectorBuffer *buffer;
+	Membership present;
+	Rows kept;
+
+	Assert(rows->ngroups == accumulator->ngroups);
+	Assert(rows->groups != NULL
+			   ? rows_are_below(((Rows){rows->groups, rows->count}), rows->ngroups)
+			   : rows->ngroups == 1);
+	if (values.nulls == NULL)
+	{
+		add_cells(accumulator, values.cells, rows);
+		return;
+	}
+
+	buffer = buffer_borrow(pool);
+	kept = (Rows){buffer->ids, select_rows(values.nulls, false, first_rows(rows->count),
+										   buffer->ids)};
+	gather_cells(values.cells, sizeof(Cell), kept, buffer->cells);
+	if (rows->groups != NULL)
+		gather_ids(rows->groups, kept, buffer->ids);
+	present =
+		(Membership){rows->groups ? buffer->ids : NULL, kept.count, rows->ngroups};
+	add_cells(accumulator, buffer->cells, &present);
+	buffer_return(pool, buffer);
 }
 
 static Cell

@@ -54,9 +54,19 @@ extern void accumulator_reserve(Accumulator *accumulator, MemoryContext memory,
 extern void accumulator_start_groups(Accumulator *accumulator, RowId first,
 									 uint32 count);
 
-/* "groups" is NULL for a single group.  Uses the current context, and resets it. */
-extern void accumulator_add(Accumulator *accumulator, Vector values,
-							const RowId *groups, int count, BufferPool *pool);
+/* The groups of some rows. */
+typedef struct Membership
+{
+	const RowId *groups; /* NULL if there is a single one */
+	int count;
+	uint32 ngroups; /* in all */
+	bool are_counted;
+	uint32 sizes[FEW_GROUPS]; /* if so */
+} Membership;
+
+/* Uses the current context, and resets it. */
+extern void accumulator_add(Accumulator *accumulator, Vector values, Membership *rows,
+							BufferPool *pool);
 
 /*
  * The results of some consecutive groups, in the current context.  An average

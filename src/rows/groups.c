@@ -198,6 +198,7 @@ static void
 fold_rows(Groups *groups, Batch *batch, Rows rows, const RowId *numbers)
 {
 	VectorBuffer *buffer = buffer_borrow(groups->pool);
+	Membership membership = {numbers, rows.count, groups->count};
 
 	for (int i = 0; i < groups->naccumulators; i++)
 	{
@@ -207,8 +208,7 @@ fold_rows(Groups *groups, Batch *batch, Rows rows, const RowId *numbers)
 		if (groups->arguments[i] >= 0)
 			values = batch_fetch(batch, groups->arguments[i], rows, buffer);
 		previous = MemoryContextSwitchTo(groups->scratch);
-		accumulator_add(&groups->accumulators[i], values, numbers, rows.count,
-						groups->pool);
+		accumulator_add(&groups->accumulators[i], values, &membership, groups->pool);
 		MemoryContextSwitchTo(previous);
 	}
 	buffer_return(groups->pool, buffer);
@@ -334,6 +334,12 @@ make_places_for(Groups *groups, const Cell *keys, int count)
 	return true;
 }
 
+static bool
+has_one_word_key(const Groups *groups)
+{
+	return groups->keys->nkeys == 1 && groups->keys->keys[0].kind == KEY_WORD;
+}
+
 /* "by_place" has each place's group plus 1, or 0 if that is unknown. */
 static void
 number_by_array(Groups *groups, Batch *batch, const Cell *places, RowId *by_place,
@@ -368,7 +374,8 @@ number_by_codes(Groups *groups, Batch *batch, RowId *numbers)
 	VectorBuffer *places;
 	RowId *by_place;
 
-	if (groups->has_many_codes || !keys_have_codes(batch, groups->keys->nkeys))
+	if (groups->has_many_codes || has_one_word_key(groups) ||
+		!keys_have_codes(batch, groups->keys->nkeys))
 		return false;
 	if (groups->coded == NULL)
 	{
@@ -401,8 +408,7 @@ number_by_place(Groups *groups, Batch *batch, RowId *numbers)
 	VectorBuffer *buffer;
 	const Vector *key;
 
-	if (groups->keys->nkeys > 1 || groups->keys->keys[0].kind != KEY_WORD ||
-		groups->places_rest-- > 0)
+	if (!has_one_word_key(groups) || groups->places_rest-- > 0)
 		return false;
 	groups->places_rest = REST_BATCHES;
 	key = columns_fetch(&groups->columns, batch, 1, first_rows(batch->nrows));

@@ -123,6 +123,7 @@ keep_value(RowStore *store, ValueType type, Cell cell)
 	store->free_space += space;
 	store->free_size -= space;
 	store->values_size += space;
+	store->has_long_values |= size > SHORT_VALUE_SIZE;
 	value_write(type, cell, size, copy);
 	return cell_from_pointer(copy);
 }
@@ -293,6 +294,7 @@ shared_store_open(RowType type, uint32 nrows, const bool *has_nulls, char *memor
 									 shared_store_size(type, nrows, 0, has_nulls));
 	store->nrows = store->capacity = nrows;
 	store->base = store->free_space = memory;
+	store->has_long_values = true;
 	return store;
 }
 

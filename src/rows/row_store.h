@@ -36,6 +36,7 @@ typedef struct RowStore
 
 	/* The arenas that cells point into; in a shared store, by offsets from "base". */
 	Size values_size;
+	bool has_long_values; /* see SHORT_VALUE_SIZE */
 	char *free_space;
 	Size free_size;
 	const char *base;

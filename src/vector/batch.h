@@ -124,7 +124,10 @@ typedef struct Codes
 	uint64 dictionary; /* from new_dictionary_id, or 0 if the column has no codes */
 	uint32 limit;	   /* they are below this */
 	const Cell *cells;
+	bool are_short; /* no value that is fetched takes more than SHORT_VALUE_SIZE */
 } Codes;
+
+#define SHORT_VALUE_SIZE 256
 
 /* Like a fetch.  With no rows it only tells the dictionary, and "out" may be NULL. */
 typedef Codes (*FetchCodes)(Batch *batch, int column, Rows rows, VectorBuffer *out);

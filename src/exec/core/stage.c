@@ -117,16 +117,16 @@ static Codes
 fetch_column_codes(Stage *stage, const StageColumn *column, Rows rows,
 				   VectorBuffer *out)
 {
-	if (column->expr != NULL)
-	{
-		int coded = vexpr_coded_column(column->expr, &stage->view);
+	int coded = column->expr ? vexpr_coded_column(column->expr, &stage->view) -
+								   stage->first_column
+							 : column->source;
+	Codes codes = {0};
 
-		if (coded < 0)
-			return (Codes){0};
-		column = &stage->columns[coded - stage->first_column];
-	}
-	return batch_forward_codes(stage->context.pool, stage->source, column->source,
-							   stage->selected, rows, out);
+	if (coded >= 0)
+		codes = batch_forward_codes(stage->context.pool, stage->source, coded,
+									stage->selected, rows, out);
+	codes.are_short &= column->expr == NULL;
+	return codes;
 }
 
 static Codes
@@ -280,7 +280,7 @@ too_large_to_copy(Stage *stage)
 		StageColumn *column = &stage->columns[i];
 		Vector vector;
 
-		if (column->copied.length != -1)
+		if (column->copied.length != -1 || batch_dictionary(stage->source, i).are_short)
 			continue;
 		vector = fetch_column(stage, column, all, NULL);
 		for (int row = 0; row < all.count; row++)

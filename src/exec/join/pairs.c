@@ -129,7 +129,8 @@ fetch_pair_codes(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	for (int i = 0; i < rows.count; i++)
 		out->cells[i] = Min(build.ids[row_at(rows, i)], nrows);
 	return (Codes){join->table->dictionary, nrows + 1,
-				   rows.count > 0 ? out->cells : NULL};
+				   rows.count > 0 ? out->cells : NULL,
+				   !join->table->index.store->has_long_values};
 }
 
 RowId *
