@@ -127,7 +127,7 @@ fetch_pair_codes(Batch *batch, int number, Rows rows, VectorBuffer *out)
 	if (join->table->dictionary == 0)
 		join->table->dictionary = new_dictionary_id();
 	for (int i = 0; i < rows.count; i++)
-		out->cells[i] = Min(build.ids[row_at(rows, i)], nrows);
+		out->cells[i] = Min(row_at(build, row_at(rows, i)), nrows);
 	return (Codes){join->table->dictionary, nrows + 1,
 				   rows.count > 0 ? out->cells : NULL,
 				   !join->table->index.store->has_long_values};
