@@ -92,12 +92,16 @@ class Cluster:
         install: Callable[[Installation], object] | None = None,
         keep_in: Path | None = None,
         launcher: Sequence[str] = (),
+        checksums: bool | None = None,
+        primary: "Cluster | None" = None,
     ) -> None:
         """`install` puts join_accel into the copy, in place of this checkout's.
 
         This checkout's is built with `assertions`, which a benchmark turns off.
         With `keep_in`, the data lies under that directory and outlasts the cluster.
         A `launcher` is given the server's command to exec, and gives up root itself.
+        Data `checksums` are as initdb likes, unless chosen.
+        With a `primary`, this is a standby of that cluster.
         """
         self.settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self._pg_config = pg_config
@@ -105,6 +109,8 @@ class Cluster:
         self._install = install
         self._launcher = launcher
         self._keep_in = keep_in
+        self._checksums = checksums
+        self._primary = primary
         self._server: subprocess.Popen[bytes] | None = None
         self._database_numbers = itertools.count(1)
 
@@ -269,9 +275,10 @@ class Cluster:
             self.data_directory.mkdir(parents=True)
             if account:
                 os.chown(self.data_directory, account["user"], account["group"])
-        options = ["--encoding=UTF8", "--locale=C", "--auth=trust", "--no-sync"]
+        program, *options = self._command_for_data()
+        options += ["--no-sync", "-U", SUPERUSER, "-D", str(self.data_directory)]
         result = subprocess.run(
-            [self.bindir / "initdb", *options, "-U", SUPERUSER, self.data_directory],
+            [self.bindir / program, *options],
             cwd=self.socket_directory,
             env=self._server_environment(),
             capture_output=True,
@@ -280,6 +287,17 @@ class Cluster:
             **account,
         )
         output_of(result)
+
+    def _command_for_data(self) -> list[str]:
+        if self._primary:
+            source = [f"--host={self._primary.socket_directory}", f"--port={PORT}"]
+            return ["pg_basebackup", *source, "--checkpoint=fast", "-R"]
+        command = ["initdb", "--encoding=UTF8", "--locale=C", "--auth=trust"]
+        if self._checksums:
+            command.append("--data-checksums")
+        elif self._checksums is not None and self.major_version >= 18:
+            command.append("--no-data-checksums")
+        return command
 
     @staticmethod
     def _server_environment() -> dict[str, str]:

@@ -59,6 +59,18 @@ check_index(Cell min, int span, int percent)
 			CHECK_THAT(ranks[i] == expected[i] && present[i] == (expected[i] != NO_ROW),
 					   "span %d, offset %d", span, i - MARGIN);
 	}
+	for (int first = 0; first <= span; first++)
+	{
+		bool lacks = true;
+
+		for (int last = first; last <= span; last++)
+		{
+			lacks &= expected[MARGIN + last] == NO_ROW;
+			CHECK_THAT(direct_index_lacks_range(index, words, key_at(min, first),
+												key_at(min, last)) == lacks,
+					   "span %d, from %d to %d", span, first, last);
+		}
+	}
 	free(words);
 }
 
