@@ -110,10 +110,12 @@ def served(
     label: str = CACHED,
 ) -> int:
     """Compares with stock: unforced, forced and verified.  Then counts, unforced."""
+    # Stock comes last, since it prunes pages and so gives them new LSNs.
+    modes = (ON, FORCED, VERIFIED)
+    outcomes = [outcome(connection, query, {**mode, **settings}) for mode in modes]
     stock = outcome(connection, query, {**settings, **OFF})
     assert not stock.sqlstate, f"stock gave {stock}:\n{query}"
-    for mode in (ON, FORCED, VERIFIED):
-        ours = outcome(connection, query, {**mode, **settings})
+    for mode, ours in zip(modes, outcomes, strict=True):
         assert ours == stock, f"{query}\nwith {mode}\n{difference(stock, ours)}"
     return counted(connection, query, {**ON, **settings}, label)
 

@@ -161,7 +161,9 @@ def test_fill_during_a_write(connection, other, write, end):
 
 
 def test_deleter_within_a_multixact(connection, other, cluster, database):
+    """The pages are full, so the new version lies on another."""
     create_table(connection)
+    run(connection, "alter table t reset (fillfactor)", "vacuum full t")
     with cluster.connect(database) as locker:
         run(locker, "begin; select from t where k = 20 for key share")
         run(other, "begin; update t set s = repeat('x', 1900) where k = 20")

@@ -57,8 +57,8 @@ def read_once(connection, random):
     """Returns the pages that were served."""
     if random.random() < 0.3:
         fill(connection)
-    stock = outcome(connection, QUERY, OFF)
     ours = outcome(connection, QUERY, random.choice([FORCED, VERIFIED]))
+    stock = outcome(connection, QUERY, OFF)
     if stock.sqlstate in CONFLICTS or ours.sqlstate in CONFLICTS:
         return 0
     assert not stock.sqlstate
