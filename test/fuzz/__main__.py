@@ -10,6 +10,7 @@ from contextlib import closing
 from support.cluster import Cluster
 from support.installation import REPOSITORY
 from test.fuzz.campaign import Campaign
+from test.fuzz.history import CACHE_ON
 from test.fuzz.judge import Judge
 from test.fuzz.shrink import Shrinker
 from test.helpers.counts import print_counts
@@ -18,6 +19,7 @@ FAILURE_DIRECTORY = REPOSITORY / "build" / "fuzz"
 PROGRESS_EVERY = 25
 
 SETTINGS = {
+    **CACHE_ON,
     "autovacuum": "off",
     "jit": "off",
     "log_min_messages": "fatal",

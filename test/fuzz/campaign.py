@@ -2,9 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from random import Random
 
+import psycopg
+
 from test.fuzz.features import REQUIRED, features_of
+from test.fuzz.fragment import Fragment, any_subset
+from test.fuzz.history import History
 from test.fuzz.judge import COMPARED, FAULTS, Judge, Verdict
 from test.fuzz.queries import QueryBuilder
 from test.fuzz.schema import random_schema
@@ -19,6 +25,9 @@ QUERIES_PER_SETTINGS = 5
 EXPLAIN_EVERY = 20
 MOST_SKIPPED = 0.1
 TRAP_SHARE = 0.08
+# The other rounds read only the heap.
+CACHED_ROUNDS_IN_THREE = 2
+OLD_SNAPSHOT_SHARE = 0.15
 
 
 class Campaign:
@@ -33,8 +42,12 @@ class Campaign:
         random = Random(seed)
         schema = random_schema(random)
         self.judge.load(str(schema.setup))
+        is_cached = seed % 3 < CACHED_ROUNDS_IN_THREE
+        history = History(random, schema.tables)
+        events = self.happen(history.beginning() if is_cached else [])
         for number in range(QUERIES_PER_ROUND):
             if number % QUERIES_PER_SETTINGS == 0:
+                events += self.happen(history.events() if is_cached else [])
                 settings = self.chooser.choose(random)
                 self.judge.configure(settings)
                 # Workers share little unless a table has many pages.
@@ -48,14 +61,28 @@ class Campaign:
                 )
             else:
                 statement = QueryBuilder(random, schema.tables, large_share).statement()
+            if is_cached and random.random() < OLD_SNAPSHOT_SHARE:
+                statement = replace(statement, has_old_snapshot=not statement.writes)
             plan: list[PlanNode] = []
             explained = number % EXPLAIN_EVERY == 0 or bool(self.unreached())
             judgment = self.judge.judge(statement, plan if explained else None)
             self.verdicts[judgment.verdict] += 1
-            self.features.update(set(features_of(plan)))
+            self.features.update(
+                set(features_of(plan, has_old_snapshot=statement.has_old_snapshot))
+            )
             if judgment.verdict in FAULTS:
-                return Failure(schema.setup, settings, statement, judgment)
+                setup = Fragment(schema.setup, any_subset(events))
+                return Failure(setup, settings, statement, judgment)
         return None
+
+    def happen(self, events: list[str]) -> list[str]:
+        """Returns the lines of those that the tables' constraints allowed."""
+        lines = []
+        for event in events:
+            with suppress(psycopg.IntegrityError, psycopg.DataError):
+                self.judge.apply(event)
+                lines.append(f"{event}\n")
+        return lines
 
     def compared(self) -> int:
         return sum(self.verdicts[verdict] for verdict in COMPARED)

@@ -34,6 +34,8 @@ COUNTERS = {
     "Rows Removed by Join Filter": ["AccelHashJoin"],
     "Rows Removed by Runtime Filter": ["AccelScan"],
     "Pages Skipped by Index": ["AccelScan"],
+    "Pages from Cache": ["AccelScan"],
+    "Pages Skipped by Range": ["AccelScan"],
     "Hashed Arms": ["AccelHashJoin"],
     "Range Cond": ["AccelHashJoin"],
     "Rows Searched": ["AccelHashJoin"],
@@ -50,6 +52,7 @@ REQUIRED = {
     "AccelCteScan",
     "AccelSubqueryScan",
     "a null-safe key",
+    "cached pages in an old snapshot",
     *(
         f"a join under {command}"
         for command in ("Update", "Delete", "Merge", "LockRows")
@@ -63,7 +66,7 @@ def changes(node: PlanNode) -> str | None:
     return "LockRows" if node["Node Type"] == "LockRows" else node.get("Operation")
 
 
-def features_of(plan: list[PlanNode]) -> Iterator[str]:
+def features_of(plan: list[PlanNode], *, has_old_snapshot: bool) -> Iterator[str]:
     for node in plan:
         name = provider(node)
         if any(
@@ -73,6 +76,8 @@ def features_of(plan: list[PlanNode]) -> Iterator[str]:
         if not name or not node["Actual Loops"]:
             continue
         yield name
+        if has_old_snapshot and node.get("Pages from Cache"):
+            yield "cached pages in an old snapshot"
         if "IS DISTINCT FROM" in node.get("Hash Cond", ""):
             yield "a null-safe key"
         for label in LABELS:

@@ -9,6 +9,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from support.cluster import Cluster, Connection, Settings
+from test.fuzz.history import TAKE_SNAPSHOT
 from test.fuzz.queries import Risk, Statement
 from test.helpers import oracle
 from test.helpers.collations import portable
@@ -17,6 +18,8 @@ from test.helpers.oracle import OFF, Outcome, PlanNode
 # The library stays loaded, so stock's side is what a user gets by turning it off.
 STOCK: Settings = {**OFF, "max_parallel_workers_per_gather": 0}
 OURS: Settings = {}
+# VACUUM takes no row for all-visible whose commit is not yet flushed.
+WRITER: Settings = {**STOCK, "synchronous_commit": "on"}
 
 STOCK_TIMEOUT = "100ms"
 OUR_TIMEOUT = "2s"
@@ -89,9 +92,9 @@ def insist(connection: Connection, command: str) -> None:
         connection.execute(command.encode())
 
 
-def run(connection: Connection, script: str, timeout: str) -> Outcome:
-    """Undoes what the script wrote."""
-    limited = f"set local statement_timeout = '{timeout}'; {script}"
+def run(connection: Connection, script: str, timeout: str, start: str) -> Outcome:
+    """Undoes what the script wrote.  `start` may begin a transaction."""
+    limited = f"{start}set local statement_timeout = '{timeout}'; {script}"
     outcome = oracle.outcome(connection, limited)
     if connection.info.transaction_status != TransactionStatus.IDLE:
         insist(connection, "rollback")
@@ -121,16 +124,21 @@ class Judge:
         self.cluster = cluster
         self.database = database
         self.warnings: list[str] = []
+        self.start = ""
         self.connect()
 
     def connect(self) -> None:
         self.stock: Connection = self.cluster.connect(self.database)
         self.ours: Connection = self.cluster.connect(self.database)
         self.ours.add_notice_handler(self.note_warning)
+        self.writer: Connection = self.cluster.connect(self.database)
+        oracle.set_all(self.writer, WRITER)
+        self.snapshot_holder: Connection = self.cluster.connect(self.database)
+        self.in_old_snapshot = ""
 
     def close(self) -> None:
-        self.stock.close()
-        self.ours.close()
+        for connection in (self.stock, self.ours, self.writer, self.snapshot_holder):
+            connection.close()
 
     def note_warning(self, notice: psycopg.errors.Diagnostic) -> None:
         if notice.severity_nonlocalized == "WARNING":
@@ -138,10 +146,28 @@ class Judge:
 
     def load(self, setup: str) -> None:
         """Replaces all tables."""
-        insist(self.stock, f"reset all; {as_commands(OFF)}")
-        self.stock.execute("drop schema public cascade; create schema public")
-        for line in portable(self.stock, setup).splitlines():
-            self.stock.execute(line.encode())
+        self.snapshot_holder.rollback()
+        self.in_old_snapshot = ""
+        self.apply("drop schema public cascade; create schema public")
+        for line in portable(self.writer, setup).splitlines():
+            self.apply(line)
+
+    def apply(self, line: str) -> None:
+        if line == TAKE_SNAPSHOT:
+            self.take_snapshot()
+            return
+        try:
+            self.writer.execute(line.encode())
+        finally:
+            if not self.writer.broken:
+                self.writer.rollback()
+
+    def take_snapshot(self) -> None:
+        begin = "begin isolation level repeatable read"
+        self.snapshot_holder.rollback()
+        self.snapshot_holder.execute(begin)
+        ((name,),) = self.snapshot_holder.execute("select pg_export_snapshot()")
+        self.in_old_snapshot = f"{begin}; set transaction snapshot '{name}'; "
 
     def configure(self, settings: Settings) -> None:
         for connection, own in ((self.stock, STOCK), (self.ours, OURS)):
@@ -152,6 +178,7 @@ class Judge:
     ) -> Judgment:
         """If the rows agree and a list is given, the nodes that ran are added to it."""
         self.warnings.clear()
+        self.start = self.in_old_snapshot if statement.has_old_snapshot else ""
         try:
             judgment = self.compare(statement)
             if plan is not None and judgment.verdict is Verdict.SAME_ROWS:
@@ -164,16 +191,16 @@ class Judge:
 
     def compare(self, statement: Statement) -> Judgment:
         script = statement.script()
-        stock = run(self.stock, script, STOCK_TIMEOUT)
+        stock = run(self.stock, script, STOCK_TIMEOUT, self.start)
         if stock.sqlstate == QUERY_CANCELED:
             return Judgment(Verdict.TOO_SLOW)
         if stock.sqlstate and not is_data_error(stock):
             return Judgment(Verdict.REFUSED, stock.message)
-        ours = run(self.ours, script, OUR_TIMEOUT)
+        ours = run(self.ours, script, OUR_TIMEOUT, self.start)
         if ours.sqlstate == QUERY_CANCELED:
             if self.restarts_workers(statement):
                 return Judgment(Verdict.TOO_SLOW)
-            ours = run(self.ours, script, SECOND_TIMEOUT)
+            ours = run(self.ours, script, SECOND_TIMEOUT, self.start)
         verdict = verdict_on(stock, ours, statement.risk)
         if verdict is Verdict.NEW_ERROR and self.stock_raises_in_parallel(script, ours):
             verdict = Verdict.ONE_MAY_RAISE
@@ -186,12 +213,12 @@ class Judge:
         if not is_data_error(ours):
             return False
         off = f"set local join_accel.enabled = off; {script}"
-        return run(self.ours, off, SECOND_TIMEOUT).sqlstate == ours.sqlstate
+        return run(self.ours, off, SECOND_TIMEOUT, self.start).sqlstate == ours.sqlstate
 
     def restarts_workers(self, statement: Statement) -> bool:
         """The planner was told that they are free, and may start some for each row."""
         script = statement.script("explain (format json) ")
-        explained = run(self.ours, script, SECOND_TIMEOUT)
+        explained = run(self.ours, script, SECOND_TIMEOUT, self.start)
         return not explained.sqlstate and any(
             node["Node Type"].startswith("Gather")
             for parent in nodes_of(explained)
@@ -204,7 +231,7 @@ class Judge:
         script = statement.script(
             "explain (analyze, verbose, timing off, format json) "
         )
-        explained = run(self.ours, script, SECOND_TIMEOUT)
+        explained = run(self.ours, script, SECOND_TIMEOUT, self.start)
         if is_data_error(explained):
             return Judgment(Verdict.ONE_MAY_RAISE)
         if explained.sqlstate:

@@ -45,6 +45,7 @@ class Statement:
     arguments: list[str]
     through_cursor: bool = False
     writes: bool = False
+    has_old_snapshot: bool = False
 
     def script(self, explain: str = "") -> str:
         """Commands of which the last returns the rows, or with a prefix the plan."""

@@ -56,6 +56,7 @@ class SettingsChooser:
         sometimes(0.5, "random_page_cost", 0.1, 1.1, 1.1, 40)
         sometimes(0.6, "join_accel.batch_size", 1, 2, 3, 7, 16, 64, 65, 8192)
         sometimes(0.5, "join_accel.simd", *self.simd_levels)
+        sometimes(0.3, "join_accel.verify_cache", "on")
         sometimes(0.15, "join_accel.broadcast_threshold", 0, 1)
         sometimes(0.7, "work_mem", "64kB", "64kB", "64kB", "256kB")
         sometimes(0.7, "hash_mem_multiplier", 1)

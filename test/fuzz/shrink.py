@@ -22,6 +22,8 @@ class Failure:
 
     def script(self) -> str:
         heading = [self.judgment.verdict.value, *self.judgment.details.splitlines()]
+        if self.statement.has_old_snapshot:
+            heading.append("the query ran in the last old snapshot")
         query = self.statement.script().replace("; ", " \\; ")
         if self.statement.writes:
             query += "; rollback"
