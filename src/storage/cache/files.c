@@ -74,11 +74,14 @@ cache_attach(void)
 	if (has_tried)
 		return account != NULL;
 	has_tried = true;
-	if (!pg_strong_random(&epoch, sizeof(epoch)))
-		return false;
 	account = shared_zeros("join_accel cache", sizeof(SharedAccount));
-	if (account != NULL &&
-		pg_atomic_compare_exchange_u64(&account->epoch, &unset, epoch | 1))
+	if (account == NULL || cache_epoch() != 0)
+		return account != NULL;
+
+	/* This takes milliseconds in a new process, so only the first does it. */
+	if (!pg_strong_random(&epoch, sizeof(epoch)))
+		account = NULL;
+	else if (pg_atomic_compare_exchange_u64(&account->epoch, &unset, epoch | 1))
 		remove_other_epochs();
 	return account != NULL;
 }
