@@ -37,6 +37,9 @@
 /* Holding rows that are looked up after all must add little to their lookups. */
 #define MIN_RENT_IN_ROW_PRICES 3
 
+/* If the rows end just after that, the price has added little to the rent. */
+#define PRICES_PAID_FIRST 8
+
 typedef enum LoopPhase
 {
 	LOOP_ON_TRIAL,
@@ -169,13 +172,19 @@ choose_together(HashJoinNode *join, SharedChoice *choice)
  * EvalPlanQual a table gives its one row only to the first of its scans.
  */
 static bool
+may_leave_loop(HashJoinNode *join)
+{
+	return join->node.stage.drained && !IsolationIsSerializable() &&
+		   join->node.css.ss.ps.state->es_epq_active == NULL;
+}
+
+static bool
 trial_is_over(HashJoinNode *join)
 {
 	const RentMeter *meter = &join->loop->meter;
 	SharedChoice *choice = shared_choice(join);
 
-	if (!join->node.stage.drained || IsolationIsSerializable() ||
-		join->node.css.ss.ps.state->es_epq_active != NULL)
+	if (!may_leave_loop(join))
 		return false;
 	if (choice != NULL && pg_atomic_read_u32(&choice->has_begun))
 		return true;
@@ -185,6 +194,19 @@ trial_is_over(HashJoinNode *join)
 							  (double) meter->nlookups &&
 		   meter->rent >= 1000.0 * join->spec->trial_rent &&
 		   (meter->nlookups >= TRIAL_LOOKUPS || meter->rent >= join->loop->price / 2);
+}
+
+/* Batches that probe need not be held, so then it is enough that the price has been
+ * paid. */
+static bool
+buys_without_counting(HashJoinNode *join)
+{
+	const AdaptiveLoop *loop = join->loop;
+
+	return join->spec->outer_side == PROBE_SIDE && loop->outer->producers != NIL &&
+		   shared_choice(join) == NULL && may_leave_loop(join) &&
+		   loop->meter.rent >=
+			   Max(PRICES_PAID_FIRST * loop->price, 1000.0 * join->spec->trial_rent);
 }
 
 static void
@@ -218,6 +240,8 @@ next_outer_row(HashJoinNode *join, TupleTableSlot *slot)
 
 	if (loop->phase == LOOP_ON_TRIAL && trial_is_over(join))
 		end_trial(join);
+	else if (loop->phase == LOOP_ON_TRIAL && buys_without_counting(join))
+		loop->phase = LOOP_LEFT;
 	if (loop->phase == LOOP_OVER_HELD_ROWS && held_rows_reach_price(join))
 		loop->phase = LOOP_LEFT;
 	if (loop->phase == LOOP_LEFT)
