@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -307,7 +309,7 @@ certain_cost(Path *path)
 		return Min(path->total_cost,
 				   MAX_PAGE_COST * seq_page_cost * path->parent->pages);
 	if (IsA(path, HashPath) || IsA(path, MergePath))
-		return Min(certain_cost(linitial(children)), certain_cost(lsecond(children)));
+		return fmin(certain_cost(linitial(children)), certain_cost(lsecond(children)));
 	if (IsA(path, NestPath))
 		return certain_cost(linitial(children));
 	foreach(cell, IsA(path, LimitPath) ? NIL : children)
