@@ -77,6 +77,11 @@ def test_failure_is_a_script(cluster, judge, plant, tmp_path):
     assert printed.count("QUERY PLAN") == 2
 
 
+def test_inflated_statistics_start_no_workers(judge):
+    """The last query has an empty outer side, so stock never starts its Gather."""
+    assert not list(Campaign(judge).run_round(9003, 550))
+
+
 def test_seeded_run(judge):
     campaign = Campaign(judge)
     for seed in SEEDS:

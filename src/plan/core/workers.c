@@ -16,6 +16,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
+#include "compat.h"
+#include "plan/core/cost.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
@@ -72,6 +74,38 @@ is_gather(const Path *path)
 	return IsA(path, GatherPath) || IsA(path, GatherMergePath);
 }
 
+static bool
+is_join(const Path *path)
+{
+	return IsA(path, HashPath) || IsA(path, MergePath) || IsA(path, NestPath);
+}
+
+/* A table's rows are an estimate, and may be many times what its pages can hold. */
+static Cost
+likely_cost_of_scans(Path *path)
+{
+	const RelOptInfo *table = path->parent;
+	Cost cost = 0;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (reads_whole_table(path))
+		return path->total_cost *
+			   Min(1, likely_rows(table->tuples, table->pages) / Max(1, table->tuples));
+	foreach(cell, subpath_places(path))
+		cost += likely_cost_of_scans(*(Path **) lfirst(cell));
+	return subpath_places(path) != NIL ? cost : path->total_cost;
+}
+
+/* If an outer side is empty, stock starts neither the inner one nor its workers. */
+static bool
+may_end_at_once(const JoinPath *join)
+{
+	return join->jointype != JOIN_RIGHT && join->jointype != JOIN_FULL &&
+		   join->jointype != JOIN_RIGHT_ANTI &&
+		   likely_cost_of_scans(join->outerjoinpath) < parallel_setup_cost;
+}
+
 /* Adds up the scans that workers could share. */
 static void
 survey_scans(Path *path, Cost *cost, int *workers)
@@ -80,6 +114,8 @@ survey_scans(Path *path, Cost *cost, int *workers)
 
 	check_stack_depth();
 	if (!path->parent->consider_parallel || path->param_info != NULL)
+		return;
+	if (is_join(path) && may_end_at_once((JoinPath *) path))
 		return;
 	if (is_gather(path))
 	{
@@ -90,7 +126,7 @@ survey_scans(Path *path, Cost *cost, int *workers)
 	}
 	if (reads_whole_table(path))
 	{
-		*cost += path->total_cost;
+		*cost += likely_cost_of_scans(path);
 		*workers =
 			Max(*workers, compute_parallel_worker(path->parent, path->parent->pages, -1,
 												  max_parallel_workers_per_gather));
@@ -113,12 +149,6 @@ workers_for(Path *path)
 		certain_cost(path) < CERTAIN_COST_IN_STARTUPS * parallel_setup_cost)
 		return 0;
 	return cost >= MIN_COST_IN_STARTUPS * parallel_setup_cost ? workers : 0;
-}
-
-static bool
-is_join(const Path *path)
-{
-	return IsA(path, HashPath) || IsA(path, MergePath) || IsA(path, NestPath);
 }
 
 static bool
