@@ -10,6 +10,10 @@
  * each row lies in each arm's table.  So a pair is a repeat if its row's place in an
  * earlier arm is within the run that its probe row found there; no key is compared
  * again.
+ *
+ * These arrays are read at random, and soon outgrow the caches.  The misses of several
+ * rows overlap only in a loop without a branch that depends on the row, so a row that
+ * needs no element reads the first.
  */
 #include "postgres.h"
 
@@ -93,15 +97,13 @@ arm_index_find(ArmIndex *index, int number, const Vector *keys, Rows probe)
 	table_look_up(arm->table, keys, probe.count, buffer->ids);
 	for (int i = 0; i < probe.count; i++)
 	{
-		RowId key = buffer->ids[i];
-		Run run = {row_at(probe, i)};
+		bool is_found = buffer->ids[i] != NO_ROW;
+		RowId key = buffer->ids[i] * is_found;
+		RowId first = starts ? starts[key] : key;
+		RowId end = starts ? starts[key + is_found] : key + is_found;
 
-		if (key != NO_ROW)
-		{
-			run.first = number * index->nrows + (starts ? starts[key] : key);
-			run.length = starts ? starts[key + 1] - starts[key] : 1;
-		}
-		arm->found[run.probe] = run;
+		arm->found[row_at(probe, i)] =
+			(Run){row_at(probe, i), number * index->nrows + first, end - first};
 	}
 	buffer_return(arm->keys->pool, buffer);
 }
@@ -116,6 +118,7 @@ arm_index_runs(const ArmIndex *index, Rows probe, Run *runs)
 		for (int number = 0; number < index->narms; number++)
 		{
 			runs[nruns] = index->arms[number].found[row_at(probe, i)];
+			__builtin_prefetch(&index->order[runs[nruns].first]);
 			nruns += runs[nruns].length > 0;
 		}
 	}
@@ -134,10 +137,11 @@ arm_index_flag_repeats(const ArmIndex *index, const RowId *probe,
 		for (int i = 0; i < count; i++)
 		{
 			Run run = arm->found[probe[i]];
+			bool may_repeat =
+				(positions[i] >= later) & (positions[i] != NO_ROW) & (run.length > 0);
+			RowId row = index->order[(Size) positions[i] * may_repeat];
 
-			if (positions[i] >= later && positions[i] != NO_ROW)
-				flags[i] |=
-					arm->places[index->order[positions[i]]] - run.first < run.length;
+			flags[i] |= may_repeat & (arm->places[row] - run.first < run.length);
 		}
 	}
 }

@@ -28,6 +28,9 @@
 #include "rows/range_index.h"
 #include "vector/memory.h"
 
+/* The searches of so many probe rows take turns, so that their cache misses overlap. */
+#define SEARCHES_IN_STEP 32
+
 /* What a stored value does to its bound; the best first. */
 typedef enum Standing
 {
@@ -47,6 +50,14 @@ typedef struct RangeEntry
 
 StaticAssertDecl(sizeof(RangeEntry) + sizeof(RowId) <= RANGE_BYTES_PER_ROW,
 				 "the index is larger than its estimate");
+
+/* A binary search, whose run has so far the positions that are known to meet the bound.
+ */
+typedef struct PendingSearch
+{
+	Datum sought;
+	uint32 nopen; /* the positions after those that are yet in doubt */
+} PendingSearch;
 
 void
 bound_init(Bound *bound, const OpExpr *comparison, bool null_passes)
@@ -224,20 +235,49 @@ range_index_sort(RangeIndex *index, const RowId *starts, uint32 nruns)
 		sort_run(index, starts[run], starts[run + 1]);
 }
 
-/* The first position from which meeting the bound is as "wanted", or "end". */
+/*
+ * The first position from which the second bound is met, or "end".  That is mostly near
+ * the end, so we go back from there in steps that double, and then halve.
+ */
 static RowId
-search(RangeIndex *index, int number, RowId start, RowId end, Datum sought, bool wanted)
+search_from_end(RangeIndex *index, RowId start, RowId end, Datum sought)
 {
-	while (start < end)
+	for (uint32 step = 1; start < end; step = Min(2 * step, PG_INT32_MAX))
 	{
-		RowId middle = start + (end - start) / 2;
+		RowId position = end - Min(step, (end - start + 1) / 2);
 
-		if (meets_bound(index, number, middle, sought) == wanted)
-			end = middle;
+		if (meets_bound(index, 1, position, sought))
+			end = position;
 		else
-			start = middle + 1;
+			start = position + 1;
 	}
 	return start;
+}
+
+/* Cuts each run to the positions that meet the first bound. */
+static void
+search_in_step(RangeIndex *index, Run *runs, PendingSearch *searches, int count)
+{
+	for (bool any_open = true; any_open;)
+	{
+		any_open = false;
+		for (int i = 0; i < count; i++)
+		{
+			PendingSearch *pending = &searches[i];
+			uint32 half = pending->nopen / 2;
+			RowId middle = runs[i].first + runs[i].length + half;
+			bool meets;
+
+			if (pending->nopen == 0)
+				continue;
+			meets = meets_bound(index, 0, middle, pending->sought);
+			runs[i].length += meets * (half + 1);
+			pending->nopen = (pending->nopen - meets) / 2;
+			__builtin_prefetch(
+				&index->entries[runs[i].first + runs[i].length + pending->nopen / 2]);
+			any_open = true;
+		}
+	}
 }
 
 int
@@ -245,26 +285,38 @@ range_index_find(RangeIndex *index, const Run *runs, int nruns, Vector sought,
 				 Run *found)
 {
 	const Bound *bound = &index->bounds[0];
+	PendingSearch searches[SEARCHES_IN_STEP * RANGE_MAX_LAYERS];
+	DatumSpace spaces[SEARCHES_IN_STEP];
 	int nfound = 0;
 
-	for (int i = 0; i < nruns; i++)
+	for (int first = 0; first < nruns; first += SEARCHES_IN_STEP)
 	{
-		bool is_null = vector_is_null(sought, i);
-		DatumSpace space;
-		Datum value = is_null ? 0 : sought_datum(bound, sought.cells[i], &space);
+		Run *layers = found + nfound;
+		int nlayers = 0;
 
 		CHECK_FOR_INTERRUPTS();
-		if (is_null && !bound->null_passes)
-			continue;
-		for (RowId start = runs[i].first; start < runs[i].first + runs[i].length;
-			 start = index->entries[start].layer_end)
+		for (int i = first; i < Min(first + SEARCHES_IN_STEP, nruns); i++)
 		{
-			RowId end = index->entries[start].layer_end;
+			bool is_null = vector_is_null(sought, i);
+			Datum value =
+				is_null ? 0 : sought_datum(bound, sought.cells[i], &spaces[i - first]);
 
-			if (!is_null)
-				end = search(index, 0, start, end, value, false);
-			if (end > start)
-				found[nfound++] = (Run){runs[i].probe, start, end - start};
+			if (is_null && !bound->null_passes)
+				continue;
+			for (RowId start = runs[i].first; start < runs[i].first + runs[i].length;
+				 start = index->entries[start].layer_end)
+			{
+				uint32 length = index->entries[start].layer_end - start;
+
+				layers[nlayers] = (Run){runs[i].probe, start, is_null ? length : 0};
+				searches[nlayers++] = (PendingSearch){value, is_null ? 0 : length};
+			}
+		}
+		search_in_step(index, layers, searches, nlayers);
+		for (int i = 0; i < nlayers; i++)
+		{
+			if (layers[i].length > 0)
+				found[nfound++] = layers[i];
 		}
 	}
 	return nfound;
@@ -301,8 +353,8 @@ range_index_narrow(RangeIndex *index, Run *runs, int nruns, Vector sought)
 		number += runs[i].probe != probe;
 		probe = runs[i].probe;
 		if (!vector_is_null(sought, number))
-			start = search(index, 1, start, end,
-						   sought_datum(bound, sought.cells[number], &space), true);
+			start = search_from_end(index, start, end,
+									sought_datum(bound, sought.cells[number], &space));
 		else if (!bound->null_passes)
 			start = end;
 		if (start < end)
