@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 
 #include "expr/functions.h"
+#include "expr/magnitude.h"
 #include "expr/step.h"
 
 /* Whether the node itself can raise an error.  An unknown kind of node can. */
@@ -46,7 +47,8 @@ node_can_raise(Node *node)
 				   get_typsubscript(((SubscriptingRef *) node)->refcontainertype,
 									NULL) != F_ARRAY_SUBSCRIPT_HANDLER;
 		default:
-			return !call_site_of(node, &site) || choose_kernel(&site).can_raise;
+			return !call_site_of(node, &site) ||
+				   (choose_kernel(&site).can_raise && !numeric_is_bounded(node));
 	}
 }
 

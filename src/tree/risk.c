@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "expr/expr.h"
+#include "expr/magnitude.h"
 #include "rows/accumulator.h"
 #include "tree/risk.h"
 #include "tree/spec.h"
@@ -75,13 +76,13 @@ final_function_can_raise(Node *node, void *unused)
 
 /* Whether one of our sums or averages, given by its label, can overflow. */
 static bool
-total_can_overflow(const Aggref *label)
+total_can_overflow(Aggref *label)
 {
-	Node *value = (Node *) linitial_node(TargetEntry, label->args)->expr;
-	int32 typmod = exprTypmod(value);
-	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
+	Oid type =
+		getBaseType(exprType((Node *) linitial_node(TargetEntry, label->args)->expr));
 
-	return type == FLOAT4OID || type == FLOAT8OID || (type == NUMERICOID && typmod < 0);
+	return type == FLOAT4OID || type == FLOAT8OID ||
+		   (type == NUMERICOID && !numeric_is_bounded((Node *) label));
 }
 
 static bool
@@ -110,6 +111,32 @@ own_work_can_raise(Plan *plan, bool running)
 	if (plan_is_of_kind(plan, NODE_AGGREGATE))
 		return !running && totals_can_overflow((CustomScan *) plan);
 	return is_mark_join(plan) && mark_join_spec(plan_spec(plan))->subquery_can_raise;
+}
+
+/* A column that holds an aggregate has no precision, but its label tells a bound. */
+static Node *
+with_aggregates(Node *node, List *scan_tuple)
+{
+	Var *var = (Var *) node;
+	Expr *label;
+
+	if (node == NULL || !IsA(node, Var) || var->varno != INDEX_VAR)
+		return expression_tree_mutator(node, with_aggregates, scan_tuple);
+	label = list_nth_node(TargetEntry, scan_tuple, var->varattno - 1)->expr;
+	return IsA(label, Aggref) ? (Node *) label : node;
+}
+
+static bool
+own_expressions_can_raise(Plan *plan)
+{
+	List *exprs = plan_expressions(plan);
+	bool reads_aggregates =
+		plan_is_of_kind(plan, NODE_AGGREGATE) || plan_is_of_kind(plan, NODE_HASH_JOIN);
+
+	return exprs_can_raise(exprs) &&
+		   (!reads_aggregates ||
+			exprs_can_raise((List *) with_aggregates(
+				(Node *) exprs, ((CustomScan *) plan)->custom_scan_tlist)));
 }
 
 static Bitmapset *
@@ -155,7 +182,7 @@ can_raise(Plan *plan, bool running, Bitmapset *loop_params)
 		if (can_raise(*(Plan **) lfirst(cell), false, loop_params))
 			return true;
 	}
-	return exprs_can_raise(plan_expressions(plan));
+	return own_expressions_can_raise(plan);
 }
 
 bool
