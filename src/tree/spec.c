@@ -130,6 +130,7 @@ static const SpecField apply_fields[] = {
 	NUMBER(ApplySpec, is_true_if_empty),
 	NUMBER(ApplySpec, price),
 	NUMBER(ApplySpec, spill_price),
+	NUMBER(ApplySpec, ahead_price),
 	NUMBER(ApplySpec, entry_price),
 	NUMBER(ApplySpec, least_rent),
 	NUMBER(ApplySpec, expected_rent),

@@ -145,7 +145,10 @@ typedef struct HashJoinSpec
 	int trial_rent; /* in microseconds: what the loop costs before rows are counted */
 } HashJoinSpec;
 
-/* For NODE_MARK_JOIN and NODE_NULL_AWARE_ANTI. */
+/*
+ * For NODE_MARK_JOIN and NODE_NULL_AWARE_ANTI.  A custom plan, if there is one, is the
+ * subquery divided among parallel workers.
+ */
 typedef struct MarkJoinSpec
 {
 	NodeSpec node;
@@ -194,6 +197,7 @@ typedef struct ApplySpec
 	/* The unnested plan returns an entry's number, the values, and the sort keys. */
 	int price;		   /* of running it, in microseconds; 0 if there is none */
 	int spill_price;   /* more if the entries do not fit in memory, likewise */
+	int ahead_price;   /* the rent before it reads ahead of a consumer; 0 for never */
 	int least_rent;	   /* of one call, likewise */
 	int expected_rent; /* at most, likewise */
 	int row_price;	   /* of holding an outer row, in nanoseconds */

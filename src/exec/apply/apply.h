@@ -24,6 +24,11 @@
  * their calls would cost the price of the unnested plan, it runs that.  Either way it
  * then replays the held rows, in their order.
  *
+ * A consumer that may stop early might never ask for those rows.  If the planner found
+ * that nothing can raise an error for them we still hold some, but only once the whole
+ * price has been paid in rent, and only as many as take that long to read.  Each
+ * further block of rows may take as long as all before it.
+ *
  * When the memo is full it starts afresh, in a new generation.  Entries are numbered
  * through all generations, so the unnested plan still runs once.  Its rows are then
  * sorted by their numbers, and loaded one generation at a time.
@@ -77,7 +82,9 @@ typedef struct Calls
 typedef struct HeldOuterRows
 {
 	bool is_replaying;
-	Spool rows; /* the columns that are passed on, and the entry's number */
+	bool is_last;	   /* no outer row follows them */
+	double time_ahead; /* spent on reading all blocks so far, in nanoseconds */
+	Spool rows;		   /* the columns that are passed on, and the entry's number */
 	SpoolReader reader;
 	Spool entries; /* that are wanted: the number, and the arguments */
 	int64 nwanted; /* of those that have no result yet */

@@ -188,6 +188,13 @@ call_subquery(ApplyNode *apply, RowId row, RowId entry)
 	apply->node.counters[COUNT_CALLS]++;
 }
 
+static bool
+holding_is_cheap(const ApplyNode *apply)
+{
+	return apply->calls.meter.rent >= MIN_RENT_IN_ROW_PRICES * apply->spec->row_price *
+										  (double) apply->calls.nrows;
+}
+
 bool
 trial_is_over(const ApplyNode *apply)
 {
@@ -195,13 +202,19 @@ trial_is_over(const ApplyNode *apply)
 	const RentMeter *meter = &apply->calls.meter;
 	double price = 1000.0 * spec->price;
 
-	if (spec->price == 0 || !apply->node.stage.drained ||
-		(spec->call_uses_index && scan_would_widen_locks()))
+	if (spec->price == 0 || (spec->call_uses_index && scan_would_widen_locks()))
 		return false;
+
+	/* Rows that are read ahead would take locks, and a portal's keep their addresses.
+	 */
+	if (!apply->node.stage.drained)
+		return spec->ahead_price > 0 && !scan_would_widen_locks() &&
+			   apply->position.scan == NULL &&
+			   (spec->skips_calls ||
+				(meter->rent >= 1000.0 * spec->ahead_price && holding_is_cheap(apply)));
 	return spec->skips_calls || meter->rent >= price / 2 ||
 		   (meter->rent >= TRIAL_SHARE * price && meter->nlookups >= TRIAL_CALLS &&
-			meter->rent >=
-				MIN_RENT_IN_ROW_PRICES * spec->row_price * (double) apply->calls.nrows);
+			holding_is_cheap(apply));
 }
 
 /*
@@ -234,25 +247,33 @@ price_of_wanted_entries(const ApplyNode *apply)
 	return price;
 }
 
-/* The closer the two ways are, the more calls must have borne the outlook out. */
+/*
+ * The closer the two ways are, the more calls must have borne the outlook out.  If the
+ * consumer may stop, there is no outlook.
+ */
 bool
 unnesting_pays(const ApplyNode *apply)
 {
 	double price = price_of_wanted_entries(apply);
 	double saving = rent_of_wanted_entries(apply);
 
-	return apply->spec->skips_calls ||
-		   (saving >= price && apply->calls.meter.rent / price >= price / saving / 4);
+	if (apply->spec->skips_calls)
+		return true;
+	return saving >= price && apply->calls.meter.rent / price >=
+								  (apply->node.stage.drained ? price / saving / 4 : 1);
 }
 
 double
 budget_for_unnesting(const ApplyNode *apply)
 {
 	const RentMeter *meter = &apply->calls.meter;
+	double rent = meter->rent;
 
 	if (apply->spec->skips_calls)
 		return HUGE_VAL;
-	return price_of_wanted_entries(apply) + RISKED_SHARE * meter->rent /
-												(double) Max(1, meter->nlookups) *
-												(double) apply->held.nwanted;
+
+	/* The calls that are left are certain only if all rows are wanted. */
+	if (apply->node.stage.drained)
+		rent *= (double) apply->held.nwanted / (double) Max(1, meter->nlookups);
+	return price_of_wanted_entries(apply) + RISKED_SHARE * rent;
 }

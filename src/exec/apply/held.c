@@ -213,23 +213,41 @@ end_generation(ApplyNode *apply)
 	apply->first_number = next_number;
 }
 
-/* Hold the rest of the current batch and all later rows, and start to replay them. */
-void
-hold_outer_rows(ApplyNode *apply)
+/* Hold the outer plan's next rows; true if it has no more. */
+static bool
+hold_further_rows(ApplyNode *apply)
 {
 	HeldOuterRows *held = &apply->held;
-	Batch *batch;
+	double allowed = held->time_ahead + Max(held->time_ahead, apply->calls.meter.rent);
 
-	Assert(!held->is_replaying && apply->outer.nreturned == 0 &&
-		   apply->first_number == 0);
-	hold_batch(apply, apply->outer.batch, apply->outer.position);
-	while ((batch = input_next(&apply->input)) != NULL)
+	while (apply->node.stage.drained || held->time_ahead <= allowed)
 	{
+		int64 pages_before = pages_visited();
+		Batch *batch = input_next(&apply->input);
+
+		if (batch == NULL)
+			return true;
 		while (!make_room(apply))
 			end_generation(apply);
 		number_rows(apply, batch);
 		hold_batch(apply, batch, 0);
+		held->time_ahead +=
+			RENT_OF_COLD_PAGE * (double) (pages_visited() - pages_before) +
+			(RENT_OF_ROW + apply->spec->row_price) * batch->nrows;
 	}
+	return false;
+}
+
+/* Hold the rest of the current batch and later rows, and start to replay them. */
+void
+hold_outer_rows(ApplyNode *apply)
+{
+	HeldOuterRows *held = &apply->held;
+
+	Assert(!held->is_replaying && apply->outer.nreturned == 0 &&
+		   apply->first_number == 0);
+	hold_batch(apply, apply->outer.batch, apply->outer.position);
+	held->is_last = hold_further_rows(apply);
 	if (held->generation_sizes == NIL)
 		spool_wanted_entries(apply, true);
 	else

@@ -175,10 +175,14 @@ next_apply_batch(AccelNode *node)
 		if ((outer->batch == NULL || outer->position == outer->batch->nrows) &&
 			!next_outer_batch(apply))
 		{
+			bool is_last = !apply->held.is_replaying || apply->held.is_last;
+
 			node->counters[COUNT_STOCK_RUNS] += !apply->unnested.has_run;
 			unnested_reset(apply);
 			held_reset(apply);
-			return NULL;
+			if (is_last)
+				return NULL;
+			continue;
 		}
 		fill_output(apply);
 	}
@@ -291,7 +295,7 @@ rescan_apply(AccelNode *node)
 	calls->context.generation++;
 	calls->meter.rent = 0;
 	calls->meter.nlookups = calls->nrows = 0;
-	calls->result_bytes = 0;
+	calls->result_bytes = apply->held.time_ahead = 0;
 	reset_position(&apply->position);
 	input_rescan(&apply->input);
 }

@@ -5,17 +5,119 @@
  * tree/risk.c asks this of a plan.  Here there is none yet, so we look at all
  * that any plan must compute, in subqueries too.  Aggregates' arguments are left
  * out: hashed, they are all computed before the first row; else see streams_groups.
+ *
+ * A SubPlan usually counts as able to raise, which also keeps it from rows for which it
+ * would only take time.  A caller that bounds that time itself can have us look inside.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "expr/expr.h"
+#include "expr/magnitude.h"
+#include "plan/core/eligibility.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
+#include "vector/value.h"
 
-static bool query_can_raise(PlannerInfo *root, List **seen);
+typedef struct RiskSearch
+{
+	PlannerGlobal *global; /* NULL unless it looks into SubPlans */
+	List *seen;			   /* the query levels */
+
+	/* Within a SubPlan. */
+	bool is_in_subplan;
+	List *set_params; /* that run no initplan when they are read */
+} RiskSearch;
+
+static bool query_can_raise(PlannerInfo *root, RiskSearch *search);
+
+static bool
+is_extreme(const Aggref *aggregate)
+{
+	char *name = get_func_name(aggregate->aggfnoid);
+
+	return aggregate->aggfnoid < FirstGenbkiObjectId &&
+		   (strcmp(name, "min") == 0 || strcmp(name, "max") == 0);
+}
+
+/* Leaving its arguments aside. */
+static bool
+aggregate_can_raise(Aggref *aggregate)
+{
+	Oid function = aggregate->aggfnoid;
+
+	if (aggregate->aggdistinct != NIL || aggregate->aggorder != NIL)
+		return true;
+	return !(function == F_COUNT_ || function == F_COUNT_ANY ||
+			 function == F_SUM_INT2 || function == F_SUM_INT4 ||
+			 numeric_is_bounded((Node *) aggregate) ||
+			 (type_orders_as_integer(aggregate->aggtype) && is_extreme(aggregate)));
+}
+
+/* So that nothing but its expressions can raise, even before its first row. */
+static bool
+is_plain_query(const PlannerInfo *root)
+{
+	const Query *query = root->parse;
+
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel != NULL && (rel->rtekind != RTE_RELATION || rel->fdwroutine != NULL ||
+							root->simple_rte_array[i]->tablesample != NULL))
+			return false;
+	}
+	return query->groupClause == NIL && query->groupingSets == NIL &&
+		   query->distinctClause == NIL && query->sortClause == NIL &&
+		   query->limitCount == NULL && query->limitOffset == NULL &&
+		   query->setOperations == NULL && query->rowMarks == NIL;
+}
+
+static bool can_raise(Node *node, RiskSearch *search);
+
+/* A scalar subquery raises on a second row, which an aggregate never has. */
+static bool
+subplan_can_raise(SubPlan *subplan, RiskSearch *search)
+{
+	PlannerInfo *root = list_nth(search->global->subroots, subplan->plan_id - 1);
+	RiskSearch inner = {search->global, NIL, true,
+						list_concat_copy(search->set_params, subplan->parParam)};
+	RiskSearch of_test = *search;
+	SubLinkType type = subplan->subLinkType;
+
+	if (!(type == EXPR_SUBLINK
+			  ? root->parse->hasAggs
+			  : type == EXISTS_SUBLINK || type == ANY_SUBLINK || type == ALL_SUBLINK))
+		return true;
+	of_test.set_params = list_concat_copy(search->set_params, subplan->paramIds);
+	return !is_plain_query(root) || refuse_volatile(root, (Node *) subplan) != NULL ||
+		   query_can_raise(root, &inner) || can_raise((Node *) subplan->args, search) ||
+		   can_raise(subplan->testexpr, &of_test);
+}
+
+static bool
+can_raise(Node *node, RiskSearch *search)
+{
+	if (node == NULL || search->global == NULL)
+		return expr_can_raise(node);
+	if (IsA(node, RestrictInfo))
+		return can_raise((Node *) ((RestrictInfo *) node)->clause, search);
+	if (IsA(node, SubPlan))
+		return subplan_can_raise((SubPlan *) node, search);
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
+		return !list_member_int(search->set_params, ((Param *) node)->paramid);
+	if (IsA(node, Aggref) && !search->is_in_subplan)
+		return false;
+	return (IsA(node, Aggref) ? aggregate_can_raise((Aggref *) node)
+							  : call_can_raise(node)) ||
+		   expression_tree_walker(node, can_raise, search);
+}
 
 /* NULL for one that is not planned: the rows so far of a recursion, or unread. */
 static PlannerInfo *
@@ -36,7 +138,7 @@ root_of_cte(PlannerInfo *root, const RangeTblEntry *entry)
 }
 
 static bool
-source_can_raise(PlannerInfo *root, RelOptInfo *source, List **seen)
+source_can_raise(PlannerInfo *root, RelOptInfo *source, RiskSearch *search)
 {
 	RangeTblEntry *entry = root->simple_rte_array[source->relid];
 	PlannerInfo *subroot =
@@ -44,9 +146,9 @@ source_can_raise(PlannerInfo *root, RelOptInfo *source, List **seen)
 	ListCell *cell;
 
 	check_stack_depth();
-	if (expr_can_raise((Node *) source->baserestrictinfo) ||
-		expr_can_raise((Node *) source->reltarget->exprs) ||
-		(subroot != NULL && query_can_raise(subroot, seen)))
+	if (can_raise((Node *) source->baserestrictinfo, search) ||
+		can_raise((Node *) source->reltarget->exprs, search) ||
+		(subroot != NULL && query_can_raise(subroot, search)))
 		return true;
 
 	/* Unlike partitions, the branches of a UNION ALL have expressions of their own. */
@@ -56,7 +158,7 @@ source_can_raise(PlannerInfo *root, RelOptInfo *source, List **seen)
 
 		if (branch->parent_relid == source->relid &&
 			root->simple_rel_array[branch->child_relid] != NULL &&
-			source_can_raise(root, root->simple_rel_array[branch->child_relid], seen))
+			source_can_raise(root, root->simple_rel_array[branch->child_relid], search))
 			return true;
 	}
 	return false;
@@ -64,9 +166,9 @@ source_can_raise(PlannerInfo *root, RelOptInfo *source, List **seen)
 
 /* An equality is in no list of join clauses, but in a class of equal values. */
 static bool
-equalities_can_raise(const EquivalenceClass *class, Relids relids)
+equalities_can_raise(const EquivalenceClass *class, Relids relids, RiskSearch *search)
 {
-	bool can_raise = false;
+	bool any_can = false;
 	int nmembers = 0;
 	ListCell *cell;
 
@@ -77,14 +179,14 @@ equalities_can_raise(const EquivalenceClass *class, Relids relids)
 		if (member->em_is_child || !bms_is_subset(member->em_relids, relids))
 			continue;
 		nmembers++;
-		can_raise |= expr_can_raise((Node *) member->em_expr);
+		any_can |= can_raise((Node *) member->em_expr, search);
 	}
-	return can_raise && nmembers > 1;
+	return any_can && nmembers > 1;
 }
 
 /* The relations of these numbers, and the joins among them. */
 static bool
-sources_can_raise(PlannerInfo *root, Relids relids, List **seen)
+sources_can_raise(PlannerInfo *root, Relids relids, RiskSearch *search)
 {
 	ListCell *cell;
 
@@ -95,49 +197,59 @@ sources_can_raise(PlannerInfo *root, Relids relids, List **seen)
 		/* An outer join has a number too. */
 		if (source == NULL)
 			continue;
-		if (source_can_raise(root, source, seen))
+		if (source_can_raise(root, source, search))
 			return true;
 		foreach(cell, source->joininfo)
 		{
 			RestrictInfo *info = lfirst(cell);
 
 			if (bms_is_subset(info->required_relids, relids) &&
-				expr_can_raise((Node *) info->clause))
+				can_raise((Node *) info->clause, search))
 				return true;
 		}
 	}
 	foreach(cell, bms_membership(relids) == BMS_MULTIPLE ? root->eq_classes : NIL)
 	{
-		if (equalities_can_raise(lfirst(cell), relids))
+		if (equalities_can_raise(lfirst(cell), relids, search))
 			return true;
 	}
 	return false;
 }
 
-/* "seen" spares a CTE a second look, which a chain of them would make exponential. */
+/* A CTE is spared a second look, which a chain of them would make exponential. */
 static bool
-query_can_raise(PlannerInfo *root, List **seen)
+query_can_raise(PlannerInfo *root, RiskSearch *search)
 {
-	if (list_member_ptr(*seen, root))
+	if (list_member_ptr(search->seen, root))
 		return false;
-	*seen = lappend(*seen, root);
+	search->seen = lappend(search->seen, root);
 
 	/* A recursion may rely on its consumer to end it. */
-	return root->hasRecursion || expr_can_raise((Node *) root->parse->targetList) ||
-		   expr_can_raise(root->parse->havingQual) ||
+	return root->hasRecursion || can_raise((Node *) root->parse->targetList, search) ||
+		   can_raise(root->parse->havingQual, search) ||
 		   sources_can_raise(
-			   root, bms_add_range(NULL, 1, root->simple_rel_array_size - 1), seen);
+			   root, bms_add_range(NULL, 1, root->simple_rel_array_size - 1), search);
+}
+
+static bool
+search_rel(PlannerInfo *root, RelOptInfo *rel, RiskSearch search)
+{
+	/* A join of partitions computes what that of their tables does. */
+	return can_raise((Node *) rel->reltarget->exprs, &search) ||
+		   sources_can_raise(
+			   root, IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids, &search);
 }
 
 bool
 rel_can_raise(PlannerInfo *root, RelOptInfo *rel)
 {
-	List *seen = NIL;
+	return search_rel(root, rel, (RiskSearch){0});
+}
 
-	/* A join of partitions computes what that of their tables does. */
-	return expr_can_raise((Node *) rel->reltarget->exprs) ||
-		   sources_can_raise(
-			   root, IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids, &seen);
+bool
+rel_with_subplans_can_raise(PlannerInfo *root, RelOptInfo *rel)
+{
+	return search_rel(root, rel, (RiskSearch){root->glob});
 }
 
 static bool

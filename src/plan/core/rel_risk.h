@@ -9,6 +9,9 @@
 
 extern bool rel_can_raise(PlannerInfo *root, RelOptInfo *rel);
 
+/* The same, but a SubPlan counts only if something in it can raise. */
+extern bool rel_with_subplans_can_raise(PlannerInfo *root, RelOptInfo *rel);
+
 /*
  * Whether the path finishes groups one at a time; if "riskily", with arguments that can
  * raise.

@@ -160,7 +160,7 @@ can_build_outer(const JoinRequest *request)
 /*
  * A loop that stops at each first match may read little of its inner side.  If we build
  * the outer side, and end once all of its rows have a match, we read no further than
- * that.
+ * that.  So even the subqueries of that side are called about as often as in stock.
  */
 static bool
 can_stream_to_matches(const JoinRequest *request)
@@ -169,7 +169,10 @@ can_stream_to_matches(const JoinRequest *request)
 		   has_keys(request) && request->demand.stop < STOP_POSSIBLE &&
 		   !shares_build(request) && !expr_can_raise((Node *) request->filter) &&
 		   !streams_groups(request->sides[INNER_SIDE], false) &&
-		   can_build_outer(request) && !side_can_raise(request, INNER_SIDE);
+		   can_build_outer(request) &&
+		   !expr_can_raise((Node *) keys_of_side(request, INNER_SIDE)) &&
+		   !rel_with_subplans_can_raise(request->root,
+										request->sides[INNER_SIDE]->parent);
 }
 
 static bool

@@ -156,7 +156,7 @@ plan_renting(Placement *placement, Surroundings around, Splice *splice)
 						  !splice->subplan->useHashTable && spec->on.filter == NIL &&
 						  subquery->startup_cost < subquery->total_cost / 2;
 	fate->read_repeatedly |=
-		spec->reads_sparingly || (spec->streams_first && !around.is_drained);
+		spec->reads_sparingly || (spec->streams_first && around.stop > STOP_NEVER);
 	if (spec->stock_call != NIL)
 		placement->fates[linitial_node(SubPlan, spec->stock_call)->plan_id - 1].rented =
 			true;

@@ -7,6 +7,10 @@
  * have one, and the question is only whether that repays another node.  If the subquery
  * can be unnested, the apply also gets that plan, and decides at run time whether to
  * use it.
+ *
+ * Where the query may stop early, that plan works on outer rows that PostgreSQL might
+ * never come to.  So it is allowed only if nothing can raise an error for them: not the
+ * outer plan, not the arguments, and not the unnested plan itself.
  */
 #include "postgres.h"
 
@@ -25,6 +29,7 @@
 #include "plan/subquery/subquery.h"
 #include "plan/unnest/unnest.h"
 #include "settings.h"
+#include "tree/risk.h"
 #include "tree/walk.h"
 
 /* Fewer calls through an index are over before an apply has been set up. */
@@ -36,13 +41,21 @@
 /* Else the partitions of a table would each copy those of their subquery. */
 #define MAX_UNNESTED_NODES 1000
 
+#define EARLY_STOP_REFUSAL "the query may stop before it has read all rows"
+
+static bool
+call_is_a_scan(Placement *placement, Plan *subquery, Cost per_call)
+{
+	return per_call >= MIN_SCAN_IN_TUPLES * cpu_tuple_cost &&
+		   reads_table_whole(placement->statement, subquery);
+}
+
 static bool
 calls_are_costly(Placement *placement, Plan *subquery, Cost per_call, double ncalls)
 {
 	return placement->nunnested < MAX_UNNESTED_NODES &&
 		   pays_off((ncalls >= MIN_CALLS && !is_below_min_cost(ncalls * per_call)) ||
-					(per_call >= MIN_SCAN_IN_TUPLES * cpu_tuple_cost &&
-					 reads_table_whole(placement->statement, subquery)));
+					call_is_a_scan(placement, subquery, per_call));
 }
 
 bool
@@ -54,14 +67,11 @@ is_worth_applying(Placement *placement, SubPlan *subplan, double outer_rows)
 							subplan->per_call_cost, outer_rows);
 }
 
-/* A consumer that may stop gets one call at a time, which gains too little. */
 static Refusal
 refuse_apply(Placement *placement, Plan *caller, Node *arguments, Surroundings around)
 {
 	if (around.pinned != NULL)
 		return around.pinned;
-	if (risks_time(!around.is_drained))
-		return "the query may stop before it has read all rows";
 	if (inputs_have_effects(placement->effectful, caller) ||
 		expr_has_effects(placement->effectful, arguments))
 		return "it, or its input, calls a volatile function or locks rows";
@@ -107,6 +117,51 @@ unnested_plan(Placement *placement, const CorrelatedCall *call, Plan *caller,
 	return plan;
 }
 
+/* What the site's node will be below the apply; see splice_above. */
+static bool
+site_allows_read_ahead(const Site *site)
+{
+	Plan *plan = site->plan;
+	Plan whole = *plan;
+	bool allows;
+
+	if (site->conjunct < 0)
+		return false;
+	plan->targetlist = tlist_of(aggregates_of(plan));
+	plan->qual = list_truncate(list_copy(plan->qual), site->conjunct);
+	allows = plan_allows_read_ahead(plan);
+	*plan = whole;
+	return allows;
+}
+
+/* Lookups under a LIMIT are over before an unnested plan has been made. */
+static bool
+may_gain_ahead(Placement *placement, const CorrelatedCall *call, const ApplySpec *spec,
+			   Surroundings around)
+{
+	return !expr_can_raise((Node *) list_make2(spec->arguments, spec->guard)) &&
+		   pays_off(around.stop < STOP_LIKELY ||
+					call_is_a_scan(placement, call->plan, call->plan->total_cost));
+}
+
+/* To find even one more row, the outer plan may have to pass over all of its tables. */
+static void
+allow_reading_ahead(Placement *placement, Plan *outer, Plan *unnested, ApplySpec *spec)
+{
+	double npages = pages_read_by(placement->statement, outer);
+
+	if (unnested != NULL && !plan_can_raise(unnested))
+		spec->ahead_price =
+			Max(spec->price, microseconds(plain_scan_time(npages, 0, 0)));
+}
+
+/* Without that, such a consumer gets one call at a time, which gains too little. */
+static bool
+stops_too_early(Surroundings around, bool can_read_ahead)
+{
+	return risks_time(around.stop > STOP_NEVER && !can_read_ahead);
+}
+
 static Refusal
 add_guard(Placement *placement, const Site *site, ApplySpec *spec)
 {
@@ -139,6 +194,15 @@ plan_of_rows(PlannedStmt *statement, const SubPlan *sublink)
 			   : plan;
 }
 
+static bool
+decline(const SubPlan *subplan, Refusal refusal)
+{
+	if (accel_settings.log_declined && subplan->testexpr == NULL &&
+		subplan->subLinkType != EXISTS_SUBLINK)
+		notice_declined(psprintf("the subquery of %s", subplan->plan_name), refusal);
+	return false;
+}
+
 bool
 prepare_apply(Placement *placement, const Site *site, Surroundings around,
 			  Splice *splice)
@@ -150,6 +214,7 @@ prepare_apply(Placement *placement, const Site *site, Surroundings around,
 						   subplan->args, site->outer_rows};
 	ApplySpec *spec = make_spec(NODE_APPLY);
 	Refusal refusal;
+	bool reads_ahead;
 	Plan *unnested;
 
 	CHECK_FOR_INTERRUPTS();
@@ -165,15 +230,15 @@ prepare_apply(Placement *placement, const Site *site, Surroundings around,
 	if (refusal == NULL)
 		refusal = add_guard(placement, site, spec);
 	if (refusal != NULL)
-	{
-		if (accel_settings.log_declined && subplan->testexpr == NULL &&
-			subplan->subLinkType != EXISTS_SUBLINK)
-			notice_declined(psprintf("the subquery of %s", subplan->plan_name),
-							refusal);
-		return false;
-	}
+		return decline(subplan, refusal);
 
 	spec->arguments = arguments_of(&call);
+	reads_ahead = around.stop > STOP_NEVER &&
+				  may_gain_ahead(placement, &call, spec, around) &&
+				  site_allows_read_ahead(site);
+	if (stops_too_early(around, reads_ahead))
+		return decline(subplan, EARLY_STOP_REFUSAL);
+
 	spec->max_rows = 1;
 	spec->keeps_unmatched = true;
 	spec->stock_call = list_make1(copyObject(subplan));
@@ -184,6 +249,10 @@ prepare_apply(Placement *placement, const Site *site, Surroundings around,
 					   .plan_node_id = next_node_id(placement),
 					   .in_parallel = around.in_parallel};
 	unnested = unnested_plan(placement, &call, site->plan, splice->plan_node_id, spec);
+	if (reads_ahead)
+		allow_reading_ahead(placement, site->plan, unnested, spec);
+	if (stops_too_early(around, spec->ahead_price > 0))
+		return decline(subplan, EARLY_STOP_REFUSAL);
 	splice->children = unnested ? list_make1(unnested) : NIL;
 	return true;
 }
@@ -244,7 +313,7 @@ loop_can_be_applied(const NestLoop *loop, int64 nrows, Surroundings around)
 	const Join *join = &loop->join;
 
 	return loop->nestParams != NIL && nrows >= 1 && nrows <= MAX_APPLY_ROWS &&
-		   (nrows == 1 || (around.is_drained && !join->inner_unique)) &&
+		   (nrows == 1 || (around.stop == STOP_NEVER && !join->inner_unique)) &&
 		   !around.in_buckets &&
 		   (join->jointype == JOIN_INNER ||
 			(join->jointype == JOIN_LEFT && join->joinqual == NIL));
@@ -264,6 +333,7 @@ apply_for_loop(Placement *placement, NestLoop *loop, Surroundings around)
 	ApplySpec *spec;
 	CustomScan *apply;
 	List *children;
+	bool reads_ahead;
 	Plan *unnested;
 	int id;
 	ListCell *cell;
@@ -290,6 +360,12 @@ apply_for_loop(Placement *placement, NestLoop *loop, Surroundings around)
 
 	spec = make_spec(NODE_APPLY);
 	spec->arguments = arguments_of(&call);
+	reads_ahead = around.stop > STOP_NEVER &&
+				  may_gain_ahead(placement, &call, spec, around) &&
+				  plan_allows_read_ahead(outer);
+	if (stops_too_early(around, reads_ahead))
+		return NULL;
+
 	spec->loop_arguments = call.values;
 	spec->max_rows = (int) most_rows_of(inner);
 	spec->keeps_unmatched = loop->join.jointype == JOIN_LEFT;
@@ -297,6 +373,10 @@ apply_for_loop(Placement *placement, NestLoop *loop, Surroundings around)
 	children = list_make1(loop_for_calls(placement, loop, &call, id));
 	if ((unnested = unnested_plan(placement, &call, stock, id, spec)) != NULL)
 		children = lappend(children, unnested);
+	if (reads_ahead)
+		allow_reading_ahead(placement, outer, unnested, spec);
+	if (stops_too_early(around, spec->ahead_price > 0))
+		return NULL;
 
 	apply = make_plan(
 		&spec->node, (List *) read_both_sides((Node *) stock->targetlist, &nouter),

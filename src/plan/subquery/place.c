@@ -52,6 +52,19 @@ inner_join_filter(Plan *plan)
 			   : NIL;
 }
 
+/*
+ * Each turn of a loop may stop at its first match.  But a Material keeps its rows, so
+ * the plan below is read as far as any turn needs, and to its end by one without a
+ * match.
+ */
+static bool
+is_read_in_many_turns(Plan *plan, int child)
+{
+	return IsA(plan, NestLoop) && child > 0 && IsA(innerPlan(plan), Material) &&
+		   ((NestLoop *) plan)->nestParams == NIL &&
+		   plan_reading(plan, child) == READS_PART;
+}
+
 static Surroundings
 surroundings_below(Plan *plan, int child, Surroundings around)
 {
@@ -65,7 +78,9 @@ surroundings_below(Plan *plan, int child, Surroundings around)
 	around.in_buckets = plan_is_accelerated(plan) && !is_mark_join(plan) &&
 						(around.in_buckets || plan_spec(plan)->bucket_groups > 0);
 	around.in_parallel |= IsA(plan, Gather) || IsA(plan, GatherMerge);
-	around.is_drained = is_drained_below(plan_reading(plan, child), around.is_drained);
+	around.stop = early_stop_below(
+		is_read_in_many_turns(plan, child) ? READS_UNSURELY : plan_reading(plan, child),
+		around.stop);
 	return around;
 }
 
@@ -239,7 +254,8 @@ apply_below_join(Placement *placement, Plan *join, int side, Surroundings around
 
 	/* The join reads all of a side for which it computes any key. */
 	around.pinned = NULL;
-	around.is_drained |= side == BUILD_SIDE;
+	if (side == BUILD_SIDE)
+		around.stop = STOP_NEVER;
 	foreach(key, spec->on.keys[side])
 	{
 		Site site = {join, NULL,
@@ -349,8 +365,8 @@ place_in_node(Placement *placement, Plan **place, Surroundings around)
 }
 
 /* A scan that returns only columns computes nothing for the rows that it keeps. */
-static void
-lift_subqueries(Placement *placement, NestLoop *loop)
+static Plan *
+with_subqueries_lifted(Placement *placement, NestLoop *loop)
 {
 	Plan *inner = innerPlan(loop);
 	ListCell *cell;
@@ -359,29 +375,33 @@ lift_subqueries(Placement *placement, NestLoop *loop)
 		!(IsA(inner, IndexScan) || IsA(inner, BitmapHeapScan)) ||
 		inner->initPlan != NIL || expr_can_raise((Node *) inner->targetlist) ||
 		expr_has_effects(placement->effectful, (Node *) plan_expressions(inner)))
-		return;
+		return &loop->join.plan;
 	foreach(cell, inner->qual)
 	{
 		if (has_worthwhile_subplan(placement, lfirst(cell),
 								   outerPlan(loop)->plan_rows * inner->plan_rows))
 		{
+			loop = (NestLoop *) flat_copy(&loop->join.plan);
+			innerPlan(loop) = copyObject(inner);
 			lift_conditions(loop, foreach_current_index(cell));
-			return;
+			break;
 		}
 	}
+	return &loop->join.plan;
 }
 
 static void
 place_in_tree(Placement *placement, Plan **place, Surroundings around)
 {
-	Plan *plan = *place;
+	Plan *stock = *place;
+	Plan *plan = stock;
 	Plan *apply;
 	ListCell *cell;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	if (placement->places_applies && IsA(plan, NestLoop) && pays_off(around.is_drained))
-		lift_subqueries(placement, (NestLoop *) plan);
+	if (placement->places_applies && IsA(plan, NestLoop))
+		*place = plan = with_subqueries_lifted(placement, (NestLoop *) plan);
 	foreach(cell, child_places(plan))
 		place_in_tree(placement, lfirst(cell),
 					  surroundings_below(plan, foreach_current_index(cell), around));
@@ -400,14 +420,21 @@ place_in_tree(Placement *placement, Plan **place, Surroundings around)
 		*place = plan = apply;
 	if (can_be_split(plan) && all_subplans((Node *) plan_expressions(plan)) != NIL)
 		place_in_node(placement, place, around);
+
+	/* If no apply came of it, the conditions stay where they were. */
+	if (*place == plan && plan != stock && IsA(plan, NestLoop))
+	{
+		outerPlan(stock) = outerPlan(plan);
+		*place = stock;
+	}
 }
 
 /* Without NO SCROLL a cursor may move backward, and DECLARE's serve CURRENT OF. */
 static Surroundings
 surroundings_of_top(int cursor_options)
 {
-	Surroundings around = {.is_drained =
-							   (cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
+	Surroundings around = {
+		.stop = cursor_options & CURSOR_OPT_PARALLEL_OK ? STOP_NEVER : STOP_LIKELY};
 
 	if ((cursor_options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN)) ||
 		!(cursor_options & (CURSOR_OPT_NO_SCROLL | CURSOR_OPT_PARALLEL_OK)))
@@ -426,7 +453,8 @@ place_in_statement(Placement placement, int cursor_options)
 	foreach(cell, statement->subplans)
 	{
 		if (lfirst(cell) != NULL)
-			place_in_tree(&placement, (Plan **) &lfirst(cell), (Surroundings){0});
+			place_in_tree(&placement, (Plan **) &lfirst(cell),
+						  (Surroundings){.stop = STOP_LIKELY});
 	}
 	place_in_tree(&placement, &statement->planTree,
 				  surroundings_of_top(cursor_options));

@@ -22,6 +22,7 @@
  *	guard.c			the condition under which a SubPlan is evaluated
  *	splice.c		putting the node into the plan
  *	hoist.c			moving it above an Append or a Limit
+ *	divide.c		sharing the reading of a subquery among parallel workers
  *	scans.c			batches through the scans of subqueries and CTEs
  *	plan_tree.c		looking into finished plans
  */
@@ -31,6 +32,7 @@
 #include "plan/core/eligibility.h"
 #include "plan/subquery/plan_tree.h"
 #include "tree/spec.h"
+#include "tree/traits.h"
 
 /* sublinks.c */
 
@@ -163,7 +165,7 @@ typedef struct Surroundings
 	Refusal pinned;	 /* why a scan must stay their direct input */
 	bool in_buckets; /* they run it one bucket group at a time */
 	bool in_parallel;
-	bool is_drained;
+	EarlyStop stop;
 } Surroundings;
 
 /* A SubPlan, and where it is. */
@@ -183,6 +185,9 @@ extern bool is_worth_joining(Placement *placement, SubPlan *subplan, double oute
 /* False, with the reason noted in its fate, if the SubPlan stays. */
 extern bool prepare_mark_join(Placement *placement, const Site *site,
 							  Surroundings around, Splice *splice);
+
+/* divide.c */
+extern void divide_subqueries(PlannedStmt *statement);
 
 /* apply.c */
 
