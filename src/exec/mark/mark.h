@@ -28,6 +28,7 @@
  *	held.c		holding outer rows back
  *	rounds.c	marking them when the subquery does not fit
  *	subquery.c	reading the subquery
+ *	shared.c	sharing that among parallel workers
  *	rent.c		putting that off until it pays
  *	outer.c		reading the outer rows and their keys
  *	match.c		from lookups to marks, and the join filter
@@ -121,6 +122,14 @@ typedef struct Rent
 	Columns columns;
 } Rent;
 
+/* The subquery, as parallel workers read it together. */
+typedef struct DividedSubquery
+{
+	Input input;		 /* this participant's share */
+	SpillPartition rows; /* of all, while they are read */
+	SpillReader *reader;
+} DividedSubquery;
+
 typedef struct MarkNode
 {
 	AccelNode node;
@@ -145,6 +154,7 @@ typedef struct MarkNode
 	Slice keyed;
 
 	SubqueryState state;
+	DividedSubquery divided;
 	Rent rent;
 	int64 nmarked; /* outer rows that were held */
 	int64 nsafe;   /* leading rows of the subquery that were read without error */
@@ -171,6 +181,12 @@ static inline MarkSide *
 subquery_side(MarkNode *join)
 {
 	return &join->sides[BUILD_SIDE];
+}
+
+static inline bool
+subquery_is_divided(const MarkNode *join)
+{
+	return join->divided.input.child != NULL;
 }
 
 /* Fetch a batch into side->columns, and return its number of rows; 0 for NULL. */
@@ -208,11 +224,20 @@ extern int64 rows_wanted(MarkNode *join);
 
 /* subquery.c */
 extern void subquery_init(MarkNode *join, List *exprs);
+extern void subquery_end(MarkNode *join);
 extern void reach_subquery(MarkNode *join);
 extern void read_subquery(MarkNode *join);
 extern void spool_subquery(MarkNode *join);
 extern void stream_subquery(MarkNode *join);
 extern void forget_subquery(MarkNode *join);
+
+/* shared.c */
+extern Size shared_subquery_size(AccelNode *node, ParallelContext *pcxt);
+extern void shared_subquery_start(AccelNode *node, ParallelContext *pcxt);
+
+/* All rows of the subquery, which must then be read to their end. */
+extern void start_divided_subquery(MarkNode *join);
+extern Batch *next_of_divided_subquery(MarkNode *join);
 
 /* rent.c */
 extern void rent_init(MarkNode *join);

@@ -192,11 +192,8 @@ static void
 end_mark(AccelNode *node)
 {
 	clear_held_rows((MarkNode *) node);
-	forget_subquery((MarkNode *) node);
+	subquery_end((MarkNode *) node);
 	spool_clear(&((MarkNode *) node)->rent.counted);
-
-	/* The executor ends the subplans. */
-	node->css.custom_ps = NIL;
 }
 
 static void
@@ -207,6 +204,8 @@ pass_mark_demand(AccelNode *node)
 	join->keying.drained = node->stage.drained;
 	input_pass_demand(&outer_side(join)->input, node->stage.drained);
 	pass_demand(subquery_side(join)->input.child, !join->spec->reads_sparingly);
+	if (subquery_is_divided(join))
+		input_pass_demand(&join->divided.input, true);
 	track_position(&join->position, node, &outer_side(join)->input);
 }
 
@@ -252,7 +251,8 @@ explain_mark(AccelNode *node, List *deparse_context, ExplainState *es)
 	.size = sizeof(MarkNode), .next = next_mark_batch, .rescan = rescan_mark,          \
 	.begin = begin_mark, .end = end_mark, .explain = explain_mark,                     \
 	.pass_demand = pass_mark_demand, .push_filter = push_filter_to_outer,              \
-	.pause = publish_current_row
+	.pause = publish_current_row, .shared_size = shared_subquery_size,                 \
+	.shared_start = shared_subquery_start
 
 const NodeMethods mark_join_methods = {.name = "AccelMarkJoin", MARK_METHODS};
 const NodeMethods null_aware_anti_methods = {

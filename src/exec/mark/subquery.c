@@ -27,6 +27,12 @@ ask_for_batches(Input *input, bool wanted)
 		((AccelNode *) lfirst(cell))->hands_batches = wanted;
 }
 
+static bool
+may_be_streamed(const MarkJoinSpec *spec)
+{
+	return spec->reads_sparingly || spec->streams_first || spec->builds_outer;
+}
+
 void
 subquery_init(MarkNode *join, List *exprs)
 {
@@ -34,15 +40,35 @@ subquery_init(MarkNode *join, List *exprs)
 	MarkSide *side = subquery_side(join);
 	PlanState *subplan =
 		list_nth(state->ss.ps.state->es_subplanstates, join->spec->subplan_id - 1);
+	int first_column = list_length(outerPlan(node_plan(&join->node))->targetlist);
 
-	state->custom_ps = list_make1(subplan);
-	input_init_over(&side->input, &join->node, subplan,
-					list_length(outerPlan(node_plan(&join->node))->targetlist), exprs);
+	if (state->custom_ps != NIL)
+	{
+		input_init_over(&join->divided.input, &join->node, linitial(state->custom_ps),
+						first_column, exprs);
+		input_expect_copying(&join->divided.input);
+	}
+
+	/* The subplan is shown as a child, unless we can never run it. */
+	if (!subquery_is_divided(join) || may_be_streamed(join->spec))
+		state->custom_ps = lcons(subplan, state->custom_ps);
+	input_init_over(&side->input, &join->node, subplan, first_column, exprs);
 	input_expect_copying(&side->input);
 	ask_for_batches(&side->input, false);
 	side->type = side->input.type;
 	side->columns = columns_create(join->node.pool, side->type.ncolumns);
 	side->spool = node_create_spool(&join->node, side->type, join->memory_limit / 8);
+}
+
+/* The executor ends the subplan. */
+void
+subquery_end(MarkNode *join)
+{
+	CustomScanState *state = &join->node.css;
+
+	forget_subquery(join);
+	state->custom_ps =
+		list_delete_ptr(state->custom_ps, subquery_side(join)->input.child);
 }
 
 static void
@@ -159,8 +185,13 @@ read_subquery(MarkNode *join)
 	join->state = SUBQUERY_INDEXED;
 	side->nullable = 0;
 
-	start_reading(side, true);
-	while ((count = read_rows(side)) > 0)
+	if (subquery_is_divided(join))
+		start_divided_subquery(join);
+	else
+		start_reading(side, true);
+	while ((count = load_columns(side, subquery_is_divided(join)
+										   ? next_of_divided_subquery(join)
+										   : input_next(&side->input))) > 0)
 	{
 		any = any || any_can_match(join, count);
 		side->nullable |= nullable_columns(&join->keys, columns);

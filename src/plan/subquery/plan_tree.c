@@ -171,6 +171,21 @@ subplans_with_effects(PlannedStmt *statement)
 	return effectful;
 }
 
+bool
+runs_subplans(Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, child_places(plan))
+	{
+		if (runs_subplans(*(Plan **) lfirst(cell)))
+			return true;
+	}
+	return plan->initPlan != NIL || is_mark_join(plan) ||
+		   all_subplans((Node *) plan_expressions(plan)) != NIL;
+}
+
 static int
 last_id_in(Plan *plan)
 {

@@ -22,6 +22,9 @@ extern Bitmapset *subplans_with_effects(PlannedStmt *statement);
 extern bool expr_has_effects(const Bitmapset *effectful, Node *expr);
 extern bool inputs_have_effects(const Bitmapset *effectful, Plan *plan);
 
+/* A copy of the plan would share them with the original. */
+extern bool runs_subplans(Plan *plan);
+
 extern int last_plan_node_id(PlannedStmt *statement);
 
 /* A column of which EXPLAIN prints just a name.  It is never executed. */

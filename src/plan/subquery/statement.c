@@ -514,5 +514,7 @@ plan_with_subquery_joins(const PlanRequest *request, Bitmapset **joined)
 	if (accel_settings.enable_subquery_memo &&
 		attempt.statement->paramExecTypes != NIL && !is_too_cheap(&attempt))
 		place_applies(attempt.statement, request->cursor_options);
+	if (attempt.fates != NULL)
+		divide_subqueries(attempt.statement);
 	return attempt.statement;
 }

@@ -125,6 +125,9 @@ extern Plan *whole_leaf(Unnesting *unnesting, const Leaf *leaf, List *conjuncts,
 /* An expression as EXPLAIN can print it. */
 extern Node *displayed(Node *expr, Unnesting *unnesting);
 
+/* The average size of its values, as far as statistics or its type tell. */
+extern int width_of(Unnesting *unnesting, Node *expr);
+
 /* Sets the estimates, the parameters and the number of a new node. */
 extern Plan *finish_node(Unnesting *unnesting, Plan *plan, double nrows);
 
@@ -145,6 +148,10 @@ typedef struct WantedRows
 	Oid nearest_collation;
 	int nearest;
 } WantedRows;
+
+/* For a value that is computed for so many rows, of which so many are kept. */
+extern void add_price_of_keeping(Unnesting *unnesting, Expr *value, double nkept,
+								 double nrows);
 
 extern Plan *plan_block(Unnesting *unnesting, const QueryBlock *block,
 						WantedRows wanted);

@@ -284,22 +284,6 @@ is_stored_scan(Unnesting *unnesting, Plan *plan)
 			   unnesting->params);
 }
 
-/* A copy of the plan would share them with the original. */
-static bool
-runs_subplans(Plan *plan)
-{
-	ListCell *cell;
-
-	check_stack_depth();
-	foreach(cell, child_places(plan))
-	{
-		if (runs_subplans(*(Plan **) lfirst(cell)))
-			return true;
-	}
-	return plan->initPlan != NIL || is_mark_join(plan) ||
-		   all_subplans((Node *) plan_expressions(plan)) != NIL;
-}
-
 List *
 add_leaf(Unnesting *unnesting, QueryBlock *block, Plan *plan)
 {
@@ -354,7 +338,7 @@ displayed(Node *expr, Unnesting *unnesting)
 	return (Node *) column_name(leaf->plan, var->varattno);
 }
 
-static int
+int
 width_of(Unnesting *unnesting, Node *expr)
 {
 	const Var *var = (const Var *) expr;
