@@ -19,6 +19,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -502,6 +503,50 @@ inputs_of_calls(List *calls)
 	return inputs;
 }
 
+static bool
+may_be_long(Node *value)
+{
+	Oid type = getBaseType(exprType(value));
+
+	return !IsA(value, Var) && !IsA(value, Const) && type != NUMERICOID &&
+		   get_typlen(type) < 0 && type_maximum_size(type, exprTypmod(value)) < 0;
+}
+
+/*
+ * A call has each value in the CPU's cache for a moment.  Here whole batches of them go
+ * through memory, and those that are kept may be spilled.  Nothing tells how long a
+ * computed string is.  So we take it to fill a page, and to cost each row as much as
+ * doing without an index saves.
+ */
+void
+add_price_of_keeping(Unnesting *unnesting, Expr *value, double nkept, double nrows)
+{
+	Node *node = (Node *) without_relabeling(value);
+	double nentries = Max(1, unnesting->request->call->expected_calls);
+	int width = may_be_long(node) ? BLCKSZ : width_of(unnesting, node);
+
+	unnesting->entry_price +=
+		Max(1, nkept / nentries) * (spill_time(width) - spill_time(0));
+	if (may_be_long(node))
+		unnesting->entry_price += lookup_time(0, nrows / nentries);
+}
+
+static void
+add_price_of_groups(Unnesting *unnesting, const AggregateSpec *spec, double nrows)
+{
+	ListCell *cell;
+
+	for_each_from(cell, spec->keys, 1)
+		add_price_of_keeping(unnesting, lfirst(cell), spec->expected_groups, nrows);
+	foreach(cell, spec->values)
+	{
+		AggKind kind = list_nth_int(spec->kinds, foreach_current_index(cell));
+
+		if (kind == AGG_MIN || kind == AGG_MAX)
+			add_price_of_keeping(unnesting, lfirst(cell), spec->expected_groups, nrows);
+	}
+}
+
 /* One phase of an aggregate; its first key is the entry's number. */
 static Stream
 group_stream(Unnesting *unnesting, Stream input, const QueryBlock *phase, List *outputs)
@@ -527,6 +572,7 @@ group_stream(Unnesting *unnesting, Stream input, const QueryBlock *phase, List *
 		spec->counts = lappend(spec->counts, call->count);
 		columns = lappend(columns, call->label);
 	}
+	add_price_of_groups(unnesting, spec, input.plan->plan_rows);
 	return make_node(unnesting, &spec->node, list_make1(input.plan), columns,
 					 phase->conjuncts, outputs, spec->expected_groups);
 }

@@ -264,9 +264,9 @@ start_unnesting(const UnnestRequest *request, ApplySpec *spec)
 }
 
 static void
-set_prices(const Top *top)
+set_prices(const Top *top, const Plan *plan)
 {
-	const Unnesting *unnesting = top->unnesting;
+	Unnesting *unnesting = top->unnesting;
 	ApplySpec *spec = top->spec;
 	bool stops_early = false;
 	ListCell *cell;
@@ -275,6 +275,8 @@ set_prices(const Top *top)
 		stops_early = block->stops_early;
 	foreach(cell, unnesting->leaves)
 		spec->call_uses_index |= ((Leaf *) lfirst(cell))->uses_index;
+	foreach(cell, top->sort_keys)
+		add_price_of_keeping(unnesting, lfirst(cell), 0, plan->plan_rows);
 	spec->price = microseconds(unnesting->price);
 	spec->spill_price = microseconds(unnesting->spill_price);
 	spec->entry_price = (int) Min(ENTRY_NS + unnesting->entry_price, PG_INT32_MAX);
@@ -325,7 +327,7 @@ unnest(const UnnestRequest *request, ApplySpec *spec, Refusal *refusal)
 
 	/* The planner knew the widths of the values. */
 	plan->plan_width = Max(plan->plan_width, request->call->plan->plan_width);
-	set_prices(&top);
+	set_prices(&top, plan);
 	memcpy(spec, draft, sizeof(ApplySpec));
 	unnesting.statement->paramExecTypes =
 		lappend_oid(unnesting.statement->paramExecTypes, InvalidOid);

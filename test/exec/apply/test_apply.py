@@ -206,25 +206,38 @@ def test_spilling(connection):
     assert (node["Method Taken"], node["Spilled"] > 0) == (UNNESTED, True)
 
 
-def test_long_results_are_called_for(connection):
-    query = """select (select max(repeat(note, 900)) from orders p
-        where p.placed = o.id) from orders o"""
+@pytest.mark.parametrize(
+    "value",
+    [
+        "repeat(note, 900)",
+        "length(max(repeat(note, 900)))",
+        "count(distinct repeat(note, 900))",
+    ],
+)
+def test_long_values_are_called_for(connection, value):
+    query = f"""select (select {value} from orders p where p.placed = o.id)
+        from orders o where id <= 8000"""
     (node,) = applies(connection, query, ON)
     assert (node["Method Taken"], node["Plans"][1]["Actual Loops"]) == ("Calls", 0)
 
 
-@pytest.mark.parametrize(
-    "subquery",
-    [
-        # A call filters p before the join; the unnested plan meets 200 million pairs.
-        """select count(*) from orders p join orders q on q.item % 2 = p.item % 2
-            where p.placed = o.id and p.total + o.id < 0""",
-        "select length(max(repeat(note, 900))) from orders p where p.placed = o.id",
-    ],
-    ids=["pairs", "long_values"],
-)
-def test_unnested_plan_spends_its_budget(connection, subquery):
-    query = f"select ({subquery}) from orders o"
+def test_long_sort_keys_are_called_for(connection):
+    query = f"""select (select id {OF_USER} order by repeat(note, 99), id limit 1)
+        from users u"""
+    assert methods(connection, query, ON) == ["Calls"]
+
+
+def test_computed_string_is_unnested_if_calls_are_slow(connection):
+    query = """select (select max(upper(note)) from orders o where o.id = u.id)
+        from users u where id < 200"""
+    assert methods(connection, query, ON) == [UNNESTED]
+
+
+def test_unnested_plan_spends_its_budget(connection):
+    """A call filters p before the join; the unnested plan meets 200 million pairs."""
+    query = """select (select count(*) from orders p join orders q
+        on q.item % 2 = p.item % 2 where p.placed = o.id and p.total + o.id < 0)
+        from orders o"""
     (node,) = applies(connection, query, ON)
     assert (node["Method Taken"], node["Plans"][1]["Actual Loops"]) == ("Calls", 1)
 
