@@ -332,7 +332,7 @@ next_row_of_loop(AccelNode *node)
 
 	/* A worker without rows of its own can still help to probe. */
 	if (loop->phase == LOOP_ON_TRIAL && choice != NULL &&
-		pg_atomic_read_u32(&choice->has_begun) && trial_is_over(join))
+		pg_atomic_read_u32(&choice->has_begun))
 		end_trial(join);
 	node->exhausted = loop->phase != LOOP_LEFT && !(loop->phase == LOOP_TO_THE_END &&
 													choice != NULL && choice->buys);

@@ -440,6 +440,8 @@ rewrite_input(const Level *level, const Grouping *grouping, Path *input, Demand 
 	Path *partial = NULL;
 	int workers;
 
+	if (!demand.in_workers && is_quicker_alone(level->root, input, grouping->stock))
+		return rewrite_path(level, serial_version(input), on_input);
 	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
 		(workers = workers_for(input)) > 0 && gathers_few_rows(grouping, input) &&
 		node_can_run_in_workers(level->root, grouping->stock) &&

@@ -10,6 +10,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -22,10 +24,18 @@
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
 #include "plan/force.h"
+#include "settings.h"
 
 /* Our scans are quick, so they must be this much more work than starting workers. */
 #define MIN_COST_IN_STARTUPS 20
 #define CERTAIN_COST_IN_STARTUPS 3
+
+/* Twice what it takes to start a worker, load its catalogs and wait for its exit. */
+#define WORKER_NS 1e7
+#define PASSED_ROW_NS 10.0
+
+/* Stock must expect little work beside the scans, such as a costly function's. */
+#define MAX_COST_IN_SCANS 2
 
 /* Each worker may repeat an inner side that is no more than this share of a join. */
 #define MAX_REPEATED_SHARE 0.1
@@ -72,6 +82,43 @@ static bool
 is_gather(const Path *path)
 {
 	return IsA(path, GatherPath) || IsA(path, GatherMergePath);
+}
+
+/* Adds up stock's cost for the scans, and returns our time; HUGE_VAL if it has other
+ * work. */
+static double
+time_of_cached_scans(PlannerInfo *root, Path *path, Cost *cost)
+{
+	RelOptInfo *rel = path->parent;
+	double time = 0;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (path->pathtype == T_SeqScan)
+	{
+		*cost += path->total_cost;
+		if (share_of_scan_left(root, rel) < 1)
+			return scan_time(root, rel, rel->baserestrictinfo);
+		return time_of_cost(path->total_cost) *
+			   parallel_divisor(path->parallel_workers);
+	}
+	if (!IsA(path, HashPath) && !IsA(path, AppendPath) && !IsA(path, ProjectionPath))
+		return HUGE_VAL;
+	foreach(cell, subpaths_of(path))
+		time += time_of_cached_scans(root, lfirst(cell), cost);
+	return time + path->rows * parallel_divisor(path->parallel_workers) * PASSED_ROW_NS;
+}
+
+bool
+is_quicker_alone(PlannerInfo *root, Path *path, const Path *top)
+{
+	Cost of_scans = 0;
+
+	return accel_settings.cache_size > 0 &&
+		   risks_time(time_of_cached_scans(root, path, &of_scans) <
+						  WORKER_NS * parallel_setup_cost /
+							  DEFAULT_PARALLEL_SETUP_COST &&
+					  top->total_cost < MAX_COST_IN_SCANS * of_scans);
 }
 
 static bool

@@ -22,4 +22,11 @@ extern int workers_for(Path *path);
 /* Our partial path for all rows of a serial stock path, or NULL if there is none. */
 extern Path *rewrite_for_workers(const Level *level, Path *stock, int workers);
 
+/*
+ * Whether the column cache makes all of the path's scans so quick that workers would
+ * take longer to start and end than they save.  "top" is the stock path that has all
+ * the work.
+ */
+extern bool is_quicker_alone(PlannerInfo *root, Path *path, const Path *top);
+
 #endif
