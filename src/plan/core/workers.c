@@ -10,20 +10,32 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
+#include "compat.h"
+#include "plan/core/cost.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/workers.h"
 #include "plan/force.h"
+#include "settings.h"
 
 /* Our scans are quick, so they must be this much more work than starting workers. */
 #define MIN_COST_IN_STARTUPS 20
 #define CERTAIN_COST_IN_STARTUPS 3
+
+/* Twice what it takes to start a worker, load its catalogs and wait for its exit. */
+#define WORKER_NS 1e7
+#define PASSED_ROW_NS 10.0
+
+/* Stock must expect little work beside the scans, such as a costly function's. */
+#define MAX_COST_IN_SCANS 2
 
 /* Each worker may repeat an inner side that is no more than this share of a join. */
 #define MAX_REPEATED_SHARE 0.1
@@ -72,6 +84,75 @@ is_gather(const Path *path)
 	return IsA(path, GatherPath) || IsA(path, GatherMergePath);
 }
 
+/* Adds up stock's cost for the scans, and returns our time; HUGE_VAL if it has other
+ * work. */
+static double
+time_of_cached_scans(PlannerInfo *root, Path *path, Cost *cost)
+{
+	RelOptInfo *rel = path->parent;
+	double time = 0;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (path->pathtype == T_SeqScan)
+	{
+		*cost += path->total_cost;
+		if (share_of_scan_left(root, rel) < 1)
+			return scan_time(root, rel, rel->baserestrictinfo);
+		return time_of_cost(path->total_cost) *
+			   parallel_divisor(path->parallel_workers);
+	}
+	if (!IsA(path, HashPath) && !IsA(path, AppendPath) && !IsA(path, ProjectionPath))
+		return HUGE_VAL;
+	foreach(cell, subpaths_of(path))
+		time += time_of_cached_scans(root, lfirst(cell), cost);
+	return time + path->rows * parallel_divisor(path->parallel_workers) * PASSED_ROW_NS;
+}
+
+bool
+is_quicker_alone(PlannerInfo *root, Path *path, const Path *top)
+{
+	Cost of_scans = 0;
+
+	return accel_settings.cache_size > 0 &&
+		   risks_time(time_of_cached_scans(root, path, &of_scans) <
+						  WORKER_NS * parallel_setup_cost /
+							  DEFAULT_PARALLEL_SETUP_COST &&
+					  top->total_cost < MAX_COST_IN_SCANS * of_scans);
+}
+
+static bool
+is_join(const Path *path)
+{
+	return IsA(path, HashPath) || IsA(path, MergePath) || IsA(path, NestPath);
+}
+
+/* A table's rows are an estimate, and may be many times what its pages can hold. */
+static Cost
+likely_cost_of_scans(Path *path)
+{
+	const RelOptInfo *table = path->parent;
+	Cost cost = 0;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (reads_whole_table(path))
+		return path->total_cost *
+			   Min(1, likely_rows(table->tuples, table->pages) / Max(1, table->tuples));
+	foreach(cell, subpath_places(path))
+		cost += likely_cost_of_scans(*(Path **) lfirst(cell));
+	return subpath_places(path) != NIL ? cost : path->total_cost;
+}
+
+/* If an outer side is empty, stock starts neither the inner one nor its workers. */
+static bool
+may_end_at_once(const JoinPath *join)
+{
+	return join->jointype != JOIN_RIGHT && join->jointype != JOIN_FULL &&
+		   join->jointype != JOIN_RIGHT_ANTI &&
+		   likely_cost_of_scans(join->outerjoinpath) < parallel_setup_cost;
+}
+
 /* Adds up the scans that workers could share. */
 static void
 survey_scans(Path *path, Cost *cost, int *workers)
@@ -80,6 +161,8 @@ survey_scans(Path *path, Cost *cost, int *workers)
 
 	check_stack_depth();
 	if (!path->parent->consider_parallel || path->param_info != NULL)
+		return;
+	if (is_join(path) && may_end_at_once((JoinPath *) path))
 		return;
 	if (is_gather(path))
 	{
@@ -90,7 +173,7 @@ survey_scans(Path *path, Cost *cost, int *workers)
 	}
 	if (reads_whole_table(path))
 	{
-		*cost += path->total_cost;
+		*cost += likely_cost_of_scans(path);
 		*workers =
 			Max(*workers, compute_parallel_worker(path->parent, path->parent->pages, -1,
 												  max_parallel_workers_per_gather));
@@ -113,12 +196,6 @@ workers_for(Path *path)
 		certain_cost(path) < CERTAIN_COST_IN_STARTUPS * parallel_setup_cost)
 		return 0;
 	return cost >= MIN_COST_IN_STARTUPS * parallel_setup_cost ? workers : 0;
-}
-
-static bool
-is_join(const Path *path)
-{
-	return IsA(path, HashPath) || IsA(path, MergePath) || IsA(path, NestPath);
 }
 
 static bool
