@@ -18,6 +18,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
@@ -38,8 +39,11 @@
 #define MAX_FILES 65536
 #define USUAL_FILE_SIZE (128 * 1024)
 
-/* WAL may share the disk. */
+/*
+ * WAL may share the disk.  A large one need only have room for that and so much more.
+ */
 #define FREE_SHARE_OF_DISK 10
+#define AMPLE_FREE_MB 4096
 
 typedef struct SharedAccount
 {
@@ -224,10 +228,12 @@ cache_bytes_left(void)
 bool
 disk_has_room(void)
 {
+	uint64 ample = ((uint64) max_wal_size_mb + AMPLE_FREE_MB) * 1024 * 1024;
 	struct statvfs disk;
 
 	return (statvfs(TEMP_DIRECTORY, &disk) == 0 || statvfs("base", &disk) == 0) &&
-		   disk.f_bavail >= disk.f_blocks / FREE_SHARE_OF_DISK;
+		   (disk.f_bavail >= disk.f_blocks / FREE_SHARE_OF_DISK ||
+			(uint64) disk.f_bavail * disk.f_frsize >= ample);
 }
 
 /* Not a File, for which a write error that shows only on closing is a PANIC. */
