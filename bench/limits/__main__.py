@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 
 from bench import options
 from bench.limits import (
+    cache,
     cancel,
     memory,
     not_in,
@@ -25,6 +26,7 @@ COMMANDS = {
     "shapes": shapes,
     "pgbench": pgbench,
     "planning": planning,
+    "cache": cache,
 }
 
 
