@@ -3,13 +3,13 @@
  *	  Reading the file of one column of a chunk.
  *
  * Each part is read when it is first needed: the header, which has the ranges of all
- *frames, a piece of the frames, the dictionary.  So a frame that is ruled out by its
- *range, or whose rows all fail on other columns, may cost nothing at all.  We use
- *pread, which in a new parallel worker is faster than a mapping, and reports an I/O
- *error without a signal.
+ * frames, some frames, the dictionary.  So a frame that is ruled out by its range, or
+ * whose rows all fail on other columns, may cost nothing at all.  We use pread, which
+ * in a new parallel worker is faster than a mapping, and reports an I/O error without a
+ * signal.
  *
  * A part that fails its checksum makes the column absent, and its file is removed so
- *that it can be filled again.
+ * that it can be filled again.
  */
 #include "postgres.h"
 
@@ -18,10 +18,20 @@
 #include "kernel/gather.h"
 #include "storage/cache/column.h"
 
+/*
+ * So much is read at full speed, and the windows of several columns fit the CPU's
+ * cache.
+ */
+#define READ_AHEAD_SIZE (96 * 1024)
+
+/* Copying so many bytes in vain takes as long as another system call. */
+#define BYTES_PER_READ 6144
+#define GAPS_AVERAGED 8
+
 enum
 {
 	FOR_HEADER,
-	FOR_PIECE,
+	FOR_FRAMES,
 	FOR_DICTIONARY,
 };
 
@@ -42,6 +52,7 @@ column_create(const Chunk *chunk, int number)
 	column->type = value_type(
 		TupleDescAttr(RelationGetDescr(chunk->table->relation), number)->atttypid);
 	column->file = NO_FILE;
+	column->usual_gap = BYTES_PER_READ + BYTES_PER_READ / 4;
 	column->on_free = (MemoryContextCallback){close_with_memory, column};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &column->on_free);
 	return column;
@@ -109,7 +120,8 @@ column_close(CachedColumn *column)
 {
 	close_file(&column->file);
 	column->state = COLUMN_UNOPENED;
-	column->piece = NULL;
+	column->window_end = 0;
+	column->frame = NULL;
 	column->entries = NULL;
 	column->dictionary_id = 0;
 }
@@ -129,11 +141,10 @@ column_add_figures(CachedColumn *column, int64 *bytes, int64 *npages)
 	column_close(column);
 }
 
-static char *
-read_piece(CachedColumn *column, int purpose, Piece piece)
+/* Returns the bytes, or NULL after giving the column up. */
+static const char *
+if_intact(CachedColumn *column, const char *bytes, Piece piece)
 {
-	char *bytes = read_into(column, purpose, piece.size,
-							(off_t) header_size(column) + piece.offset);
 	CachePath path;
 
 	if (bytes != NULL && checksum_of(bytes, piece.size, column->seed) == piece.checksum)
@@ -144,12 +155,19 @@ read_piece(CachedColumn *column, int purpose, Piece piece)
 	return NULL;
 }
 
+static char *
+read_data(CachedColumn *column, int purpose, uint32 offset, uint32 size)
+{
+	return read_into(column, purpose, size, (off_t) header_size(column) + offset);
+}
+
 static bool
 read_dictionary(CachedColumn *column)
 {
 	uint32 nentries = column->header->nentries;
-	Cell *entries =
-		(Cell *) read_piece(column, FOR_DICTIONARY, column->header->dictionary);
+	Piece piece = column->header->dictionary;
+	Cell *entries = (Cell *) if_intact(
+		column, read_data(column, FOR_DICTIONARY, piece.offset, piece.size), piece);
 
 	if (entries != NULL && column->type.form != FORM_WORD)
 		rebase_cells(entries, (int) nentries, (const char *) (entries + nentries));
@@ -177,6 +195,38 @@ frame_of(CachedColumn *column, RowSpan span)
 	return &column->header->frames[span.first / FRAME_ROWS];
 }
 
+/* While most frames are used, the next ones are read along with this. */
+static bool
+move_to_frame(CachedColumn *column, const Frame *frame)
+{
+	uint32 nrows = manifest_rows(&column->chunk->stored.manifest);
+	Piece last = column->header->frames[(nrows - 1) / FRAME_ROWS].piece;
+	Piece piece = frame->piece;
+	uint32 passed =
+		column->frame ? column->frame->piece.offset + column->frame->piece.size : 0;
+	uint32 gap = Min(piece.offset - passed, 4 * BYTES_PER_READ);
+
+	column->usual_gap += gap / GAPS_AVERAGED - column->usual_gap / GAPS_AVERAGED;
+	if (column->window_end == 0 || piece.offset < column->window_start ||
+		piece.offset + piece.size > column->window_end)
+	{
+		uint32 size = column->usual_gap < BYTES_PER_READ
+						  ? Min(READ_AHEAD_SIZE, last.offset + last.size - piece.offset)
+						  : 0;
+
+		size = Max(size, piece.size);
+		column->window = read_data(column, FOR_FRAMES, piece.offset, size);
+		column->window_start = piece.offset;
+		column->window_end = piece.offset + size;
+	}
+	column->frame = frame;
+	return if_intact(column,
+					 column->window
+						 ? column->window + (piece.offset - column->window_start)
+						 : NULL,
+					 piece) != NULL;
+}
+
 /* Where the parts of a frame lie in memory. */
 typedef struct FrameData
 {
@@ -192,14 +242,9 @@ load_frame(CachedColumn *column, const Frame *frame, FrameData *data)
 	int nrows = (int) Min(manifest_rows(&column->chunk->stored.manifest) - first_row,
 						  FRAME_ROWS);
 
-	if (column->piece == NULL || column->piece_offset != frame->piece.offset)
-	{
-		column->piece = read_piece(column, FOR_PIECE, frame->piece);
-		column->piece_offset = frame->piece.offset;
-	}
-	if (column->piece == NULL)
+	if (frame != column->frame && !move_to_frame(column, frame))
 		return false;
-	data->nulls = column->piece + frame->offset;
+	data->nulls = column->window + (frame->piece.offset - column->window_start);
 	data->numbers = data->nulls + (frame->has_nulls ? packed_flags_size(nrows) : 0);
 	data->values =
 		(const char *) MAXALIGN(data->numbers + packed_size(frame->packing, nrows));

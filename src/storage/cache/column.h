@@ -32,8 +32,16 @@ typedef struct CachedColumn
 	File file;
 	uint64 seed;
 	const ColumnHeader *header;
-	const char *piece; /* the one that was read last, or NULL */
-	uint32 piece_offset;
+
+	/*
+	 * The part of the frames' data that is in memory, and the frame that was used last.
+	 */
+	const char *window;
+	uint32 window_start;
+	uint32 window_end;
+	const Frame *frame;
+	uint32 usual_gap; /* in bytes, between the frames that are used */
+
 	const Cell *entries;  /* of the dictionary, or NULL until they are read */
 	uint64 dictionary_id; /* 0 until it is asked for */
 	PartBuffer buffers[3];

@@ -4,23 +4,20 @@
  *
  * The rows are encoded a frame at a time, as they come, and each frame ends as packed
  * numbers (kernel/packing.h).  Those are the cells themselves for by-value types and
- *for decimals, whose cells are scaled integers.  Other types go through the chunk's
+ * for decimals, whose cells are scaled integers.  Other types go through the chunk's
  * dictionary, and the numbers are codes; so do wide cells that take few values.  Once
- *the dictionary shows that values hardly repeat it is closed, and later frames hold
- *their values themselves, behind the offsets of those.
+ * the dictionary shows that values hardly repeat it is closed, and later frames hold
+ * their values themselves, behind the offsets of those.
  *
  * A value is copied as it lies in the tuple, also if it is compressed or a TOAST
- *pointer. It is served only for a row that the snapshot sees, so the pointer is valid
- *then.
+ * pointer.  It is served only for a row that the snapshot sees, so the pointer is valid
+ * then.
  */
 #include "postgres.h"
 
 #include "kernel/record.h"
 #include "kernel/select.h"
 #include "storage/cache/encoder.h"
-
-/* Pieces of this size are read at full speed, and several fit the CPU's cache. */
-#define PIECE_SIZE (96 * 1024)
 
 #define MAX_ENTRIES 32768
 
@@ -183,35 +180,16 @@ seal_piece(Encoder *encoder, uint32 offset)
 				   offset, size};
 }
 
-static uint32
-start_of_piece(Encoder *encoder)
-{
-	const Frame *frames = header_of(encoder)->frames;
-	int previous = encoder->first_of_piece - 1;
-
-	return previous < 0 ? 0
-						: frames[previous].piece.offset + frames[previous].piece.size;
-}
-
-static void
-end_piece(Encoder *encoder)
-{
-	Piece piece = seal_piece(encoder, start_of_piece(encoder));
-
-	while (encoder->first_of_piece < encoder->nframes)
-		header_of(encoder)->frames[encoder->first_of_piece++].piece = piece;
-}
-
 static void
 end_frame(Encoder *encoder)
 {
 	Frame *frame =
 		memset(append_room(&encoder->header, sizeof(Frame)), 0, sizeof(Frame));
 	StringInfo data = &encoder->data;
+	uint32 offset = data->len;
 	int count = encoder->count;
 	Cell greatest;
 
-	frame->offset = data->len - start_of_piece(encoder);
 	frame->has_nulls = encoder->has_nulls;
 	if (encoder->are_codes)
 		frame->kind = FRAME_CODES;
@@ -233,9 +211,8 @@ end_frame(Encoder *encoder)
 		   encoder->values.len);
 	align_end(data);
 
+	frame->piece = seal_piece(encoder, offset);
 	encoder->nframes++;
-	if (data->len - start_of_piece(encoder) >= PIECE_SIZE)
-		end_piece(encoder);
 	if (encoder->are_codes &&
 		(encoder->dictionary->count >= MAX_ENTRIES ||
 		 (encoder->ncoded >= TRIAL_ROWS &&
@@ -324,7 +301,6 @@ encoder_finish(Encoder *encoder, const bool *lacks_page)
 
 	if (encoder->count > 0)
 		end_frame(encoder);
-	end_piece(encoder);
 
 	header = header_of(encoder);
 	for (int i = 0; i < encoder->nframes; i++)

@@ -32,7 +32,6 @@ typedef struct Encoder
 	StringInfoData header;
 	StringInfoData data;
 	int nframes;
-	int first_of_piece; /* the frame */
 } Encoder;
 
 /* All that it needs is in the current context. */

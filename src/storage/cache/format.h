@@ -78,7 +78,7 @@ typedef struct ManifestFile
 	Upkeep upkeep;
 } ManifestFile;
 
-/* A part of a column's file that is read at once. */
+/* A part of a column's file that has a checksum of its own. */
 typedef struct Piece
 {
 	uint64 checksum;
@@ -102,8 +102,7 @@ typedef struct Frame
 	Packing packing;
 	Cell min; /* of the values that are not null, if "has_range" */
 	Cell max;
-	Piece piece;   /* that it shares with its neighbours */
-	uint32 offset; /* in the piece */
+	Piece piece;
 	uint8 kind;
 	bool has_nulls;
 	bool has_range;
