@@ -56,6 +56,7 @@ admission_begin(const CachedTable *table, const Usage *usage, HeapSource *heap,
 	if (IsParallelWorker() && heap->request.parallel == NULL)
 		admission.may_fill = false;
 	admission.refused_size = usage ? Max(0, usage->refused_size) : 0;
+	admission.nblocks_seen = usage ? usage->nblocks : 0;
 	return admission;
 }
 
@@ -79,6 +80,7 @@ admit_chunk(Admission *admission, Chunk *chunk, const Bitmapset *missing)
 
 	/* A stale chunk is not worth another column. */
 	if (!admission->may_fill || admission->credit < 0 ||
+		chunk->first_block >= admission->nblocks_seen ||
 		(!rebuilds && (bms_is_empty(missing) || chunk->stored.upkeep.nstale_scans > 0 ||
 					   !chunk_horizon_is_reached(chunk))))
 		return false;
@@ -152,6 +154,7 @@ admission_record(const Admission *admission, bool is_complete)
 		return;
 
 	usage->refused_size = admission->refused_size;
+	usage->nblocks = admission->fill.heap->reader.scan->rs_nblocks;
 	for (int i = 0; i < admission->fill.heap->request.ncolumns; i++)
 	{
 		ColumnUsage *column = &usage->columns[i];

@@ -20,6 +20,7 @@ typedef struct Admission
 		*wanted;   /* the scan's columns that an earlier scan fetched for many rows */
 	double credit; /* in nanoseconds: what the scan may still spend on filling */
 	int64 refused_size;
+	BlockNumber nblocks_seen; /* by an earlier scan; chunks beyond wait for the next */
 
 	/* The scan adds to these. */
 	int64 *nfetched; /* values of each column */

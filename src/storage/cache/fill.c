@@ -360,9 +360,11 @@ note_fill(const CachedTable *table, const Bitmapset *columns, int spared_share)
 		usage->columns[i].heat = Max(usage->columns[i].heat, HEAT_OF_SCAN);
 		usage->columns[i].spared_share = spared_share;
 	}
-	if (usage != NULL)
-		write_usage(&table->directory, usage);
-	return usage != NULL;
+	if (usage == NULL)
+		return false;
+	usage->nblocks = RelationGetNumberOfBlocks(table->relation);
+	write_usage(&table->directory, usage);
+	return true;
 }
 
 FillOutcome

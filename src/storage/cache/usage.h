@@ -25,7 +25,8 @@ typedef struct Usage
 	uint64 seed;		 /* the table's, when the record was made */
 	char table_file[96]; /* without which the cache's files are orphans */
 	TimestampTz last_cooled;
-	int64 refused_size; /* of the last chunk for which there was no room */
+	int64 refused_size;	 /* of the last chunk for which there was no room */
+	BlockNumber nblocks; /* of the table, at its last scan */
 	int32 ncolumns;
 	ColumnUsage columns[FLEXIBLE_ARRAY_MEMBER];
 } Usage;

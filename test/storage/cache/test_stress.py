@@ -12,6 +12,7 @@ from test.storage.cache.caching import (
     CACHED,
     CACHING,
     VERIFIED,
+    cached_columns,
     counted,
     create_table,
     fill,
@@ -99,7 +100,7 @@ def stress(primary, readers, database):
             stop.set()
         for writer in writers:
             writer.result()
-    assert min(pages) > READS * PAGES / 20
+    assert min(pages) > PAGES
 
 
 def test_primary_standby_and_promotion(cluster, database, connection):
@@ -114,6 +115,7 @@ def test_primary_standby_and_promotion(cluster, database, connection):
             wait_until(lambda: value(session, replayed))
             assert fill(session) == pages_of(session) == served(session)
             assert value(session, "select pg_promote()")
-            assert served(session) == pages_of(session)
+            assert cached_columns(session)
+            assert served(session) > PAGES / 2
         stress(standby, [standby], database)
         assert "terminated by signal" not in standby.log()

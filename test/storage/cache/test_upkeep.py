@@ -108,8 +108,14 @@ def test_stale_chunk_is_refreshed(connection):
 
 
 def test_growing_table_is_followed(connection):
-    create_cached(connection, pages=300)
-    run(connection, "insert into t select * from t")
+    """New pages, too, are copied only when a second scan reads them."""
+    pages = create_cached(connection, pages=600)
+    run(
+        connection,
+        "insert into t select g, 1, 'string 100' from generate_series(1, 9000) g",
+    )
+    assert pages_of(connection) > CHUNK_PAGES
+    assert counted(connection) <= pages
     assert served(connection) == pages_of(connection)
 
 
