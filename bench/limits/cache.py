@@ -1,6 +1,5 @@
 """The column cache under updates, while it fills, and beside pgbench's writers."""
 
-import re
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
@@ -8,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import mean, median
 
 from bench import options
+from bench.limits.pgbench import median_with_interval
 from bench.measure import ACCEL, CACHED, STOCK, Timing
 from bench.postgres import (
     CACHE_ON,
@@ -15,6 +15,7 @@ from bench.postgres import (
     TUNED,
     Database,
     Session,
+    single_value,
 )
 from bench.report import Findings, Table, progress, ratio_cell, say, time_cell, verdict
 
@@ -39,26 +40,27 @@ FILLING_QUERIES = {
 PGBENCH_REPORT = "select bid, count(*), sum(abalance) from pgbench_accounts group by 1"
 
 # Enough for the cache to fill or refresh itself, and be read a few times.
-SCANS = 12
+SCANS = 10
 FIRST, SLOWEST, STEADY = "first scan", "slowest scan", "steady"
 MOST_WHEN_STALE = 1.1
 MOST_WHEN_FILLING = 2
 
-REPORTS_PER_SECOND = 5
+TURN_SECONDS = 0.2
 PGBENCH_SCALE = 10
 
 
 def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--part", choices=PARTS, help="measure only that")
-    add("--rows", type=options.positive_integer, default=10**6, help="(%(default)s)")
+    add("--rows", type=options.positive_integer, default=500_000, help="(%(default)s)")
     add(
         "--seconds",
         type=options.positive_integer,
-        default=2,
-        help="for each run of pgbench (%(default)s)",
+        default=25,
+        help="for which pgbench runs (%(default)s)",
     )
     add("--chart", type=options.svg_path, metavar="FILE.svg")
+    parser.set_defaults(repeats=5)
 
 
 def time_scans(
@@ -75,22 +77,26 @@ def time_scans(
     return series
 
 
-def best(timings: Sequence[Timing]) -> Timing:
-    return min(timings, key=lambda timing: (not timing.wrong, timing.seconds))
-
-
 def summarize(trials: Sequence[Mapping[str, list[Timing]]]) -> dict[str, Timing]:
-    """Each scan has its best time of all trials.  Without the cache, the median counts."""
-    series = {
-        name: [best(same) for same in zip(*(t[name] for t in trials), strict=True)]
-        for name in trials[0]
-    }
+    """A scan that fills happens once, so it has no best time, and the machine drifts.
+
+    Each is therefore taken in proportion to the scan without the cache just before it.
+    """
+    usual = median(timing.seconds for trial in trials for timing in trial[ACCEL])
+
+    def scaled(name: str, number: int) -> Timing:
+        pairs = [(trial[name][number], trial[ACCEL][number]) for trial in trials]
+        proportion = median(own.seconds / other.seconds for own, other in pairs)
+        is_wrong = any(timing.wrong for trial in trials for timing in trial[name])
+        return Timing(usual * proportion, SCANS, wrong=is_wrong, checked=True)
+
+    cached = [scaled(CACHED, number) for number in range(SCANS)]
     return {
-        STOCK: best(series[STOCK]),
-        ACCEL: sorted(series[ACCEL], key=lambda t: t.seconds)[SCANS // 2],
-        FIRST: series[CACHED][0],
-        SLOWEST: max(series[CACHED], key=lambda t: (t.wrong, t.seconds)),
-        STEADY: best(series[CACHED][-2:]),
+        STOCK: scaled(STOCK, 0),
+        ACCEL: scaled(ACCEL, 0),
+        FIRST: cached[0],
+        SLOWEST: max(cached, key=lambda timing: timing.seconds),
+        STEADY: cached[-1],
     }
 
 
@@ -173,42 +179,43 @@ def run_fills(database: Database, arguments: Namespace, findings: Findings) -> N
     say(database.fill_cache())
 
 
-def write_beside_reports(
-    database: Database, session: Session, arguments: Namespace
-) -> tuple[float, float]:
-    """Transactions a second, and the mean seconds of a report."""
-    command = ["pgbench", "--no-vacuum", f"--time={arguments.seconds}", database.name]
-    reports = []
-    with ThreadPoolExecutor(1) as pool:
-        writer = pool.submit(database.cluster.run_client, *command)
-        while not reports or not writer.done():
-            reports.append(session.run(PGBENCH_REPORT, arguments.timeout)[0])
-            time.sleep(max(0, 1 / REPORTS_PER_SECOND - reports[-1]))
-    return float(re.findall(r"tps = ([\d.]+)", writer.result())[0]), mean(reports)
+def take_turn(session: Session, timeout: float) -> tuple[float, float]:
+    """The writer's transactions a second around one report, and that one's seconds."""
+    next_id = "select pg_snapshot_xmax(pg_current_snapshot())::text::bigint"
+    first, start = single_value(session.connection, next_id), time.perf_counter()
+    seconds, _ = session.run(PGBENCH_REPORT, timeout)
+    time.sleep(max(0, TURN_SECONDS - seconds))
+    count = single_value(session.connection, next_id) - first
+    return count / (time.perf_counter() - start), seconds
 
 
 def run_writers(database: Database, arguments: Namespace) -> None:
-    progress("loading pgbench's tables")
-    database.cluster.run_client(
-        "pgbench", "--initialize", f"--scale={PGBENCH_SCALE}", database.name
-    )
-    results: dict[str, list[tuple[float, float]]] = {ACCEL: [], CACHED: []}
-    with database.sessions(
-        {**TUNED, **dict(arguments.set)}, OFF_ON_AND_CACHED
-    ) as sessions:
-        for _ in range(arguments.repeats):
+    """The two kinds of report take turns beside one writer, to meet the same noise."""
+    progress("pgbench beside reports")
+    client = database.cluster.run_client
+    client("pgbench", "--initialize", f"--scale={PGBENCH_SCALE}", database.name)
+    settings = {**TUNED, **dict(arguments.set)}
+    turns: dict[str, list[tuple[float, float]]] = {ACCEL: [], CACHED: []}
+    with (
+        database.sessions(settings, OFF_ON_AND_CACHED) as sessions,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        duration = f"--time={arguments.seconds}"
+        writer = pool.submit(client, "pgbench", "-n", duration, database.name)
+        while not turns[ACCEL] or not writer.done():
             for name in (ACCEL, CACHED, CACHED, ACCEL):
-                progress(f"pgbench beside reports, {name}")
-                results[name].append(
-                    write_beside_reports(database, sessions[name], arguments)
-                )
-    table = Table("beside reports", "tps", "least", "most", "report ms")
-    for name, runs in results.items():
-        rates, reports = zip(*runs, strict=True)
+                turns[name].append(take_turn(sessions[name], arguments.timeout))
+        writer.result()
+    table = Table("beside reports", "tps", "report ms", "loss", "from", "to")
+    for name, own in turns.items():
+        rates, reports = zip(*own, strict=True)
+        pairs = zip(rates, turns[ACCEL], strict=True)
+        losses = [1 - rate / other for rate, (other, _) in pairs if other > 0]
         table.row(
             name,
-            *(f"{pick(rates):,.0f}" for pick in (median, min, max)),
+            f"{median(rates):,.0f}",
             f"{mean(reports) * 1000:,.1f}",
+            *(median_with_interval(losses) if name == CACHED and losses else []),
         )
 
 
@@ -222,3 +229,5 @@ def run(database: Database, arguments: Namespace, findings: Findings) -> None:
         run_fills(database, arguments, findings)
     if "writers" in parts:
         run_writers(database, arguments)
+    say()
+    say("The scans' times are medians, not best times.")
