@@ -29,7 +29,7 @@
 #define HEAP_PAGE_NS 700.0
 #define HEAP_VALUE_NS 1.5
 #define FILL_VALUE_NS 4.0
-#define FILL_BYTE_NS 1.5
+#define FILL_BYTE_NS 2.5
 
 Admission
 admission_begin(const CachedTable *table, const Usage *usage, HeapSource *heap,
