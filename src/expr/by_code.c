@@ -3,10 +3,10 @@
  *	  Computing an expression once for each code of its columns.
  *
  * A batch may offer codes for a column (vector/batch.h): places in a dictionary of the
- *column cache, or the numbers of a join's build rows.  If all columns of an expression
- *have the same codes, so has its result.  This step keeps the results in an array by
- *code, and asks the step that it wraps only about the first row that brings each code.
- *A value that no row brings is never evaluated, so the errors are PostgreSQL's.
+ * column cache, or the numbers of a join's build rows.  If all columns of an expression
+ * have the same codes, so has its result.  This step keeps the results in an array by
+ * code, and asks the step that it wraps only about the first row that brings each code.
+ * A value that no row brings is never evaluated, so the errors are PostgreSQL's.
  *
  * For a batch without codes it merely passes the question on.
  */
@@ -14,13 +14,10 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
 #include "expr/make_expr.h"
 #include "expr/step.h"
-#include "settings.h"
 #include "vector/memory.h"
 
 /* Clearing the states of a large dictionary must not outweigh the rows that come. */
@@ -248,9 +245,9 @@ judge_inner(VecExpr *base, Batch *batch)
 int
 vexpr_coded_column(VecExpr *expr, Batch *batch)
 {
-	ByCodeStep *step = (ByCodeStep *) expr;
+	ByCodeStep *step = (ByCodeStep *) step_behind_sharing(expr);
 
-	return expr->judge_ranges == judge_inner && !step->reads_parameters &&
+	return step->base.judge_ranges == judge_inner && !step->reads_parameters &&
 				   shared_dictionary(step, batch).dictionary != 0
 			   ? bms_next_member(step->columns, -1)
 			   : -1;
@@ -279,8 +276,7 @@ survey_operands(Node *node, Operands *operands)
 		return ((Var *) node)->varattno == SUBJECT_COLUMN + 1;
 	}
 	operands->any_parameter |= IsA(node, Param);
-	return IsA(node, SubPlan) ||
-		   expression_tree_walker(node, survey_operands, operands);
+	return expression_tree_walker(node, survey_operands, operands);
 }
 
 VecExpr *
@@ -290,12 +286,12 @@ compile_by_code(Expr *expr, VecContext *context)
 	Operands operands = {0};
 	ByCodeStep *step;
 
-	if (!accel_settings.enable_memo || IsA(without_relabeling(expr), Var) ||
+	if (IsA(without_relabeling(expr), Var) ||
 		survey_operands((Node *) expr, &operands) ||
 		bms_equal(operands.columns, above) ||
 		!((operands.any_long && bms_num_members(operands.columns) == 1) ||
 		  expr_lacks_kernel((Node *) expr)) ||
-		contain_volatile_functions((Node *) expr))
+		!expr_can_be_remembered((Node *) expr))
 		return NULL;
 
 	step = step_create(sizeof(ByCodeStep), expr, context);

@@ -14,7 +14,9 @@
  * Last, the kernel, if there is one, computes what it can, and PostgreSQL's
  * function is called for each row that is left.  Only that function can raise an
  * error, so a speculative evaluation gives up only if some row really needs it.
- * Its memory is reset after each call, once the result has been copied.
+ * Its results may be remembered (row_by_row.c).
+ *
+ * A cast from text is a call of the input function of its type.
  *
  * IS DISTINCT FROM and NULLIF call their equality operator in the same way, as if
  * it were strict, and then look at the arguments again to finish the result.
@@ -24,18 +26,27 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "expr/functions.h"
 #include "expr/make_expr.h"
 #include "expr/step.h"
+#include "kernel/arena.h"
 #include "kernel/compare.h"
 #include "kernel/flags.h"
 #include "kernel/gather.h"
 #include "kernel/select.h"
+
+#define ARENA_STRETCH ((Size) 8 * 1024)
+
+typedef struct ValuesArena
+{
+	Arena arena;
+	MemoryContext memory;
+} ValuesArena;
 
 typedef struct Argument
 {
@@ -53,6 +64,8 @@ typedef struct CallStep
 	KernelChoice choice;
 	FmgrInfo function;
 	FunctionCallInfo fcinfo;
+	RowByRow loop;
+	bool is_input_cast;
 	bool skips_nulls;
 	int width; /* of a result: a flag or a cell */
 	int nargs;
@@ -141,6 +154,8 @@ pass_argument(CallStep *step, int n, int i)
 						? (Datum) 0
 						: argument_from_cell(arg->step->type,
 											 *operand_at(arg->operand, i), &arg->space);
+	if (step->is_input_cast)
+		passed->value = CStringGetDatum(TextDatumGetCString(passed->value));
 }
 
 static Datum
@@ -159,70 +174,89 @@ invoke(FunctionCallInfo fcinfo)
 	return result;
 }
 
-/*
- * Have PostgreSQL compute some of "count" results.  Returns whether any is null;
- * only then is out->nulls filled.
- */
-static bool
-call_function(CallStep *step, Rows positions, int count, VectorBuffer *out)
+static Datum
+call_function(VecExpr *base, int i, bool *is_null)
 {
-	MemoryContext scratch = step->base.context->econtext->ecxt_per_tuple_memory;
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	bool any_null = false;
+	CallStep *step = (CallStep *) base;
+	Datum result;
 
-	for (int k = 0; k < positions.count && !step->base.context->gave_up; k++)
-	{
-		int i = (int) row_at(positions, k);
-		Datum result;
-
-		CHECK_FOR_INTERRUPTS();
-		for (int n = 0; n < step->nargs; n++)
-		{
-			if (k == 0 || !step->args[n].operand.is_scalar)
-				pass_argument(step, n, i);
-		}
-		result = invoke(step->fcinfo);
-
-		if (step->fcinfo->isnull)
-		{
-			if (!any_null)
-				memset(out->nulls, false, count);
-			out->nulls[i] = any_null = true;
-		}
-		if (step->width == sizeof(bool))
-			buffer_flags(out)[i] = !step->fcinfo->isnull && DatumGetBool(result);
-		else if (!step->fcinfo->isnull)
-			out->cells[i] = step_keep_datum(&step->base, result);
-		MemoryContextReset(scratch);
-	}
-	MemoryContextSwitchTo(caller);
-	return any_null;
+	for (int n = 0; n < step->nargs; n++)
+		pass_argument(step, n, i);
+	result = invoke(step->fcinfo);
+	*is_null = step->fcinfo->isnull;
+	return result;
 }
 
-/* Apply the function to the operands.  Returns whether any result is null. */
+static bool
+call_for_undone(CallStep *step, Rows undone, VectorBuffer *out)
+{
+	Vector inputs[FUNC_MAX_ARGS];
+	int ninputs = 0;
+
+	for (int n = 0; n < step->nargs; n++)
+	{
+		const Argument *arg = &step->args[n];
+
+		if (!arg->operand.is_scalar)
+			inputs[ninputs++] = (Vector){arg->operand.cells,
+										 step->skips_nulls ? NULL : arg->values.nulls};
+	}
+	return compute_row_by_row(&step->loop, inputs, undone, out);
+}
+
+static void
+refill_arena(Arena *arena, size_t size)
+{
+	size = Max(size, ARENA_STRETCH);
+	arena->next = MemoryContextAlloc(((ValuesArena *) arena)->memory, size);
+	arena->end = arena->next + size;
+}
+
+/* Returns the positions that it left undone, listed in "ids". */
+static Rows
+run_kernel(CallStep *step, int count, VectorBuffer *out, RowId *ids)
+{
+	ValuesArena room = {{.refill = refill_arena}, step->base.context->values};
+	KernelCall call = {.variant = step->choice.variant,
+					   .count = count,
+					   .results = out->cells,
+					   .undone = ids,
+					   .arena = &room.arena,
+					   .nulls = out->nulls};
+	Rows undone;
+
+	Assert(count > 0 && step->nargs <= KERNEL_MAX_ARGS);
+	for (int n = 0; n < step->nargs; n++)
+		call.args[n] = step->args[n].operand;
+	if (step->choice.returns_nulls)
+		memset(out->nulls, false, count);
+	undone = (Rows){ids, step->choice.kernel(&call)};
+	Assert(undone.count <= count && rows_are_below(undone, count));
+	if (room.arena.next != NULL)
+		limit_kept_values(step->base.context);
+	return undone;
+}
+
+/*
+ * Apply the function to the operands.  Returns whether any result is null; only then is
+ * out->nulls filled.
+ */
 static bool
 apply_to_operands(CallStep *step, int count, VectorBuffer *out)
 {
 	VecContext *context = step->base.context;
 	VectorBuffer *buffer = buffer_borrow(context->pool);
-	Rows undone = first_rows(count);
-	bool any_null = false;
+	Rows undone = step->choice.kernel ? run_kernel(step, count, out, buffer->ids)
+									  : first_rows(count);
+	bool any_null =
+		step->choice.returns_nulls && memchr(out->nulls, true, count) != NULL;
 
-	if (step->choice.kernel != NULL)
-	{
-		KernelCall call = {.variant = step->choice.variant,
-						   .count = count,
-						   .results = out->cells,
-						   .undone = buffer->ids};
-
-		Assert(count > 0 && step->nargs <= KERNEL_MAX_ARGS);
-		for (int n = 0; n < step->nargs; n++)
-			call.args[n] = step->args[n].operand;
-		undone = (Rows){buffer->ids, step->choice.kernel(&call)};
-		Assert(undone.count <= count && rows_are_below(undone, count));
-	}
 	if (undone.count > 0 && (!step->choice.can_raise || may_raise_now(context)))
-		any_null = call_function(step, undone, count, out);
+	{
+		if (!any_null)
+			memset(out->nulls, false, count);
+		any_null |= call_for_undone(step, undone, out);
+	}
 	buffer_return(context->pool, buffer);
 	return any_null;
 }
@@ -384,6 +418,19 @@ judge_comparison(VecExpr *base, Batch *batch)
 	return outcomes & step->choice.variant ? RANGE_MAY_PASS : RANGE_RULED_OUT;
 }
 
+/* A large value is made of another, or to a given length. */
+static bool
+may_set_size(Node *node, void *unused)
+{
+	Oid type;
+
+	if (node == NULL || IsA(node, List))
+		return expression_tree_walker(node, may_set_size, unused);
+	type = exprType(node);
+	return type == INT4OID ||
+		   (get_typlen(type) == -1 && !IsA(node, Const) && type != NUMERICOID);
+}
+
 /* Does PostgreSQL have to build this value, at whatever size it may have? */
 static bool
 builds_varlena(Node *node)
@@ -396,7 +443,8 @@ builds_varlena(Node *node)
 		return false;
 	type = value_type(exprType(node));
 	return type.length == -1 && type.form != FORM_DECIMAL && !expr_is_scalar(node) &&
-		   (IsA(node, CoerceViaIO) || choose_kernel(&site).kernel == NULL);
+		   (IsA(node, CoerceViaIO) || choose_kernel(&site).kernel == NULL) &&
+		   expression_tree_walker(node, may_set_size, NULL);
 }
 
 /*
@@ -421,29 +469,57 @@ accepts_call(Expr *expr)
 								 : ((OpExpr *) expr)->opretset);
 }
 
-VecExpr *
-compile_call(Expr *expr, VecContext *context)
+/* Looking up costs more than a built-in function of words does. */
+static Memo *
+memo_for(const CallStep *step)
 {
-	CallSite site;
-	CallStep *step;
-	int nargs;
+	ValueType types[FUNC_MAX_ARGS];
+	bool is_cheap = step->loop.type.form == FORM_WORD &&
+					step->function.fn_oid < FirstGenbkiObjectId;
+	int ninputs = 0;
 
-	call_site_of((Node *) expr, &site);
-	check_function_permission(site.function);
-	nargs = list_length(site.args);
+	for (int n = 0; n < step->nargs; n++)
+	{
+		const VecExpr *arg = step->args[n].step;
 
-	step =
+		is_cheap &= arg->type.form == FORM_WORD;
+		if (!arg->is_scalar)
+			types[ninputs++] = arg->type;
+	}
+	return is_cheap ? NULL : memo_create(ninputs, types);
+}
+
+/* The function may take further arguments, which the caller sets once. */
+static CallStep *
+create_call(Expr *expr, const CallSite *site, KernelChoice choice, int nparameters,
+			VecContext *context)
+{
+	int nargs = list_length(site->args);
+	CallStep *step =
 		step_create(offsetof(CallStep, args) + nargs * sizeof(Argument), expr, context);
-	step->choice = choose_kernel(&site);
+
+	step->choice = choice;
 	step->nargs = nargs;
 	for (int n = 0; n < nargs; n++)
-		step->args[n].step = vexpr_compile(list_nth(site.args, n), context);
+	{
+		Expr *arg = list_nth(site->args, n);
 
-	fmgr_info(site.function, &step->function);
+		/* Other functions may ask how a value is stored. */
+		if (choice.kernel != NULL && IsA(arg, Var))
+			step->args[n].step = compile_shared(arg, context);
+		if (step->args[n].step == NULL)
+			step->args[n].step = vexpr_compile(arg, context);
+	}
+
+	if (nargs > 0 && step->args[0].step->eval == eval_call)
+		narrow_argument_kernel(site, choice,
+							   &((CallStep *) step->args[0].step)->choice);
+
+	fmgr_info(site->function, &step->function);
 	fmgr_info_set_expr((Node *) expr, &step->function);
-	step->fcinfo = palloc0(SizeForFunctionCallInfo(nargs));
-	InitFunctionCallInfoData(*step->fcinfo, &step->function, nargs, site.collation,
-							 NULL, NULL);
+	step->fcinfo = palloc0(SizeForFunctionCallInfo(nparameters));
+	InitFunctionCallInfoData(*step->fcinfo, &step->function, nparameters,
+							 site->collation, NULL, NULL);
 
 	/* A kernel sees no NULLs, so it can stand in only for a strict function. */
 	Assert(step->choice.kernel == NULL || step->function.fn_strict);
@@ -465,5 +541,53 @@ compile_call(Expr *expr, VecContext *context)
 		step->base.eval = eval_call;
 		step->width = sizeof(Cell);
 	}
+
+	step->loop =
+		(RowByRow){&step->base, call_function,
+				   step->width == sizeof(bool) ? value_type(BOOLOID) : step->base.type,
+				   step->width == sizeof(bool)};
+	if (expr_can_be_remembered((Node *) expr))
+		step->loop.memo = memo_for(step);
+	return step;
+}
+
+VecExpr *
+compile_call(Expr *expr, VecContext *context)
+{
+	CallSite site;
+
+	call_site_of((Node *) expr, &site);
+	check_function_permission(site.function);
+	return &create_call(expr, &site, choose_kernel(&site), list_length(site.args),
+						context)
+				->base;
+}
+
+bool
+accepts_input_cast(Expr *expr)
+{
+	CoerceViaIO *cast = castNode(CoerceViaIO, expr);
+	Oid from = exprType((Node *) cast->arg);
+	Oid function;
+	Oid parameter;
+
+	getTypeInputInfo(cast->resulttype, &function, &parameter);
+	return (from == TEXTOID || from == VARCHAROID) && func_strict(function) &&
+		   !builds_varlena((Node *) cast->arg);
+}
+
+VecExpr *
+compile_input_cast(Expr *expr, VecContext *context)
+{
+	CoerceViaIO *cast = castNode(CoerceViaIO, expr);
+	CallSite site = {.args = list_make1(cast->arg)};
+	CallStep *step;
+	Oid parameter;
+
+	getTypeInputInfo(cast->resulttype, &site.function, &parameter);
+	step = create_call(expr, &site, choose_input_kernel(cast->resulttype), 3, context);
+	step->is_input_cast = true;
+	step->fcinfo->args[1].value = ObjectIdGetDatum(parameter);
+	step->fcinfo->args[2].value = Int32GetDatum(-1);
 	return &step->base;
 }

@@ -89,27 +89,48 @@ expr_batch_cost(PlannerInfo *root, Node *expr)
 }
 
 static bool
-find_part_without_kernel(Node *node, void *unused)
+has_kernel(Node *node)
 {
-	const StepKind *kind;
+	const StepKind *kind = step_kind((Expr *) node);
 	CallSite site;
 
+	if (kind != NULL && kind->compile == compile_input_cast)
+		return choose_input_kernel(exprType(node)).kernel != NULL;
+	if (kind != NULL && kind->compile == compile_call && call_site_of(node, &site))
+		return choose_kernel(&site).kernel != NULL;
+	return kind != NULL;
+}
+
+/* Without a list to fill, this ends with true at the first. */
+static bool
+find_parts_without_kernel(Node *node, List **parts)
+{
 	if (node == NULL || IsA(node, CaseTestExpr))
 		return false;
-	if (IsA(node, List))
-		return expression_tree_walker(node, find_part_without_kernel, unused);
+	if (IsA(node, List) || IsA(node, CaseWhen) || IsA(node, TargetEntry) ||
+		IsA(node, Aggref))
+		return expression_tree_walker(node, find_parts_without_kernel, parts);
 	if (expr_is_scalar(node) && !reads_case_subject(node, NULL))
 		return false;
-	kind = step_kind((Expr *) node);
-	if (kind == NULL || (kind->compile == compile_call && call_site_of(node, &site) &&
-						 choose_kernel(&site).kernel == NULL))
-		return true;
-	return expression_tree_walker(step_children(node), find_part_without_kernel,
-								  unused);
+	if (has_kernel(node))
+		return expression_tree_walker(step_children(node), find_parts_without_kernel,
+									  parts);
+	if (parts != NULL)
+		*parts = list_append_unique(*parts, node);
+	return parts == NULL;
 }
 
 bool
 expr_lacks_kernel(Node *expr)
 {
-	return find_part_without_kernel(expr, NULL);
+	return find_parts_without_kernel(expr, NULL);
+}
+
+List *
+expr_parts_without_kernel(Node *expr)
+{
+	List *parts = NIL;
+
+	find_parts_without_kernel(expr, &parts);
+	return parts;
 }

@@ -18,7 +18,6 @@
 
 #include "executor/executor.h"
 #include "jit/jit.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
@@ -29,7 +28,6 @@ typedef struct Input
 	Var *var; /* as the expression had it */
 	ValueType type;
 	VectorBuffer *buffer;
-	Vector values;
 	DatumSpace space;
 } Input;
 
@@ -39,6 +37,8 @@ typedef struct EvaluatorStep
 	ExprState *state;
 	bool can_raise;
 	List *inputs;
+	Vector *values; /* of each input */
+	RowByRow loop;
 	TupleTableSlot *slot;
 } EvaluatorStep;
 
@@ -90,9 +90,10 @@ renumber_columns(Node *node, EvaluatorStep *step)
 	return expression_tree_mutator(node, renumber_columns, step);
 }
 
-static void
-store_row(EvaluatorStep *step, int i)
+static Datum
+evaluate_row(VecExpr *base, int i, bool *result_is_null)
 {
+	EvaluatorStep *step = (EvaluatorStep *) base;
 	TupleTableSlot *slot = step->slot;
 	ListCell *lc;
 
@@ -101,15 +102,16 @@ store_row(EvaluatorStep *step, int i)
 	{
 		Input *input = lfirst(lc);
 		int column = foreach_current_index(lc);
-		bool is_null = vector_is_null(input->values, i);
+		bool is_null = vector_is_null(step->values[column], i);
 
 		slot->tts_isnull[column] = is_null;
 		slot->tts_values[column] =
 			is_null ? (Datum) 0
-					: argument_from_cell(input->type, input->values.cells[i],
+					: argument_from_cell(input->type, step->values[column].cells[i],
 										 &input->space);
 	}
-	ExecStoreVirtualTuple(slot);
+	base->context->econtext->ecxt_innertuple = ExecStoreVirtualTuple(slot);
+	return ExecEvalExpr(step->state, base->context->econtext, result_is_null);
 }
 
 static Vector
@@ -117,7 +119,6 @@ eval_rows(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 {
 	EvaluatorStep *step = (EvaluatorStep *) base;
 	VecContext *context = base->context;
-	ExprContext *econtext = context->econtext;
 	Vector result = {out->cells, NULL};
 	ListCell *lc;
 
@@ -129,24 +130,13 @@ eval_rows(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 		Input *input = lfirst(lc);
 
 		input->buffer = buffer_borrow(context->pool);
-		input->values =
+		step->values[foreach_current_index(lc)] =
 			batch_fetch(batch, input->var->varattno - 1, rows, input->buffer);
 	}
 
-	econtext->ecxt_innertuple = step->slot;
-	for (int i = 0; i < rows.count && !context->gave_up; i++)
-	{
-		Datum datum;
-
-		CHECK_FOR_INTERRUPTS();
-		store_row(step, i);
-		datum = ExecEvalExprSwitchContext(step->state, econtext, &out->nulls[i]);
-		if (out->nulls[i])
-			result.nulls = out->nulls;
-		else
-			out->cells[i] = step_keep_datum(base, datum);
-		ResetExprContext(econtext);
-	}
+	if (!context->gave_up &&
+		compute_row_by_row(&step->loop, step->values, first_rows(rows.count), out))
+		result.nulls = out->nulls;
 
 	foreach(lc, step->inputs)
 		buffer_return(context->pool, ((Input *) lfirst(lc))->buffer);
@@ -192,6 +182,7 @@ compile_for_evaluator(Expr *expr, VecContext *context)
 {
 	EvaluatorStep *step = step_create(sizeof(EvaluatorStep), expr, context);
 	TupleDesc columns;
+	ValueType *types;
 	ListCell *lc;
 
 	if (context->lazy_columns != NIL)
@@ -202,13 +193,19 @@ compile_for_evaluator(Expr *expr, VecContext *context)
 		evaluator_prepare((Expr *) renumber_columns((Node *) expr, step), context);
 
 	columns = CreateTemplateTupleDesc(list_length(step->inputs));
+	types = palloc(sizeof(ValueType) * list_length(step->inputs));
 	foreach(lc, step->inputs)
 	{
 		Var *var = ((Input *) lfirst(lc))->var;
 
+		types[foreach_current_index(lc)] = ((Input *) lfirst(lc))->type;
 		TupleDescInitEntry(columns, foreach_current_index(lc) + 1, NULL, var->vartype,
 						   var->vartypmod, 0);
 	}
 	step->slot = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
+	step->values = palloc(sizeof(Vector) * list_length(step->inputs));
+	step->loop = (RowByRow){&step->base, evaluate_row, step->base.type};
+	if (expr_can_be_remembered((Node *) expr))
+		step->loop.memo = memo_create(list_length(step->inputs), types);
 	return &step->base;
 }

@@ -7,10 +7,10 @@
  * other node gets the first entry of step_kinds[] that accepts it, and that entry
  * compiles the node's children in turn.  If there is none, or the tree is too deep,
  * the whole subtree goes to PostgreSQL's evaluator (evaluator.c).  So compiling
- * never fails for want of a kernel.  A step that is costly enough is wrapped in one
- *that remembers its results by dictionary codes (by_code.c).  estimate.c and
- *in_list/values.c walk an expression in the same way, and must follow any change to
- *these rules.
+ * never fails for want of a kernel.  A costly step is wrapped in one that remembers its
+ * results by dictionary codes (by_code.c), and one that repeats is shared (shared.c).
+ * estimate.c and in_list/values.c walk an expression in the same way, and must follow
+ * any change to these rules.
  *
  * A step can be asked in three ways:
  *
@@ -85,6 +85,8 @@ static const StepKind step_kinds[] = {
 	{T_FuncExpr, accepts_call, compile_call, 0},
 	{T_DistinctExpr, accepts_call, compile_call, 0},
 	{T_NullIfExpr, accepts_call, compile_call, 0},
+	{T_CoerceViaIO, accepts_input_cast, compile_input_cast, 0.5},
+	{T_MinMaxExpr, accepts_extreme, compile_extreme, 0.3},
 	{T_RelabelType, accepts_relabel, compile_relabel, 0},
 	{T_ScalarArrayOpExpr, accepts_in_list, compile_in_list, 0.2},
 	{T_ScalarArrayOpExpr, accepts_opclass_in_list, compile_in_list, 2},
@@ -127,6 +129,14 @@ compile_step(Expr *expr, VecContext *context)
 }
 
 VecExpr *
+compile_unshared(Expr *expr, VecContext *context)
+{
+	VecExpr *step = compile_by_code(expr, context);
+
+	return step ? step : compile_step(expr, context);
+}
+
+VecExpr *
 vexpr_compile(Expr *expr, VecContext *context)
 {
 	VecExpr *step;
@@ -137,8 +147,8 @@ vexpr_compile(Expr *expr, VecContext *context)
 
 	if (expr_is_scalar((Node *) expr))
 		return compile_scalar(expr, context);
-	step = compile_by_code(expr, context);
-	return step ? step : compile_step(expr, context);
+	step = IsA(expr, Var) ? NULL : compile_shared(expr, context);
+	return step ? step : compile_unshared(expr, context);
 }
 
 RangeVerdict
@@ -220,6 +230,14 @@ step_create(Size size, Expr *expr, VecContext *context)
 	return step;
 }
 
+void
+limit_kept_values(VecContext *context)
+{
+	if (context->divisible &&
+		MemoryContextMemAllocated(context->values, false) > MAX_BATCH_VALUES)
+		context->gave_up = true;
+}
+
 Cell
 step_keep_datum(VecExpr *step, Datum datum)
 {
@@ -231,9 +249,7 @@ step_keep_datum(VecExpr *step, Datum datum)
 		MemoryContext caller = MemoryContextSwitchTo(context->values);
 
 		cell = cell_copy(step->type, cell);
-		if (context->divisible &&
-			MemoryContextMemAllocated(context->values, false) > MAX_BATCH_VALUES)
-			context->gave_up = true;
+		limit_kept_values(context);
 		MemoryContextSwitchTo(caller);
 	}
 	return cell;

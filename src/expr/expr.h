@@ -48,7 +48,16 @@ typedef struct VecContext
 	List *lazy_columns;
 	int first_lazy_column;
 
+	/*
+	 * For vexpr_find_repetitions.  Row i of the batch that the owner shows stands for
+	 * origins[i], and the same origin is the same row until the owner advances "round".
+	 */
+	Batch *shown;
+	const Rows *origins;
+	uint64 round;
+
 	/* The rest is the engine's own. */
+	List *shared_steps;
 	ExprContext *econtext;	  /* its per-tuple memory lasts for one value */
 	int depth;				  /* of the node being compiled */
 	Bitmapset *coded_columns; /* of the nearest by-code step above that */
@@ -56,6 +65,9 @@ typedef struct VecContext
 } VecContext;
 
 typedef struct VecExpr VecExpr;
+
+/* Before compiling a list of expressions: have the parts that repeat computed once. */
+extern void vexpr_find_repetitions(List *exprs, VecContext *context);
 
 extern VecExpr *vexpr_compile(Expr *expr, VecContext *context);
 
@@ -110,6 +122,9 @@ extern QualCost expr_batch_cost(PlannerInfo *root, Node *expr);
  */
 extern List *merge_row_lists(List *args, BoolExprType boolop);
 extern bool expr_is_row_list(Expr *expr);
+
+/* For EXPLAIN: its outermost parts that PostgreSQL computes, a row at a time. */
+extern List *expr_parts_without_kernel(Node *expr);
 
 /* For EXPLAIN: the name of the strategy of each IN list in it, as C strings. */
 extern List *expr_in_strategies(Node *expr);

@@ -18,5 +18,11 @@ extern bool check_timestamp_field(const CallSite *site, KernelChoice *choice);
 extern bool check_encoding(const CallSite *site, KernelChoice *choice);
 extern bool check_substring(const CallSite *site, KernelChoice *choice);
 extern bool check_pattern(const CallSite *site, KernelChoice *choice);
+extern bool check_regex(const CallSite *site, KernelChoice *choice);
+extern bool check_search(const CallSite *site, KernelChoice *choice);
+extern bool check_ascii_case(const CallSite *site, KernelChoice *choice);
+extern bool check_epoch(const CallSite *site, KernelChoice *choice);
+extern bool check_time_unit(const CallSite *site, KernelChoice *choice);
+extern bool allow_null_results(const CallSite *site, KernelChoice *choice);
 
 #endif

@@ -8,22 +8,30 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "expr/function_checks.h"
-#include "expr/time_zone.h"
+#include "expr/timestamps.h"
 #include "kernel/arithmetic.h"
 #include "kernel/calendar.h"
 #include "kernel/cast.h"
 #include "kernel/compare.h"
+#include "kernel/decimal.h"
+#include "kernel/jsonb.h"
 #include "kernel/like.h"
+#include "kernel/long_decimal.h"
+#include "kernel/number_text.h"
+#include "kernel/regex.h"
+#include "kernel/strings.h"
 #include "kernel/substring.h"
 
 /* Costs of a kernel, relative to cpu_operator_cost. */
 #define WORD_COST 0.1
 #define VARLENA_COST 0.2
+#define SLOW_COST 0.8
 
 #define SAFE false
 #define RAISES true
@@ -77,6 +85,7 @@ static FunctionRow functions[] = {
 	COMPARISONS(F_OID, , compare_unsigned),
 	COMPARISONS(F_CHAR, , compare_unsigned),
 	EQUALITIES(F_ENUM_, , compare_integers, NULL),
+	ORDERINGS(F_ENUM_, , compare_enums, NULL),
 	COMPARISONS(F_FLOAT4, , compare_float4),
 	COMPARISONS(F_FLOAT8, , compare_float8),
 	COMPARISONS(F_FLOAT48, , compare_float48),
@@ -90,6 +99,9 @@ static FunctionRow functions[] = {
 	COMPARISONS(F_TIMESTAMP_, _DATE, compare_timestamp_date),
 	COMPARISONS(F_DATE_, _TIMESTAMPTZ, compare_date_instant),
 	COMPARISONS(F_TIMESTAMPTZ_, _DATE, compare_instant_date),
+	COMPARISONS(F_TIMESTAMP_, _TIMESTAMPTZ, compare_local_instant),
+	COMPARISONS(F_TIMESTAMPTZ_, _TIMESTAMP, compare_instant_local),
+	COMPARISONS(F_INTERVAL_, , compare_intervals),
 	COMPARISONS(F_UUID_, , compare_uuids),
 	EQUALITIES(F_TEXT, , compare_texts, check_bytewise_equality),
 	ORDERINGS(F_TEXT_, , compare_texts, check_bytewise_order),
@@ -122,6 +134,22 @@ static FunctionRow functions[] = {
 	{F_NUMERIC_SUB, compute_decimals, ARITH_SUBTRACT, RAISES},
 	{F_NUMERIC_MUL, compute_decimals, ARITH_MULTIPLY, RAISES},
 	{F_NUMERIC_UMINUS, compute_decimals, ARITH_NEGATE, SAFE},
+	{F_NUMERIC_DIV, divide_decimals, 0, RAISES},
+	{F_ABS_INT2, absolute_integers, 16, RAISES},
+	{F_ABS_INT4, absolute_integers, 32, RAISES},
+	{F_ABS_INT8, absolute_integers, 64, RAISES},
+	{F_ABS_FLOAT8, absolute_floats, 0, SAFE},
+	{F_ABS_NUMERIC, absolute_decimals, 0, SAFE},
+	{F_FLOOR_FLOAT8, round_floats, ROUND_DOWN, SAFE},
+	{F_CEIL_FLOAT8, round_floats, ROUND_UP, SAFE},
+	{F_CEILING_FLOAT8, round_floats, ROUND_UP, SAFE},
+	{F_TRUNC_FLOAT8, round_floats, ROUND_TO_ZERO, SAFE},
+	{F_ROUND_FLOAT8, round_floats, ROUND_TO_NEAREST, SAFE},
+	{F_FLOOR_NUMERIC, round_decimals, ROUND_DOWN, RAISES},
+	{F_CEIL_NUMERIC, round_decimals, ROUND_UP, RAISES},
+	{F_CEILING_NUMERIC, round_decimals, ROUND_UP, RAISES},
+	{F_TRUNC_NUMERIC_INT4, round_decimals_to_scale, ROUND_TO_ZERO, RAISES},
+	{F_ROUND_NUMERIC_INT4, round_decimals_to_scale, ROUND_TO_NEAREST, RAISES},
 
 	/* A cast is named for its result first. */
 	{F_INT2_INT4, integer_to_integer, 16, RAISES},
@@ -154,7 +182,6 @@ static FunctionRow functions[] = {
 	{F_FLOAT4_NUMERIC, decimal_to_float, 32, RAISES},
 	{F_FLOAT8_NUMERIC, decimal_to_float, 64, RAISES},
 	{F_NUMERIC_NUMERIC_INT4, decimal_to_typmod, 0, RAISES},
-	{F_ROUND_NUMERIC_INT4, decimal_to_scale, 0, RAISES},
 
 	{F_DATE_PLI, add_days, DATE_PLUS_DAYS, RAISES},
 	{F_INTEGER_PL_DATE, add_days, DAYS_PLUS_DATE, RAISES},
@@ -167,11 +194,51 @@ static FunctionRow functions[] = {
 	{F_EXTRACT_TEXT_DATE, date_field_as_decimal, 0, SAFE, check_date_field},
 	{F_EXTRACT_TEXT_TIMESTAMP, timestamp_field_as_decimal, 0, SAFE, check_timestamp_field},
 	{F_DATE_PART_TEXT_TIMESTAMP, timestamp_field_as_float, 0, SAFE, check_timestamp_field},
+	{F_EXTRACT_TEXT_TIMESTAMPTZ, instant_field_as_decimal, 0, RAISES, check_timestamp_field},
+	{F_DATE_PART_TEXT_TIMESTAMPTZ, instant_field_as_float, 0, RAISES, check_timestamp_field},
+	{F_EXTRACT_TEXT_INTERVAL, take_epoch, EPOCH_OF_INTERVAL, RAISES, check_epoch},
+	{F_DATE_PART_TEXT_INTERVAL, take_epoch, EPOCH_OF_INTERVAL | EPOCH_AS_FLOAT, RAISES, check_epoch},
+	{F_TIMESTAMP_TIMESTAMPTZ, instant_to_local, SESSION_ZONE, RAISES},
+	{F_TIMESTAMPTZ_TIMESTAMP, local_to_instant, SESSION_ZONE, RAISES},
+	{F_TIMEZONE_TEXT_TIMESTAMPTZ, instant_to_local, NAMED_ZONE, RAISES},
+	{F_TIMEZONE_TEXT_TIMESTAMP, local_to_instant, NAMED_ZONE, RAISES},
+	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_local, 0, RAISES, check_time_unit},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_instant, 0, RAISES, check_time_unit},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_in_zone, 0, RAISES, check_time_unit},
+	{F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP, bin_timestamps, 0, RAISES},
+	{F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ, bin_timestamps, 0, RAISES},
+	{F_TIMESTAMP_PL_INTERVAL, shift_timestamps, 0, RAISES},
+	{F_TIMESTAMP_MI_INTERVAL, shift_timestamps, SHIFT_BACK, RAISES},
+	{F_TIMESTAMPTZ_PL_INTERVAL, shift_timestamps, SHIFT_IN_ZONE, RAISES},
+	{F_TIMESTAMPTZ_MI_INTERVAL, shift_timestamps, SHIFT_IN_ZONE | SHIFT_BACK, RAISES},
+	{F_DATE_PL_INTERVAL, shift_timestamps, SHIFT_OF_DATE, RAISES},
+	{F_DATE_MI_INTERVAL, shift_timestamps, SHIFT_OF_DATE | SHIFT_BACK, RAISES},
+	{F_TIMESTAMP_MI, subtract_timestamps, 0, RAISES},
+	{F_TIMESTAMPTZ_MI, subtract_timestamps, 0, RAISES},
 
 	{F_TEXTLIKE, match_like, LIKE_MATCHES, RAISES, check_pattern},
 	{F_TEXTNLIKE, match_like, LIKE_DIFFERS, RAISES, check_pattern},
 	{F_BPCHARLIKE, match_like, LIKE_MATCHES, RAISES, check_pattern},
 	{F_BPCHARNLIKE, match_like, LIKE_DIFFERS, RAISES, check_pattern},
+	{F_TEXTICLIKE, match_like, LIKE_FOLDS_CASE, RAISES, check_pattern},
+	{F_TEXTICNLIKE, match_like, LIKE_FOLDS_CASE | LIKE_DIFFERS, RAISES, check_pattern},
+	{F_TEXTREGEXEQ, filter_regex, LIKE_MATCHES, RAISES, check_regex},
+	{F_TEXTREGEXNE, filter_regex, LIKE_DIFFERS, RAISES, check_regex},
+	{F_TEXTICREGEXEQ, filter_regex, LIKE_FOLDS_CASE, RAISES, check_regex},
+	{F_TEXTICREGEXNE, filter_regex, LIKE_FOLDS_CASE | LIKE_DIFFERS, RAISES, check_regex},
+	{F_LOWER_TEXT, change_case, CASE_LOWER, RAISES, check_ascii_case},
+	{F_UPPER_TEXT, change_case, CASE_UPPER, RAISES, check_ascii_case},
+	{F_TEXTCAT, concatenate, 0, RAISES},
+	{F_SPLIT_PART, take_field, 0, RAISES, check_search},
+	{F_POSITION_TEXT_TEXT, find_position, 0, RAISES, check_search},
+	{F_STRPOS, find_position, 0, RAISES, check_search},
+	{F_STARTS_WITH, test_prefix, 0, SAFE, check_search},
+	{F_LTRIM_TEXT, trim_blanks, TRIM_LEFT, SAFE},
+	{F_RTRIM_TEXT, trim_blanks, TRIM_RIGHT, SAFE},
+	{F_BTRIM_TEXT, trim_blanks, TRIM_LEFT | TRIM_RIGHT, SAFE},
+	{F_LTRIM_TEXT_TEXT, trim_characters, TRIM_LEFT, RAISES},
+	{F_RTRIM_TEXT_TEXT, trim_characters, TRIM_RIGHT, RAISES},
+	{F_BTRIM_TEXT_TEXT, trim_characters, TRIM_LEFT | TRIM_RIGHT, RAISES},
 	{F_TEXT_BPCHAR, strip_padding, 0, SAFE},
 	{F_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
 	{F_CHAR_LENGTH_TEXT, count_characters, 0, SAFE, check_encoding},
@@ -184,6 +251,15 @@ static FunctionRow functions[] = {
 	{F_SUBSTRING_TEXT_INT4, take_rest, 0, SAFE, check_encoding},
 	{F_SUBSTR_TEXT_INT4, take_rest, 0, SAFE, check_encoding},
 	{F_LEFT, take_left, 0, SAFE, check_encoding},
+
+	{F_JSONB_OBJECT_FIELD, jsonb_take_field, AS_JSONB, SAFE, allow_null_results},
+	{F_JSONB_OBJECT_FIELD_TEXT, jsonb_take_field, AS_TEXT, SAFE, allow_null_results},
+	{F_JSONB_ARRAY_ELEMENT, jsonb_take_element, AS_JSONB, SAFE, allow_null_results},
+	{F_JSONB_ARRAY_ELEMENT_TEXT, jsonb_take_element, AS_TEXT, SAFE, allow_null_results},
+	{F_JSONB_EXTRACT_PATH, jsonb_follow_path, AS_JSONB, SAFE, allow_null_results},
+	{F_JSONB_EXTRACT_PATH_TEXT, jsonb_follow_path, AS_TEXT, SAFE, allow_null_results},
+	{F_JSONB_EXISTS, jsonb_test_key, 0, SAFE},
+	{F_JSONB_CONTAINS, jsonb_test_containment, 0, RAISES},
 };
 /* clang-format on */
 
@@ -248,13 +324,22 @@ order_compared_by(Kernel kernel)
 {
 	if (kernel == compare_integers || kernel == compare_decimals ||
 		kernel == compare_date_timestamp || kernel == compare_timestamp_date ||
-		kernel == compare_date_instant || kernel == compare_instant_date)
+		kernel == compare_date_instant || kernel == compare_instant_date ||
+		kernel == compare_instant_local)
 		return ORDER_OF_CELLS;
 	if (kernel == compare_unsigned || kernel == compare_float4 ||
 		kernel == compare_float8 || kernel == compare_float48 ||
 		kernel == compare_float84)
 		return ORDER_OF_POSITIVE_CELLS;
 	return ORDER_UNKNOWN;
+}
+
+static double
+kernel_cost(Kernel kernel, Oid type)
+{
+	if (kernel == filter_regex || kernel == divide_decimals || type == JSONBOID)
+		return SLOW_COST;
+	return get_typbyval(type) ? WORD_COST : VARLENA_COST;
 }
 
 KernelChoice
@@ -267,7 +352,7 @@ choose_kernel(const CallSite *site)
 	if (row != NULL)
 	{
 		choice = (KernelChoice){row->kernel, row->variant, row->can_raise,
-								get_typbyval(type) ? WORD_COST : VARLENA_COST,
+								kernel_cost(row->kernel, type),
 								order_compared_by(row->kernel)};
 		if (row->check == NULL || row->check(site, &choice))
 			return choice;
@@ -277,4 +362,35 @@ choose_kernel(const CallSite *site)
 	return (KernelChoice){
 		.can_raise = !get_func_leakproof(site->function) ||
 					 (!OidIsValid(site->collation) && type_is_collatable(type))};
+}
+
+KernelChoice
+choose_input_kernel(Oid type)
+{
+	KernelChoice choice = {.can_raise = true, .cost = VARLENA_COST};
+
+	if (type == INT2OID || type == INT4OID || type == INT8OID)
+	{
+		choice.kernel = parse_integers;
+		choice.variant = get_typlen(type) * BITS_PER_BYTE;
+	}
+	else if (type == NUMERICOID || type == FLOAT8OID)
+		choice.kernel = type == NUMERICOID ? parse_decimals : parse_floats;
+	return choice;
+}
+
+/* Rounding reads one digit more than it keeps. */
+void
+narrow_argument_kernel(const CallSite *site, KernelChoice call, KernelChoice *argument)
+{
+	int64 scale = 0;
+
+	if (argument->kernel != divide_decimals)
+		return;
+	if (call.kernel == round_decimals_to_scale && IsA(lsecond(site->args), Const))
+		scale = DatumGetInt32(lsecond_node(Const, site->args)->constvalue);
+	else if (call.kernel != round_decimals && call.kernel != decimal_to_integer)
+		return;
+	if (scale >= 0 && scale + 2 <= DECIMAL_MAX_SCALE)
+		argument->variant = (int) scale + 1;
 }

@@ -32,11 +32,19 @@ typedef struct KernelChoice
 	bool can_raise; /* PostgreSQL's function, at this site */
 	double cost;	/* of the kernel, in units of cpu_operator_cost */
 	CellOrder order;
+	bool returns_nulls; /* the kernel, for arguments that are not null */
 } KernelChoice;
 
 /* Returns false if the node calls no function of its own. */
 extern bool call_site_of(Node *node, CallSite *site);
 
 extern KernelChoice choose_kernel(const CallSite *site);
+
+/* Fit the kernel of a call's first argument to what the call reads of its results. */
+extern void narrow_argument_kernel(const CallSite *site, KernelChoice call,
+								   KernelChoice *argument);
+
+/* The kernel for a cast from text, which calls the input function of a type. */
+extern KernelChoice choose_input_kernel(Oid type);
 
 #endif

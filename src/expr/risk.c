@@ -40,6 +40,8 @@ node_can_raise(Node *node)
 		case T_Param:
 			/* Reading another kind may run an initplan. */
 			return ((Param *) node)->paramkind != PARAM_EXTERN;
+		case T_MinMaxExpr:
+			return !accepts_extreme((Expr *) node);
 		case T_ArrayExpr:
 			return ((ArrayExpr *) node)->multidims;
 		case T_SubscriptingRef:

@@ -90,7 +90,10 @@ typedef struct StepKind
 /* NULL if PostgreSQL's evaluator must do it. */
 extern const StepKind *step_kind(Expr *expr);
 
-/* Like vexpr_compile, but this very node gets no by-code step. */
+/* Like vexpr_compile, but this very node is not shared. */
+extern VecExpr *compile_unshared(Expr *expr, VecContext *context);
+
+/* Nor does it get a by-code step. */
 extern VecExpr *compile_step(Expr *expr, VecContext *context);
 
 /* The default way to select. */
@@ -116,6 +119,9 @@ may_raise_now(VecContext *context)
 	context->gave_up |= context->speculative;
 	return !context->speculative;
 }
+
+/* Call after putting something into context->values.  This may give up. */
+extern void limit_kept_values(VecContext *context);
 
 /* The cell of a datum, with what it points to copied into context->values. */
 extern Cell step_keep_datum(VecExpr *step, Datum datum);
@@ -179,6 +185,35 @@ extern const Scalar *known_scalar_value(VecExpr *base);
 /* NULL unless the expression is worth computing once for each code of its columns. */
 extern VecExpr *compile_by_code(Expr *expr, VecContext *context);
 
+/* shared.c */
+
+/* NULL unless it repeats.  The step of a Var detoasts its values. */
+extern VecExpr *compile_shared(Expr *expr, VecContext *context);
+extern VecExpr *step_behind_sharing(VecExpr *step);
+
+/* row_by_row.c */
+
+typedef struct Memo Memo;
+
+typedef struct RowByRow
+{
+	VecExpr *step;
+	Datum (*compute)(VecExpr *step, int position, bool *is_null);
+	ValueType type;	 /* of its results */
+	bool sets_flags; /* and not cells */
+	Memo *memo;		 /* or NULL */
+} RowByRow;
+
+/* Whether equal inputs are known to give equal results within a statement. */
+extern bool expr_can_be_remembered(Node *expr);
+
+/* For the inputs that vary.  NULL if they are too many. */
+extern Memo *memo_create(int ninputs, const ValueType *types);
+
+/* Fills "out", nulls too, at those positions.  Returns whether any result is null. */
+extern bool compute_row_by_row(const RowByRow *loop, const Vector *inputs,
+							   Rows positions, VectorBuffer *out);
+
 /* remembered.c */
 
 /* Memory in which a step keeps results from one batch to the next. */
@@ -216,6 +251,12 @@ extern bool reads_risky_column(Node *node, VecContext *context);
 /* call.c */
 extern bool accepts_call(Expr *expr);
 extern VecExpr *compile_call(Expr *expr, VecContext *context);
+extern bool accepts_input_cast(Expr *expr);
+extern VecExpr *compile_input_cast(Expr *expr, VecContext *context);
+
+/* extreme.c */
+extern bool accepts_extreme(Expr *expr);
+extern VecExpr *compile_extreme(Expr *expr, VecContext *context);
 
 /* logic.c */
 extern VecExpr *compile_bool_expr(Expr *expr, VecContext *context);

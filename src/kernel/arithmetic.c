@@ -8,6 +8,7 @@
 
 #include <float.h>
 
+#include "kernel/long_decimal.h"
 #include "kernel/simd.h"
 
 ALWAYS_INLINE bool
@@ -231,4 +232,48 @@ int
 compute_float84(const KernelCall *call)
 {
 	return compute(call, NUMBER_FLOAT84);
+}
+
+static inline bool
+absolute_integer(Cell a, Cell unused, int bits, Cell *result)
+{
+	*result = a < 0 ? (Cell) (0 - (uint64_t) a) : a;
+	return (uint64_t) *result >> (bits - 1) == 0;
+}
+
+int
+absolute_integers(const KernelCall *call)
+{
+	return map_cells(call, 1, absolute_integer, call->variant);
+}
+
+static inline bool
+absolute_float(Cell a, Cell unused, int variant, Cell *result)
+{
+	*result = a & INT64_MAX;
+	return true;
+}
+
+int
+absolute_floats(const KernelCall *call)
+{
+	return map_cells(call, 1, absolute_float, 0);
+}
+
+static inline bool
+rounded_float(Cell a, Cell unused, int rounding, Cell *result)
+{
+	double value = cell_float8(a);
+
+	*result = cell_from_float8(rounding == ROUND_DOWN	   ? __builtin_floor(value)
+							   : rounding == ROUND_UP	   ? __builtin_ceil(value)
+							   : rounding == ROUND_TO_ZERO ? __builtin_trunc(value)
+														   : __builtin_rint(value));
+	return true;
+}
+
+int
+round_floats(const KernelCall *call)
+{
+	return map_cells(call, 1, rounded_float, call->variant);
 }

@@ -30,6 +30,11 @@ extern int compute_float8(const KernelCall *call);
 extern int compute_float48(const KernelCall *call);
 extern int compute_float84(const KernelCall *call);
 
+/* The variant of the first is the number of bits, that of the last a Rounding. */
+extern int absolute_integers(const KernelCall *call);
+extern int absolute_floats(const KernelCall *call);
+extern int round_floats(const KernelCall *call);
+
 /* A sum has the greater display scale of its operands, a product their total. */
 extern int compute_decimals(const KernelCall *call);
 

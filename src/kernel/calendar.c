@@ -7,16 +7,6 @@
 #include "kernel/decimal.h"
 
 #define MICROSECONDS_PER_MINUTE INT64_C(60000000)
-#define DAYS_PER_400_YEARS 146097
-#define DAYS_PER_4_YEARS 1461
-
-/* Days from 1 March of the year -4800, which starts a cycle of 400 years, to day 0. */
-#define CYCLE_START_YEAR (-4800)
-#define DAYS_SINCE_CYCLE_START (17U * DAYS_PER_400_YEARS - 60)
-
-/* Days from 1 March to 1 January, and from there to 1 March in a common year. */
-#define MARCH_TO_JANUARY 306
-#define JANUARY_TO_MARCH 59
 
 static inline bool
 date_is_finite(Cell date)
@@ -75,42 +65,6 @@ int
 timestamp_to_date(const KernelCall *call)
 {
 	return map_cells(call, 1, date_of, 0);
-}
-
-/* Years are taken to start in March, so that a leap day is the last of its year. */
-ALWAYS_INLINE int
-field_of_date(Cell date, DateField field)
-{
-	uint64_t quarter_days = 4 * (uint64_t) (date + DAYS_SINCE_CYCLE_START) + 3;
-	int century = (int) (quarter_days / DAYS_PER_400_YEARS);
-	unsigned in_century = (unsigned) (quarter_days % DAYS_PER_400_YEARS) | 3;
-	int year = CYCLE_START_YEAR + 100 * century + (int) (in_century / DAYS_PER_4_YEARS);
-	int days = (int) (in_century % DAYS_PER_4_YEARS / 4);
-	int months = (5 * days + 2) / 153;
-	bool is_early = days >= MARCH_TO_JANUARY;
-	int month = is_early ? months - 9 : months + 3;
-
-	year += is_early;
-	switch (field)
-	{
-		case FIELD_YEAR:
-			return year > 0 ? year : year - 1; /* there was no year 0 */
-		case FIELD_QUARTER:
-			return (month + 2) / 3;
-		case FIELD_MONTH:
-			return month;
-		case FIELD_DAY:
-			return days - (153 * months + 2) / 5 + 1;
-		case FIELD_DAY_OF_YEAR:
-			if (is_early)
-				return days - MARCH_TO_JANUARY + 1;
-			return days + JANUARY_TO_MARCH + 1 +
-				   (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-		case FIELD_DAY_OF_WEEK:
-			return (int) ((date - FIRST_DAY + 1) % 7); /* the first day was a Monday */
-		default:
-			return (int) ((date - FIRST_DAY) % 7) + 1;
-	}
 }
 
 static inline bool

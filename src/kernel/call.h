@@ -38,6 +38,10 @@ typedef struct KernelCall
 		bool *flags; /* of a function that returns boolean */
 	};
 	RowId *undone;
+
+	struct Arena *arena; /* or NULL */
+	bool
+		*nulls; /* all false; only for a function that may return NULL for any values */
 } KernelCall;
 
 /* Returns the number of positions that it put in "undone", in rising order. */
@@ -55,6 +59,44 @@ leave_all_undone(const KernelCall *call)
 	for (int i = 0; i < call->count; i++)
 		call->undone[i] = (RowId) i;
 	return call->count;
+}
+
+static inline Cell
+argument_at(const KernelCall *call, int number, int i)
+{
+	return *operand_at(call->args[number], i);
+}
+
+/* Sets the result for one row, or returns false. */
+typedef bool (*RowFunction)(const KernelCall *call, int i, const void *context);
+
+/* For functions that take too long for a vector loop to matter. */
+ALWAYS_INLINE int
+map_rows(const KernelCall *call, RowFunction function, const void *context)
+{
+	KernelCall own = *call;
+	int nundone = 0;
+
+	for (int i = 0; i < own.count; i++)
+	{
+		if (!function(&own, i, context))
+			own.undone[nundone++] = (RowId) i;
+	}
+	return nundone;
+}
+
+/* The same for just the rows that another kernel has left undone. */
+ALWAYS_INLINE int
+retry_rows(const KernelCall *call, int nundone, RowFunction function)
+{
+	int nleft = 0;
+
+	for (int k = 0; k < nundone; k++)
+	{
+		if (!function(call, (int) call->undone[k], NULL))
+			call->undone[nleft++] = call->undone[k];
+	}
+	return nleft;
 }
 
 /* Computes one value, or returns false. */

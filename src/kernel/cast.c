@@ -154,12 +154,6 @@ decimal_at_scale(Cell cell, Cell scale, int variant, Cell *result)
 	return decimal_fits(units, (int) scale);
 }
 
-int
-decimal_to_scale(const KernelCall *call)
-{
-	return map_cells(call, 2, decimal_at_scale, 0);
-}
-
 static inline bool
 decimal_as_integer(Cell cell, Cell unused, int bits, Cell *result)
 {

@@ -23,7 +23,6 @@ extern int decimal_to_float(const KernelCall *call);
 
 /* These round a half away from zero. */
 extern int decimal_to_integer(const KernelCall *call);
-extern int decimal_to_scale(const KernelCall *call);  /* (value, scale) */
 extern int decimal_to_typmod(const KernelCall *call); /* (value, typmod) */
 
 #endif

@@ -13,6 +13,7 @@
 #include "kernel/decimal.h"
 #include "kernel/evidence.h"
 #include "kernel/intrinsics.h"
+#include "kernel/long_decimal.h"
 
 /* Keys are made this many at a time, on the stack. */
 #define KEY_CHUNK 256
@@ -279,6 +280,21 @@ compare_unsigned(const KernelCall *call)
 	return compare_mapped(call, unsigned_key, unsigned_key);
 }
 
+/* Labels with even OIDs are in the order of those; any other needs the catalog. */
+int
+compare_enums(const KernelCall *call)
+{
+	int nundone = 0;
+
+	compare_unsigned(call);
+	for (int i = 0; i < call->count; i++)
+	{
+		call->undone[nundone] = (RowId) i;
+		nundone += (int) ((argument_at(call, 0, i) | argument_at(call, 1, i)) & 1);
+	}
+	return nundone;
+}
+
 int
 compare_date_timestamp(const KernelCall *call)
 {
@@ -329,7 +345,7 @@ compare_mixed_decimals(const KernelCall *call)
 		y = (__int128) decimal_units(b) * powers_of_ten[decimal_scale(a)];
 		call->flags[i] = comparison_holds(call->variant, (x > y) - (x < y));
 	}
-	return nundone;
+	return finish_long_comparisons(call, nundone);
 }
 
 int

@@ -48,6 +48,7 @@ with_scalar_last(const KernelCall *call)
 /* Any mix of integer widths; also bool, date, time and timestamps. */
 extern int compare_integers(const KernelCall *call);
 extern int compare_unsigned(const KernelCall *call);
+extern int compare_enums(const KernelCall *call);
 
 /* NaN equals NaN and is greater than all else. */
 extern int compare_float4(const KernelCall *call);

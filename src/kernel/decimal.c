@@ -9,8 +9,8 @@
  */
 #include "kernel/decimal.h"
 
+#include "kernel/arena.h"
 #include "kernel/intrinsics.h"
-#include "kernel/text.h"
 
 #define BASE 10000
 #define BASE_DIGITS 4
@@ -25,8 +25,9 @@
 #define SHORT_SCALE_MASK 0x3F
 #define SHORT_WEIGHT_MASK 0x7F
 
-/* No inline value needs more digits. */
-#define MAX_DIGITS 6
+/* No more are sure to fit 128 bits.  A long decimal may be spread over two more. */
+#define MAX_DIGITS 9
+#define MAX_WRITTEN_DIGITS 11
 
 const int64_t powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 	1,
@@ -270,42 +271,101 @@ decimal_canonical_of(const char *varlena)
 	return pack(value);
 }
 
-void
-decimal_to_varlena(Cell cell, char *varlena)
+ALWAYS_INLINE void
+write_varlena(bool is_negative, unsigned __int128 magnitude, int scale, char *varlena)
 {
-	int64_t units = decimal_units(cell);
-	int scale = decimal_scale(cell);
-	uint64_t rest = units < 0 ? -(uint64_t) units : (uint64_t) units;
+	const uint64_t word_of_digits = (uint64_t) BASE * BASE * BASE * BASE;
 	int partial = scale % BASE_DIGITS;
 	int weight = -(scale + BASE_DIGITS - 1) / BASE_DIGITS - 1;
-	uint16_t digits[MAX_DIGITS];
-	int first = MAX_DIGITS;
-	int end = MAX_DIGITS;
+	uint16_t digits[MAX_WRITTEN_DIGITS];
+	int first = MAX_WRITTEN_DIGITS;
+	int end = MAX_WRITTEN_DIGITS;
 	uint16_t word;
+	uint32_t size;
 	uint32_t header;
 
-	KERNEL_ASSERT(cell_is_inline(cell) && decimal_fits(units, scale));
-	if (partial > 0 && rest > 0)
+	if (partial > 0 && magnitude > 0)
 	{
-		digits[--first] = (uint16_t) (rest % powers_of_ten[partial] *
+		unsigned __int128 whole = long_quotient(magnitude, powers_of_ten[partial]);
+
+		digits[--first] = (uint16_t) ((magnitude - whole * powers_of_ten[partial]) *
 									  powers_of_ten[BASE_DIGITS - partial]);
-		rest /= powers_of_ten[partial];
+		magnitude = whole;
 	}
-	for (; rest > 0; rest /= BASE)
+	while (magnitude > UINT64_MAX)
+	{
+		unsigned __int128 high = magnitude / word_of_digits;
+		uint64_t low = (uint64_t) (magnitude - high * word_of_digits);
+
+		for (int i = 0; i < 4; i++, low /= BASE)
+			digits[--first] = (uint16_t) (low % BASE);
+		magnitude = high;
+	}
+	for (uint64_t rest = (uint64_t) magnitude; rest > 0; rest /= BASE)
 		digits[--first] = (uint16_t) (rest % BASE);
-	weight = units == 0 ? 0 : weight + end - first;
+	weight = first == end ? 0 : weight + end - first;
 	while (end > first && digits[end - 1] == 0)
 		end--;
 
-	word = (uint16_t) (FORM_SHORT | (units < 0 ? SHORT_NEGATIVE : 0) |
+	word = (uint16_t) (FORM_SHORT | (is_negative ? SHORT_NEGATIVE : 0) |
 					   scale << SHORT_SCALE_SHIFT | (weight & SHORT_WEIGHT_MASK));
-	header =
-		(uint32_t) (sizeof(header) + sizeof(word) + sizeof(*digits) * (end - first))
-		<< 2;
+	size = (uint32_t) (sizeof(header) + sizeof(word) + sizeof(*digits) * (end - first));
+	header = size << 2;
 	memcpy(varlena, &header, sizeof(header));
 	memcpy(varlena + sizeof(header), &word, sizeof(word));
 	memcpy(varlena + sizeof(header) + sizeof(word), digits + first,
 		   sizeof(*digits) * (end - first));
+}
+
+void
+decimal_to_varlena(Cell cell, char *varlena)
+{
+	int64_t units = decimal_units(cell);
+
+	KERNEL_ASSERT(cell_is_inline(cell) && decimal_fits(units, decimal_scale(cell)));
+	write_varlena(units < 0, units < 0 ? -(uint64_t) units : (uint64_t) units,
+				  decimal_scale(cell), varlena);
+}
+
+bool
+long_decimal_load(Cell cell, LongDecimal *value)
+{
+	WideDecimal wide;
+	int shift;
+
+	*value = (LongDecimal){decimal_units(cell), decimal_scale(cell)};
+	if (cell_is_inline(cell))
+		return true;
+	if (varlena_is_toasted(cell_pointer(cell)) || !unpack(cell_pointer(cell), &wide) ||
+		wide.scale > LONG_DECIMAL_DIGITS)
+		return false;
+	*value = (LongDecimal){wide.digits, wide.scale};
+	shift = wide.exponent + wide.scale;
+	if (shift < 0 && shift > -BASE_DIGITS)
+		value->units /= powers_of_ten[-shift];
+	return shift > -BASE_DIGITS &&
+		   (shift <= 0 || long_units_shift(&value->units, shift));
+}
+
+bool
+long_decimal_store(LongDecimal value, Arena *arena, Cell *cell)
+{
+	char *varlena;
+
+	if (value.units == (int64_t) value.units &&
+		decimal_fits((int64_t) value.units, value.scale))
+	{
+		*cell = decimal_make((int64_t) value.units, value.scale);
+		return true;
+	}
+	if (arena == NULL || value.scale > LONG_DECIMAL_DIGITS)
+		return false;
+	varlena = arena_take(arena, VARLENA_HEADER_SIZE +
+									sizeof(uint16_t) * (1 + MAX_WRITTEN_DIGITS));
+	write_varlena(value.units < 0, value.units < 0 ? -value.units : value.units,
+				  value.scale, varlena);
+	*cell = cell_from_pointer(varlena);
+	return true;
 }
 
 /* Restate a value with an exponent that is no greater.  False on overflow. */

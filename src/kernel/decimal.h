@@ -103,6 +103,54 @@ typedef struct __attribute__((packed, aligned(8))) WideDecimal
 /* Add any cell to a sum that starts as zeros; false, with no change, on overflow. */
 extern bool wide_decimal_add(WideDecimal *sum, Cell cell);
 
+#define LONG_DECIMAL_DIGITS 37
+
+/* Like an inline decimal, with a scale and a number of digits of up to that. */
+typedef struct LongDecimal
+{
+	__int128 units;
+	int scale;
+} LongDecimal;
+
+/* For exponents up to LONG_DECIMAL_DIGITS. */
+static inline __int128
+long_power_of_ten(int exponent)
+{
+	int low = exponent < DECIMAL_MAX_SCALE ? exponent : DECIMAL_MAX_SCALE;
+	int middle =
+		exponent - low < DECIMAL_MAX_SCALE ? exponent - low : DECIMAL_MAX_SCALE;
+
+	return (__int128) powers_of_ten[low] * powers_of_ten[middle] *
+		   powers_of_ten[exponent - low - middle];
+}
+
+/* Multiply by a power of ten, if the result has no more than those digits. */
+static inline bool
+long_units_shift(__int128 *units, int exponent)
+{
+	__int128 limit = exponent > LONG_DECIMAL_DIGITS
+						 ? 0
+						 : long_power_of_ten(LONG_DECIMAL_DIGITS - exponent);
+
+	if (*units >= limit || *units <= -limit)
+		return false;
+	*units *= long_power_of_ten(exponent);
+	return true;
+}
+
+/* A division of words is several times as fast. */
+static inline unsigned __int128
+long_quotient(unsigned __int128 dividend, unsigned __int128 divisor)
+{
+	return (dividend | divisor) >> 64 == 0 ? (uint64_t) dividend / (uint64_t) divisor
+										   : dividend / divisor;
+}
+
+/* These fail for a value that is too long.  A result is inline if it fits. */
+struct Arena;
+extern bool long_decimal_load(Cell cell, LongDecimal *value);
+extern bool long_decimal_store(LongDecimal value, struct Arena *arena, Cell *cell);
+
 /* Write an inline cell as a numeric with a four-byte header. */
 extern void decimal_to_varlena(Cell cell, char *varlena);
 

@@ -12,6 +12,7 @@
 
 #include "kernel/decimal.h"
 #include "kernel/evidence.h"
+#include "kernel/long_decimal.h"
 #include "kernel/simd.h"
 
 static inline bool
@@ -152,8 +153,8 @@ map_decimals_avx512(const KernelCall *call)
 }
 #endif
 
-int
-compute_decimals(const KernelCall *call)
+static int
+compute_inline(const KernelCall *call)
 {
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX512)
@@ -162,4 +163,10 @@ compute_decimals(const KernelCall *call)
 		return map_decimals_avx2(call);
 #endif
 	return map_decimals(call);
+}
+
+int
+compute_decimals(const KernelCall *call)
+{
+	return finish_long_arithmetic(call, compute_inline(call));
 }

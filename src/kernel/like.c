@@ -1,18 +1,21 @@
 /*
  * like.c
- *	  LIKE, for UTF-8 and for single-byte encodings.
+ *	  LIKE and ILIKE, for UTF-8 and for single-byte encodings.
  *
- * The pattern is cut at each "%" into literal segments.  The first must start
- * the string and the last must end it; each of the others is taken at its first
- * occurrence after the one before, which never spoils a match.  Bytes can be
- * compared because no UTF-8 character occurs inside or across others.
+ * The pattern is cut at each "%" into literal segments.  The first must start the
+ * string and the last must end it; each of the others is taken at its first occurrence
+ * after the one before, which never spoils a match.  Bytes can be compared because no
+ * UTF-8 character occurs inside or across others.
+ *
+ * A "_" cuts the pattern as "%" does.  The few strings that match that looser pattern
+ * are then matched with the real one, character by character.
  */
 #include "kernel/like.h"
 
 #include "kernel/intrinsics.h"
-#include "kernel/text.h"
+#include "kernel/strings.h"
 
-#define MAX_PATTERN_BYTES 256
+#define MAX_FOLDED_BYTES 2048
 #define MAX_SEGMENTS 16
 
 typedef struct Pattern
@@ -20,6 +23,8 @@ typedef struct Pattern
 	int nsegments; /* the first and the last may be empty */
 	Text segments[MAX_SEGMENTS];
 	char literals[MAX_PATTERN_BYTES];
+	Text source;
+	bool is_loosened;
 } Pattern;
 
 /* Where a needle first occurs, or NULL.  It is not empty, nor longer than the text. */
@@ -31,16 +36,17 @@ parse_pattern(Text source, Pattern *pattern)
 	Text *segment = pattern->segments;
 	char *next = pattern->literals;
 
-	if (source.length > MAX_PATTERN_BYTES)
-		return false;
+	pattern->source = source;
+	pattern->is_loosened = false;
 	*segment = (Text){next, 0};
 	for (uint32_t at = 0; at < source.length; at++)
 	{
 		char byte = source.bytes[at];
 
-		if (byte == '_' || (byte == '\\' && ++at == source.length))
+		if (byte == '\\' && ++at == source.length)
 			return false;
-		if (byte != '%')
+		pattern->is_loosened |= byte == '_';
+		if (byte != '%' && byte != '_')
 		{
 			*next++ = source.bytes[at];
 			segment->length++;
@@ -106,19 +112,91 @@ matches(Text text, const Pattern *pattern, Search search)
 	return true;
 }
 
+static inline uint32_t
+next_character(Text text, uint32_t at, bool is_utf8)
+{
+	do
+		at++;
+	while (is_utf8 && at < text.length && (text.bytes[at] & 0xC0) == 0x80);
+	return at;
+}
+
+/* After a mismatch the last "%" takes one more character; no earlier one need. */
+static bool
+matches_exactly(Text text, Text pattern, bool is_utf8)
+{
+	uint32_t at = 0;
+	uint32_t next = 0;	 /* in the pattern */
+	uint32_t resume = 0; /* likewise, after the last "%"; 0 if there was none */
+	uint32_t taken = 0;	 /* where that ends in the text */
+
+	while (at < text.length)
+	{
+		bool is_left = next < pattern.length;
+		uint32_t literal = next + (is_left && pattern.bytes[next] == '\\');
+
+		if (is_left && pattern.bytes[next] == '%')
+		{
+			resume = ++next;
+			taken = at;
+			if (next == pattern.length)
+				return true;
+		}
+		else if (is_left && pattern.bytes[next] == '_')
+		{
+			at = next_character(text, at, is_utf8);
+			next++;
+		}
+		else if (is_left && pattern.bytes[literal] == text.bytes[at])
+		{
+			at++;
+			next = literal + 1;
+		}
+		else if (resume == 0)
+			return false;
+		else
+		{
+			at = taken = next_character(text, taken, is_utf8);
+			next = resume;
+		}
+	}
+	while (next < pattern.length && pattern.bytes[next] == '%')
+		next++;
+	return next == pattern.length;
+}
+
+static inline bool
+fold_text(Text *text, char *room)
+{
+	bool is_ascii = copy_in_case(*text, CASE_LOWER, room);
+
+	text->bytes = room;
+	return is_ascii;
+}
+
 ALWAYS_INLINE int
 match_all(const KernelCall *call, const Pattern *pattern, Search search)
 {
 	const Cell *cells = call->args[0].cells;
-	bool negate = call->variant == LIKE_DIFFERS;
+	int variant = call->variant;
+	char folded[MAX_FOLDED_BYTES];
 	int nundone = 0;
 
 	for (int i = 0; i < call->count; i++)
 	{
-		if (text_is_toasted(cells[i]))
+		bool is_plain = !text_is_toasted(cells[i]);
+		Text text = is_plain ? text_of(&cells[i]) : (Text){0};
+
+		if (!is_plain ||
+			((variant & LIKE_FOLDS_CASE) &&
+			 (text.length > MAX_FOLDED_BYTES || !fold_text(&text, folded))))
 			call->undone[nundone++] = (RowId) i;
 		else
-			call->flags[i] = matches(text_of(&cells[i]), pattern, search) != negate;
+			call->flags[i] =
+				(matches(text, pattern, search) &&
+				 (!pattern->is_loosened ||
+				  matches_exactly(text, pattern->source, variant & LIKE_IN_UTF8))) !=
+				(variant & LIKE_DIFFERS);
 	}
 	return nundone;
 }
@@ -188,14 +266,32 @@ int
 match_like(const KernelCall *call)
 {
 	Operand source = call->args[1];
+	char folded[MAX_PATTERN_BYTES];
 	Pattern pattern;
+	Text text;
 
-	if (!source.is_scalar || text_is_toasted(source.cells[0]) ||
-		!parse_pattern(text_of(source.cells), &pattern))
+	if (!source.is_scalar || text_is_toasted(source.cells[0]))
+		return leave_all_undone(call);
+	text = text_of(source.cells);
+	if (text.length > MAX_PATTERN_BYTES ||
+		((call->variant & LIKE_FOLDS_CASE) && !fold_text(&text, folded)) ||
+		!parse_pattern(text, &pattern))
 		return leave_all_undone(call);
 #ifdef HAVE_X86_SIMD
 	if (simd_level >= SIMD_AVX2)
 		return match_all_avx2(call, &pattern);
 #endif
 	return match_all(call, &pattern, search_scalar);
+}
+
+const char *
+find_substring(Text text, Text needle)
+{
+	if (needle.length == 0 || needle.length > text.length)
+		return needle.length == 0 ? text.bytes : NULL;
+#ifdef HAVE_X86_SIMD
+	if (simd_level >= SIMD_AVX2)
+		return search_avx2(text, needle);
+#endif
+	return search_scalar(text, needle);
 }

@@ -4,7 +4,8 @@
  */
 #include "kernel/substring.h"
 
-#include "kernel/text.h"
+#include "kernel/arena.h"
+#include "kernel/like.h"
 
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 #define LOW_BITS UINT64_C(0x0101010101010101)
@@ -87,17 +88,12 @@ prefix_bytes(Text text, int64_t characters, Encoding encoding)
 	return at;
 }
 
-static inline bool
-part_as_cell(Text part, Text whole, Cell whole_cell, Cell *result)
-{
-	*result = part.length <= TEXT_INLINE_MAX ? text_inline(part) : whole_cell;
-	return part.length <= TEXT_INLINE_MAX || part.length == whole.length;
-}
-
 /* Positions count from 1, but "start" may lie before that. */
 static inline bool
-middle_of(Cell cell, int64_t start, int64_t length, Encoding encoding, Cell *result)
+middle_of(const KernelCall *call, int i, int64_t start, int64_t length)
 {
+	Cell cell = argument_at(call, 0, i);
+	Encoding encoding = call->variant;
 	Text whole;
 	Text part;
 	uint32_t skipped;
@@ -108,56 +104,79 @@ middle_of(Cell cell, int64_t start, int64_t length, Encoding encoding, Cell *res
 	skipped = prefix_bytes(whole, start - 1, encoding);
 	part = (Text){whole.bytes + skipped, whole.length - skipped};
 	part.length = prefix_bytes(part, start < 1 ? length + start - 1 : length, encoding);
-	return part_as_cell(part, whole, cell, result);
+	return text_make_part(call->arena, part, cell, &call->results[i]);
+}
+
+static inline bool
+middle_row(const KernelCall *call, int i, const void *unused)
+{
+	return middle_of(call, i, argument_at(call, 1, i), argument_at(call, 2, i));
 }
 
 int
 take_middle(const KernelCall *call)
 {
-	int nundone = 0;
-
-	for (int i = 0; i < call->count; i++)
-	{
-		if (!middle_of(*operand_at(call->args[0], i), *operand_at(call->args[1], i),
-					   *operand_at(call->args[2], i), call->variant, &call->results[i]))
-			call->undone[nundone++] = (RowId) i;
-	}
-	return nundone;
+	return map_rows(call, middle_row, NULL);
 }
 
 static inline bool
-rest_of(Cell cell, Cell start, int encoding, Cell *result)
+rest_row(const KernelCall *call, int i, const void *unused)
 {
-	return middle_of(cell, start, INT64_MAX / 2, encoding, result);
+	return middle_of(call, i, argument_at(call, 1, i), INT64_MAX / 2);
 }
 
 int
 take_rest(const KernelCall *call)
 {
-	return map_cells(call, 2, rest_of, call->variant);
+	return map_rows(call, rest_row, NULL);
 }
 
 static inline bool
-left_of(Cell cell, Cell length, int encoding, Cell *result)
+left_row(const KernelCall *call, int i, const void *unused)
 {
-	return middle_of(cell, 1, length, encoding, result);
+	return middle_of(call, i, 1, argument_at(call, 1, i));
 }
 
 int
 take_left(const KernelCall *call)
 {
-	return map_cells(call, 2, left_of, call->variant);
+	return map_rows(call, left_row, NULL);
 }
 
 static inline bool
-unpadded(Cell cell, Cell unused, int variant, Cell *result)
+unpadded_row(const KernelCall *call, int i, const void *unused)
 {
+	Cell cell = argument_at(call, 0, i);
+
 	return !text_is_toasted(cell) &&
-		   part_as_cell(text_trim(text_of(&cell)), text_of(&cell), cell, result);
+		   text_make_part(call->arena, text_trim(text_of(&cell)), cell,
+						  &call->results[i]);
 }
 
 int
 strip_padding(const KernelCall *call)
 {
-	return map_cells(call, 1, unpadded, 0);
+	return map_rows(call, unpadded_row, NULL);
+}
+
+static inline bool
+position_row(const KernelCall *call, int i, const void *unused)
+{
+	Cell cells[2] = {argument_at(call, 0, i), argument_at(call, 1, i)};
+	const char *found;
+	Text text;
+
+	if (text_is_toasted(cells[0]) || text_is_toasted(cells[1]))
+		return false;
+	text = text_of(&cells[0]);
+	found = find_substring(text, text_of(&cells[1]));
+	text.length = found ? (uint32_t) (found - text.bytes) : 0;
+	call->results[i] = found ? character_count(text, call->variant) + 1 : 0;
+	return true;
+}
+
+int
+find_position(const KernelCall *call)
+{
+	return map_rows(call, position_row, NULL);
 }

@@ -1,9 +1,6 @@
 /*
  * substring.h
  *	  Lengths and parts of strings, counted in characters.
- *
- * A kernel has no memory to write a string to.  It makes a part that fits in a
- * cell, or that is the whole string, and leaves any other undone.
  */
 #ifndef KERNEL_SUBSTRING_H
 #define KERNEL_SUBSTRING_H
@@ -24,5 +21,6 @@ extern int take_middle(const KernelCall *call); /* (string, start, length) */
 extern int take_rest(const KernelCall *call);	/* (string, start) */
 extern int take_left(const KernelCall *call);	/* (string, length) */
 extern int strip_padding(const KernelCall *call);
+extern int find_position(const KernelCall *call); /* (string, substring) */
 
 #endif

@@ -75,6 +75,7 @@ static const SpecField outer_rows_fields[] = {
 static const SpecField scan_fields[] = {
 	COMMON_FIELDS,
 	NUMBER(ScanSpec, replaces_index),
+	NUMBER(ScanSpec, always_asks_index),
 	NUMBER(ScanSpec, max_search_cost),
 	NUMBER(ScanSpec, max_pages_found),
 	LIST(ScanSpec, indexes),

@@ -90,6 +90,7 @@ typedef struct ScanSpec
 {
 	NodeSpec node;
 	bool replaces_index;
+	bool always_asks_index; /* even if it may not be read to its end */
 
 	/* B-trees that may find the pages for a runtime filter, and their SearchLimits. */
 	List *indexes;

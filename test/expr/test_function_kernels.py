@@ -31,6 +31,15 @@ INSTANTS = [
     "294276-12-31 23:59",
 ]
 
+INTERVALS = ["0", "1 us", "-90 min", "24 hours", "1 day", "-1 day 1 hour", "30 days"]
+INTERVALS += ["1 month", "-13 months 3 days", "178000000 years", "2562047788 hours"]
+DOCUMENTS = ["null", "1.50", '"a"', "true", "[]", "{}", '["a", 1, null, {"a": 2}, [3]]']
+DOCUMENTS += [
+    '{"a": null}',
+    '{"a": 1.5, "A": false, "": "é", "abcdefgh": "a longer one"}',
+]
+DOCUMENTS += ['{"a": {"b": [0, "x\\"y"]}, "é": 1e30}', '{"a": 1.5}', '{"a": {}}']
+
 EDGE_VALUES = {
     "bool": ["false", "true"],
     "char": ["", "a", "b", "\\377"],
@@ -58,13 +67,35 @@ EDGE_VALUES = {
     "timestamp": INSTANTS,
     "timestamptz": INSTANTS,
     "uuid": [a * 16 + b * 16 for a in "07f" for b in "08"],
+    "interval": INTERVALS,
+    "jsonb": DOCUMENTS,
+    "_text": [
+        "{}",
+        "{a}",
+        "{a,b}",
+        "{a,b,1}",
+        "{0}",
+        "{-1,a}",
+        "{a,NULL}",
+        "{{a},{b}}",
+    ],
     "text": TEXTS,
     "bpchar": TEXTS,
     "anyenum": ["low", "high"],
 }
 TYPE_NAMES = {"char": '"char"', "anyenum": "level"}
 FIELDS = ["year", "QUARTER", "month", "day", "doy", "dow", "isodow", "hour", "minute"]
-FIELDS += ["week", "nonsense"]
+FIELDS += ["week", "second", "epoch", "nonsense"]
+ZONES = ["UTC", "America/New_York", "asia/kathmandu", "EST", "MSK", "UTC+3", "nonsense"]
+
+# Arguments that name something, by function and position.
+NAMES = {
+    ("extract", 0): FIELDS,
+    ("date_part", 0): FIELDS,
+    ("date_trunc", 0): FIELDS,
+    ("date_trunc", 2): ZONES,
+    ("timezone", 0): ZONES,
+}
 
 FAMILIES = {
     "COMPARISONS": ["EQ", "NE", "LT", "LE", "GT", "GE"],
@@ -101,7 +132,7 @@ def table_rows():
     """Each function in the table, and whether that says it can never raise."""
     source = (REPOSITORY / "src/expr/functions.c").read_text()
     for name, rest in re.findall(r"^\t\{F_(\w+),(.*)\}", source, re.MULTILINE):
-        yield name, "SAFE" in rest and "_field" not in rest
+        yield name, "SAFE" in rest and "_field_as" not in rest
     for family, prefix, suffix in re.findall(r"(\w+)\(F_(\w+), (_\w+)?", source):
         for operation in FAMILIES[family]:
             yield prefix + operation + suffix, family != "ARITHMETIC"
@@ -117,16 +148,22 @@ def catalog(cluster, database):
 def literals(function, types):
     """For each argument, its values in SQL."""
     for position, name in enumerate(types):
-        names_field = position == 0 and function in ("extract", "date_part")
-        values = [f"'{v}'" for v in (FIELDS if names_field else EDGE_VALUES[name])]
+        values = [f"'{v}'" for v in NAMES.get((function, position), EDGE_VALUES[name])]
         yield [f"{v}::{TYPE_NAMES.get(name, name)}" for v in [*values, "null"]]
 
 
-def create_combinations(connection, function, arguments):
+def as_argument(value, type_name):
+    return f"variadic {value}" if type_name == "_text" else value
+
+
+def create_combinations(connection, function, arguments, types):
     """Column a<n> is an argument, i<n> its number, and error what stock makes of it."""
     sources, columns = [], []
     for n, values in enumerate(arguments):
-        rows = (f"({i}, {value}, $${value}$$)" for i, value in enumerate(values))
+        rows = (
+            f"({i}, {value}, $${as_argument(value, types[n])}$$)"
+            for i, value in enumerate(values)
+        )
         sources.append(f"(values {', '.join(rows)}) as t{n}(i{n}, a{n}, s{n})")
         columns.append(f"i{n}, a{n}")
     spelled = " || ', ' || ".join(f"s{n}" for n in range(len(arguments)))
@@ -143,11 +180,11 @@ def test_function(connection, catalog, name, never_raises):
     function, types, is_boolean, is_strict = catalog[name]
     assert is_strict
     arguments = list(literals(function, types))
-    create_combinations(connection, function, arguments)
+    create_combinations(connection, function, arguments, types)
     columns = [f"a{n}" for n in range(len(types))]
 
     def call(values):
-        return f'"{function}"({", ".join(values)})'
+        return f'"{function}"({", ".join(map(as_argument, values, types))})'
 
     def check(select, where, sqlstate=None):
         query = f"select id, {select} from t where {where}"

@@ -73,25 +73,6 @@ from_decimal(const Cell *args, int bits, Cell *result)
 			   : MUST_LEAVE;
 }
 
-static Cell
-any_scale(uint64_t mood)
-{
-	return (Cell) random_below(DECIMAL_MAX_SCALE + 3) - 1;
-}
-
-static Duty
-rescaled(const Cell *args, int variant, Cell *result)
-{
-	__int128 units;
-
-	if (!cell_is_inline(args[0]) || args[1] < 0 || args[1] > DECIMAL_MAX_SCALE)
-		return MUST_LEAVE;
-	units = rounded_units(args[0], (int) args[1]);
-	*result = decimal_make((int64_t) units, (int) args[1]);
-	return units >= -DECIMAL_MAX_UNITS && units <= DECIMAL_MAX_UNITS ? MUST_COMPUTE
-																	 : MUST_LEAVE;
-}
-
 int
 main(void)
 {
@@ -109,7 +90,5 @@ main(void)
 	for (int bits = 32; bits <= 64; bits *= 2)
 		check_kernel((Subject){NAMED(decimal_to_float), parsed_decimal, {any_decimal}},
 					 bits);
-	check_kernel((Subject){NAMED(decimal_to_scale), rescaled, {any_decimal, any_scale}},
-				 0);
 	return check_summary();
 }

@@ -136,21 +136,34 @@ restore_subplans(Node *node, List *states)
 	return expression_tree_walker(node, restore_subplans, states);
 }
 
+static void
+explain_row_by_row(Node *exprs, List *deparse_context, ExplainState *es)
+{
+	List *parts = NIL;
+	ListCell *cell;
+
+	foreach(cell, expr_parts_without_kernel(exprs))
+		parts = lappend(parts, explain_deparse(lfirst(cell), deparse_context, es));
+	if (parts != NIL)
+		ExplainPropertyList("Row by Row", parts, es);
+}
+
 void
 explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	AccelNode *node = (AccelNode *) state;
 	Plan *plan = state->ss.ps.plan;
-	List *strategies = expr_in_strategies(
-		(Node *) list_make3(node_plan(node)->custom_exprs, plan->qual,
-							get_tlist_exprs(plan->targetlist, true)));
+	Node *exprs = (Node *) list_make3(node_plan(node)->custom_exprs, plan->qual,
+									  get_tlist_exprs(plan->targetlist, true));
+	List *strategies = expr_in_strategies(exprs);
+	List *deparse_context = set_deparse_context_plan(es->deparse_cxt, plan, ancestors);
 
 	restore_subplans((Node *) plan_expressions(plan), state->ss.ps.subPlan);
 	if (node->methods->explain != NULL)
-		node->methods->explain(
-			node, set_deparse_context_plan(es->deparse_cxt, plan, ancestors), es);
+		node->methods->explain(node, deparse_context, es);
 	if (strategies != NIL)
 		ExplainPropertyList("IN Strategy", strategies, es);
+	explain_row_by_row(exprs, deparse_context, es);
 	if (es->analyze && state->ss.ps.instrument != NULL)
 		explain_counters(node, es);
 }

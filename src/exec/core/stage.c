@@ -201,6 +201,10 @@ stage_init(Stage *stage, PlanState *parent, BufferPool *pool, List *conjuncts,
 					 .outputs = palloc(sizeof(int) * list_length(outputs)),
 					 .slice_size = Min(FIRST_SLICE_SIZE, pool->batch_size)};
 
+	stage->context.shown = &stage->view;
+	stage->context.origins = &stage->selected;
+	vexpr_find_repetitions(list_concat_copy(conjuncts, outputs), &stage->context);
+
 	find_column_uses((Node *) outputs, &uses);
 	stage->columns =
 		palloc0(sizeof(StageColumn) * (stage->nsources + list_length(outputs)));
@@ -424,6 +428,7 @@ stage_next(Stage *stage)
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(stage->context.values);
+		stage->context.round++;
 		if (stage->deferred.count > 0 ? run_deferred_row(stage) : run_slice(stage))
 			return &stage->output;
 	}

@@ -154,7 +154,8 @@ choose_scan_method(AccelNode *node, pg_atomic_uint32 *agreed, Bitmapset **pages)
 		return theirs;
 
 	/* A serializable scan would lock the table, and so make more transactions fail. */
-	if (node->stage.drained && !IsolationIsSerializable())
+	if ((node->stage.drained || scan_spec(node->spec)->always_asks_index) &&
+		!IsolationIsSerializable())
 		own = ask_index(node, pages);
 	if (agreed == NULL || (theirs == SCAN_UNDECIDED &&
 						   pg_atomic_compare_exchange_u32(agreed, &theirs, own)))

@@ -286,7 +286,7 @@ batches_beat_whole_index(PlannerInfo *root, const Path *stock)
 
 /* The scan projects the rows of either method, so its child returns just columns. */
 static Path *
-adaptive_scan(PlannerInfo *root, Path *stock, List *first)
+adaptive_scan(PlannerInfo *root, Path *stock, List *first, Demand demand)
 {
 	List *conditions = stock->parent->baserestrictinfo;
 	ScanPath *path = scan_path(stock, first);
@@ -300,6 +300,10 @@ adaptive_scan(PlannerInfo *root, Path *stock, List *first)
 	path->accel.custom.custom_paths = list_make1(child);
 	path->accel.spec->batch_price =
 		microseconds(scan_time(root, stock->parent, conditions));
+
+	/* A bitmap scan goes through all entries before its first row, as asking does. */
+	scan_spec(path->accel.spec)->always_asks_index =
+		IsA(stock, BitmapHeapPath) && demand.stop != STOP_LIKELY;
 	return (Path *) path;
 }
 
@@ -334,7 +338,8 @@ rewrite_index_scan(const Level *level, Path *stock, Demand demand)
 		return NULL;
 	if (demand.takes_batches && batches_beat_whole_index(level->root, stock))
 		return (Path *) scan_path(stock, first);
-	return can_adapt(stock, demand) ? adaptive_scan(level->root, stock, first) : NULL;
+	return can_adapt(stock, demand) ? adaptive_scan(level->root, stock, first, demand)
+									: NULL;
 }
 
 Path *
