@@ -12,7 +12,7 @@ import psycopg
 
 from bench.compare import Rows, identical
 from bench.measure import ACCEL, CACHED, STOCK, QueryFailed, QueryTimeout
-from bench.report import progress
+from bench.report import progress, say
 from support.cluster import Cluster, Connection, Settings
 from support.memory import PeakMemory
 from support.sqlfile import Query, writes
@@ -160,6 +160,9 @@ class Database:
         )
         with self.connect() as connection:
             connection.execute("create extension if not exists join_accel")
+            connection.add_notice_handler(
+                lambda n: say(f"{n.severity}: {n.message_primary}")
+            )
             connection.execute(f"select join_accel_cache_fill(oid) {tables}")
             heap = single_value(
                 connection, f"select sum(pg_relation_size(oid)) {tables}"

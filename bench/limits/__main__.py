@@ -6,6 +6,7 @@ from bench import options
 from bench.limits import (
     cache,
     cancel,
+    memo,
     memory,
     not_in,
     parallel,
@@ -27,6 +28,7 @@ COMMANDS = {
     "pgbench": pgbench,
     "planning": planning,
     "cache": cache,
+    "memo": memo,
 }
 
 

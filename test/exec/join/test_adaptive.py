@@ -292,3 +292,21 @@ def test_switch(connection, switch, query):
 
     assert is_adaptive("on")
     assert not is_adaptive("off")
+
+
+def test_scan_leaves_a_bitmap_although_the_join_only_peeks_at_first(connection):
+    connection.execute("""
+        create temp table sales as
+            select g % 100 + 1 item, g % 3 tenant, repeat('x', 200) note
+            from generate_series(1, 30000) g;
+        create index on sales (tenant);
+        analyze sales;
+        set app.tenant = '1'""")
+    query = """select count(*), max(s.note) from sales s join items i on i.id = s.item
+               where s.tenant = current_setting('app.tenant')::int and i.n + 0 < 9
+                   and i.id < 101"""
+    settings = {**LOOPS, "enable_nestloop": "off", "random_page_cost": 1}
+    scans = assert_same(
+        connection, query, "AccelScan", settings | {"enable_indexscan": 0}
+    )
+    assert [s["Method Taken"] for s in scans if s["Alias"] == "s"] == ["Batch Scan"]
