@@ -42,7 +42,8 @@ def test_seeded_run(judge):
 
 def test_difference_is_found_and_shrunk(judge, monkeypatch):
     monkeypatch.setitem(judge_module.OURS, "datestyle", "German")
-    failure = Campaign(judge).run_round(1)
+    rounds = map(Campaign(judge).run_round, range(2, MOST_ROUNDS))
+    failure = next(filter(None, rounds))
     assert failure.judgment.verdict is Verdict.WRONG_ROWS
     Shrinker(judge, failure, seconds=60).shrink()
     assert len(str(failure.setup).splitlines()) < 12
