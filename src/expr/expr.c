@@ -119,11 +119,12 @@ compile_step(Expr *expr, VecContext *context)
 	const StepKind *kind = step_kind(expr);
 	VecExpr *step;
 
-	if (kind == NULL || (context->depth >= MAX_STEP_DEPTH && !IsA(expr, Var)))
+	if ((kind == NULL && !call_has_shared_argument(expr, context)) ||
+		(context->depth >= MAX_STEP_DEPTH && !IsA(expr, Var)))
 		return compile_for_evaluator(expr, context);
 
 	context->depth++;
-	step = kind->compile(expr, context);
+	step = kind ? kind->compile(expr, context) : compile_call(expr, context);
 	context->depth--;
 	return step;
 }

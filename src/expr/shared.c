@@ -191,6 +191,22 @@ eval_shared(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 	return result;
 }
 
+bool
+call_has_shared_argument(Expr *expr, VecContext *context)
+{
+	CallSite site;
+	ListCell *lc;
+
+	if (!(IsA(expr, OpExpr) || IsA(expr, FuncExpr)) || !call_site_of((Node *) expr, &site))
+		return false;
+	foreach(lc, site.args)
+	{
+		if (!IsA(lfirst(lc), Var) && find_shared(context, lfirst(lc)) != NULL)
+			return true;
+	}
+	return false;
+}
+
 VecExpr *
 step_behind_sharing(VecExpr *step)
 {

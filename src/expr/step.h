@@ -191,6 +191,9 @@ extern VecExpr *compile_by_code(Expr *expr, VecContext *context);
 extern VecExpr *compile_shared(Expr *expr, VecContext *context);
 extern VecExpr *step_behind_sharing(VecExpr *step);
 
+/* Its values are kept anyway, so such a call gains nothing by the evaluator. */
+extern bool call_has_shared_argument(Expr *expr, VecContext *context);
+
 /* row_by_row.c */
 
 typedef struct Memo Memo;

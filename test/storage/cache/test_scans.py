@@ -205,3 +205,16 @@ def test_statistics_count_each_row_once(connection):
 def test_switch(connection):
     create_cached(connection)
     assert served(connection, SUMS, {"join_accel.enable_cache": "off"}) == 0
+
+
+def test_short_cached_scan_starts_no_workers(connection):
+    connection.execute("""
+        create table t as select g k, g % 100 v, repeat('s', 50) s
+            from generate_series(1, 300000) g""")
+    run(connection, "vacuum analyze t")
+    query = "select count(*), sum(k) from t where v < 50"
+    settings = {**ON, "max_parallel_workers_per_gather": 2}
+    assert workers_of(connection, query, settings) > 0
+    fill(connection)
+    assert workers_of(connection, query, settings) == 0
+    assert served(connection, query, settings) == pages_of(connection)
