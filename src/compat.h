@@ -22,6 +22,7 @@
 #include "storage/bufmgr.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
+#include "utils/datetime.h"
 #include "utils/guc_tables.h"
 #include "utils/snapmgr.h"
 
@@ -74,6 +75,22 @@ find_setting(const char *name)
 #else
 #define collation_orders_bytes(collation) lc_collate_is_c(collation)
 #endif
+
+/* TZ, DTZ, DYNTZ or UNKNOWN_FIELD.  The name is in lower case. */
+static inline int
+find_zone_abbreviation(char *name, int *offset)
+{
+	pg_tz *rules;
+#if PG_VERSION_NUM >= 160000
+	DateTimeErrorExtra extra;
+	int kind;
+
+	return DecodeTimezoneAbbrev(0, name, &kind, offset, &rules, &extra) == 0 ? kind
+																			 : DYNTZ;
+#else
+	return DecodeTimezoneAbbrev(0, name, offset, &rules);
+#endif
+}
 
 /* Heap scans */
 

@@ -14,10 +14,12 @@
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "expr/time_zone.h"
 #include "kernel/text.h"
 
 #define REMEMBERED_ZONES 4
+#define KEYS_PER_ZONE ((uint32) ((TIMESTAMP_END_DAY - FIRST_DAY) / REMEMBERED_DAYS + 1))
 
 /* Only a zone that a user has made up lies further from UTC. */
 #define MAX_USUAL_OFFSET (16L * SECS_PER_HOUR)
@@ -35,8 +37,13 @@ zone_of(pg_tz *rules)
 			return &zones[i];
 	}
 	zone = &zones[next++ % REMEMBERED_ZONES];
-	if (zone->rules != NULL)
-		memset(zone->days, 0, sizeof(zone->days));
+
+	/*
+	 * Clearing the days each time would be too slow for a subquery run for many zones.
+	 */
+	if (zone->first_key > PG_UINT32_MAX - 2 * KEYS_PER_ZONE)
+		memset(zone, 0, sizeof(Zone));
+	zone->first_key += KEYS_PER_ZONE;
 	zone->rules = rules;
 	return zone;
 }
@@ -47,7 +54,23 @@ zone_of_session(void)
 	return zone_of(session_timezone);
 }
 
-/* An abbreviation goes before a zone of its name, and none has a slash. */
+/*
+ * An abbreviation goes before a zone of its name.  From PostgreSQL 18 on, the session's
+ * zone defines some: after SET TIME ZONE 'UTC+3', "UTC" lies three hours west.
+ */
+static bool
+means_zone(char *name)
+{
+	bool is_utc = strcmp(name, "utc") == 0;
+	int offset;
+	int kind;
+
+	if (!is_utc && strchr(name, '/') == NULL)
+		return false;
+	kind = find_zone_abbreviation(name, &offset);
+	return kind == UNKNOWN_FIELD || (is_utc && kind == TZ && offset == 0);
+}
+
 Zone *
 zone_named(Cell name)
 {
@@ -57,11 +80,10 @@ zone_named(Cell name)
 
 	if (text.length == 0 || text.length >= sizeof(spelled))
 		return NULL;
-	memcpy(spelled, text.bytes, text.length);
+	for (uint32 at = 0; at < text.length; at++)
+		spelled[at] = (char) pg_ascii_tolower(text.bytes[at]);
 	spelled[text.length] = '\0';
-	rules = strchr(spelled, '/') || pg_strcasecmp(spelled, "UTC") == 0
-				? pg_tzset(spelled)
-				: NULL;
+	rules = means_zone(spelled) ? pg_tzset(spelled) : NULL;
 	return rules != NULL && pg_tz_acceptable(rules) ? zone_of(rules) : NULL;
 }
 

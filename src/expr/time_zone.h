@@ -17,7 +17,7 @@
 
 typedef struct DayOffset
 {
-	int32 key;	  /* odd, so that zeros are no day's */
+	uint32 key;	  /* tells apart the days and the zones that share its place */
 	int32 offset; /* in seconds east of UTC */
 } DayOffset;
 
@@ -31,6 +31,7 @@ typedef enum OffsetKind
 typedef struct Zone
 {
 	pg_tz *rules;
+	uint32 first_key; /* smaller ones are of the zones that were here before */
 	DayOffset days[2][REMEMBERED_DAYS];
 } Zone;
 
@@ -51,12 +52,14 @@ is_ordinary_day(int64 day)
 static inline int32
 zone_offset(Zone *zone, OffsetKind kind, int64 day)
 {
-	DayOffset *entry = &zone->days[kind][(uint64) day % REMEMBERED_DAYS];
+	uint64 number = day - FIRST_DAY;
+	DayOffset *entry = &zone->days[kind][number % REMEMBERED_DAYS];
+	uint32 key = zone->first_key + (uint32) (number / REMEMBERED_DAYS);
 
 	if (unlikely(!is_ordinary_day(day)))
 		return CHANGING_OFFSET;
-	if (unlikely(entry->key != 2 * day + 1))
-		*entry = (DayOffset){(int32) (2 * day + 1), find_offset(zone, kind, day)};
+	if (unlikely(entry->key != key))
+		*entry = (DayOffset){key, find_offset(zone, kind, day)};
 	return entry->offset;
 }
 
