@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "expr/function_checks.h"
+#include "expr/step.h"
 #include "expr/timestamps.h"
 #include "kernel/arithmetic.h"
 #include "kernel/calendar.h"
@@ -320,12 +321,20 @@ first_argument_type(const CallSite *site)
 }
 
 static CellOrder
-order_compared_by(Kernel kernel)
+order_compared_by(Kernel kernel, const CallSite *site)
 {
+	/*
+	 * A local time that the clocks skip is a later instant than those that follow it.
+	 */
+	if (kernel == compare_local_instant || kernel == compare_instant_local)
+		return list_length(site->args) == 2 &&
+					   expr_is_scalar(
+						   list_nth(site->args, kernel == compare_instant_local))
+				   ? ORDER_OF_CELLS
+				   : ORDER_UNKNOWN;
 	if (kernel == compare_integers || kernel == compare_decimals ||
 		kernel == compare_date_timestamp || kernel == compare_timestamp_date ||
-		kernel == compare_date_instant || kernel == compare_instant_date ||
-		kernel == compare_instant_local)
+		kernel == compare_date_instant || kernel == compare_instant_date)
 		return ORDER_OF_CELLS;
 	if (kernel == compare_unsigned || kernel == compare_float4 ||
 		kernel == compare_float8 || kernel == compare_float48 ||
@@ -353,7 +362,7 @@ choose_kernel(const CallSite *site)
 	{
 		choice = (KernelChoice){row->kernel, row->variant, row->can_raise,
 								kernel_cost(row->kernel, type),
-								order_compared_by(row->kernel)};
+								order_compared_by(row->kernel, site)};
 		if (row->check == NULL || row->check(site, &choice))
 			return choice;
 	}

@@ -156,3 +156,20 @@ def test_function_is_called_once_for_each_code(connection, pages):
     with connection.transaction():
         assert counted(connection, "select count(*) from t where is_long(s)") == pages
         assert value(connection, "select calls from pg_stat_xact_user_functions") == 5
+
+
+def test_ranges_of_local_times_do_not_bound_their_instants(connection):
+    """A time that the clocks skip is taken to be later than those that follow it."""
+    run(
+        connection,
+        "create table t as select timestamp '2024-03-10 01:50' + g * interval '10 s'"
+        " as local from generate_series(0, 450) g",
+        "vacuum analyze t",
+    )
+    fill(connection)
+    for condition in (
+        "timestamptz '2024-03-10 07:30+0' < local",
+        "local > timestamptz '2024-03-10 07:30+0'",
+    ):
+        query = f"select count(*) from t where {condition}"
+        served(connection, query, {"timezone": "America/New_York"})
