@@ -27,6 +27,9 @@
 #define TYPE_MASK 7
 #define HAS_END 0x80000000U
 
+/* More keys than this are narrowed down by halves. */
+#define MAX_SCANNED_KEYS 16
+
 /* Deeper objects are left undone, which bounds the stack. */
 #define MAX_DEPTH 8
 
@@ -100,19 +103,60 @@ next_child(Cursor *cursor)
 	return (JsonValue){type, {cursor->data + start, cursor->offset - start}};
 }
 
+/* Lengths are added up backwards, only as far as the nearest entry that has an end. */
 static inline void
 skip_children(Cursor *cursor, uint32_t count)
 {
-	for (; count > 0; count--)
-		next_child(cursor);
+	uint32_t entry = 0;
+	uint32_t sum = 0;
+
+	for (size_t left = count; left > 0 && !(entry & HAS_END); left--)
+	{
+		entry = load_word(cursor->entry + (left - 1) * WORD_SIZE);
+		sum += entry & LENGTH_MASK;
+	}
+	cursor->entry += (size_t) count * WORD_SIZE;
+	cursor->offset = sum + (entry & HAS_END ? 0 : cursor->offset);
+}
+
+/*
+ * Skip keys that come before this one.  Returns how many of the next it may be among.
+ */
+static uint32_t
+approach_key(Cursor *cursor, Text key)
+{
+	uint32_t count = cursor->count;
+
+	while (count > MAX_SCANNED_KEYS)
+	{
+		Cursor middle = *cursor;
+		Cursor after;
+		Text candidate;
+
+		skip_children(&middle, count / 2);
+		after = middle;
+		candidate = next_child(&after).data;
+		if (candidate.length != key.length
+				? candidate.length > key.length
+				: memcmp(candidate.bytes, key.bytes, key.length) > 0)
+			count /= 2;
+		else
+		{
+			*cursor = middle;
+			count -= count / 2;
+		}
+	}
+	return count;
 }
 
 static inline JsonValue
 find_field(JsonValue object, Text key)
 {
 	Cursor cursor = is_kind(object, IS_OBJECT) ? open_container(object) : (Cursor){0};
+	uint32_t count =
+		cursor.count > MAX_SCANNED_KEYS ? approach_key(&cursor, key) : cursor.count;
 
-	for (uint32_t i = 0; i < cursor.count; i++)
+	for (uint32_t i = 0; i < count; i++)
 	{
 		Text candidate = next_child(&cursor).data;
 
@@ -289,7 +333,6 @@ jsonb_follow_path(const KernelCall *call)
 			   : leave_all_undone(call);
 }
 
-/* The keys of an object are its first children, so one search serves arrays too. */
 static inline bool
 key_row(const KernelCall *call, int i, const void *unused)
 {
@@ -300,6 +343,11 @@ key_row(const KernelCall *call, int i, const void *unused)
 
 	if (!load_root(call, 0, i, &root) || text_is_toasted(key))
 		return false;
+	if (is_kind(root, IS_OBJECT))
+	{
+		call->flags[i] = find_field(root, text_of(&key)).type != JSON_ABSENT;
+		return true;
+	}
 	cursor = open_container(root);
 	for (uint32_t child = 0; child < cursor.count && !is_found; child++)
 	{
