@@ -28,6 +28,7 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
+#include "port/pg_bitutils.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -40,12 +41,18 @@
 #include "kernel/gather.h"
 #include "kernel/select.h"
 
-#define ARENA_STRETCH ((Size) 8 * 1024)
+/*
+ * What is left of a stretch counts as used when a stage sizes its slices, so a call for
+ * few rows takes a short one.
+ */
+#define MAX_ARENA_STRETCH ((Size) 8 * 1024)
+#define ARENA_STRETCH_PER_ROW ((Size) 16)
 
 typedef struct ValuesArena
 {
 	Arena arena;
 	MemoryContext memory;
+	Size stretch;
 } ValuesArena;
 
 typedef struct Argument
@@ -207,8 +214,10 @@ call_for_undone(CallStep *step, Rows undone, VectorBuffer *out)
 static void
 refill_arena(Arena *arena, size_t size)
 {
-	size = Max(size, ARENA_STRETCH);
-	arena->next = MemoryContextAlloc(((ValuesArena *) arena)->memory, size);
+	ValuesArena *room = (ValuesArena *) arena;
+
+	size = Max(size, room->stretch);
+	arena->next = MemoryContextAlloc(room->memory, size);
 	arena->end = arena->next + size;
 }
 
@@ -216,7 +225,10 @@ refill_arena(Arena *arena, size_t size)
 static Rows
 run_kernel(CallStep *step, int count, VectorBuffer *out, RowId *ids)
 {
-	ValuesArena room = {{.refill = refill_arena}, step->base.context->values};
+	ValuesArena room = {
+		{.refill = refill_arena},
+		step->base.context->values,
+		Min(pg_nextpower2_32(count) * ARENA_STRETCH_PER_ROW, MAX_ARENA_STRETCH)};
 	KernelCall call = {.variant = step->choice.variant,
 					   .count = count,
 					   .results = out->cells,
@@ -552,15 +564,24 @@ create_call(Expr *expr, const CallSite *site, KernelChoice choice, int nparamete
 }
 
 VecExpr *
+compile_implied_call(Expr *expr, VecContext *context)
+{
+	CallSite site;
+
+	call_site_of((Node *) expr, &site);
+	return &create_call(expr, &site, choose_kernel(&site), list_length(site.args),
+						context)
+				->base;
+}
+
+VecExpr *
 compile_call(Expr *expr, VecContext *context)
 {
 	CallSite site;
 
 	call_site_of((Node *) expr, &site);
 	check_function_permission(site.function);
-	return &create_call(expr, &site, choose_kernel(&site), list_length(site.args),
-						context)
-				->base;
+	return compile_implied_call(expr, context);
 }
 
 bool

@@ -103,6 +103,6 @@ compile_extreme(Expr *expr, VecContext *context)
 	step->base.eval = eval_extreme;
 	foreach(lc, node->args)
 		step->operands = lappend(step->operands, vexpr_compile(lfirst(lc), context));
-	step->is_beaten = compile_call(beaten_condition(node), context);
+	step->is_beaten = compile_implied_call(beaten_condition(node), context);
 	return &step->base;
 }

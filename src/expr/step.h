@@ -254,6 +254,9 @@ extern VecExpr *compile_call(Expr *expr, VecContext *context);
 extern bool accepts_input_cast(Expr *expr);
 extern VecExpr *compile_input_cast(Expr *expr, VecContext *context);
 
+/* For a call that the query does not make itself, and so needs no permission for. */
+extern VecExpr *compile_implied_call(Expr *expr, VecContext *context);
+
 /* extreme.c */
 extern bool accepts_extreme(Expr *expr);
 extern VecExpr *compile_extreme(Expr *expr, VecContext *context);
