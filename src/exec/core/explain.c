@@ -136,14 +136,34 @@ restore_subplans(Node *node, List *states)
 	return expression_tree_walker(node, restore_subplans, states);
 }
 
+/*
+ * Whether it is the SubPlan that the node replaces, and calls only until batches pay.
+ */
+static bool
+is_stock_call(AccelNode *node, Node *expr)
+{
+	List *call = NIL;
+
+	if (is_mark_join(node->css.ss.ps.plan))
+		call = mark_join_spec(node->spec)->stock_call;
+	else if (node->spec->kind == NODE_APPLY)
+		call = apply_spec(node->spec)->stock_call;
+	return call != NIL && IsA(expr, SubPlan) &&
+		   ((SubPlan *) expr)->plan_id == linitial_node(SubPlan, call)->plan_id;
+}
+
 static void
-explain_row_by_row(Node *exprs, List *deparse_context, ExplainState *es)
+explain_row_by_row(AccelNode *node, Node *exprs, List *deparse_context,
+				   ExplainState *es)
 {
 	List *parts = NIL;
 	ListCell *cell;
 
 	foreach(cell, expr_parts_without_kernel(exprs))
-		parts = lappend(parts, explain_deparse(lfirst(cell), deparse_context, es));
+	{
+		if (!is_stock_call(node, lfirst(cell)))
+			parts = lappend(parts, explain_deparse(lfirst(cell), deparse_context, es));
+	}
 	if (parts != NIL)
 		ExplainPropertyList("Row by Row", parts, es);
 }
@@ -163,7 +183,7 @@ explain_node(CustomScanState *state, List *ancestors, ExplainState *es)
 		node->methods->explain(node, deparse_context, es);
 	if (strategies != NIL)
 		ExplainPropertyList("IN Strategy", strategies, es);
-	explain_row_by_row(exprs, deparse_context, es);
+	explain_row_by_row(node, exprs, deparse_context, es);
 	if (es->analyze && state->ss.ps.instrument != NULL)
 		explain_counters(node, es);
 }
