@@ -9,6 +9,7 @@
 
 #include "kernel/accumulate.h"
 #include "kernel/decimal.h"
+#include "kernel/evidence.h"
 
 #define MAX_ROWS 70
 #define NGROUPS 3
@@ -132,6 +133,72 @@ check_fold(Fold fold, int count, bool grouped, int percent_extreme)
 	}
 }
 
+/* It may refuse extreme values, but must then leave the totals as they were. */
+static void
+check_few(Fold fold, int count, int ngroups, int percent_extreme)
+{
+	bool is_supported =
+		fold == FOLD_COUNT || fold == FOLD_SUM_INTEGER || fold == FOLD_SUM_DECIMAL;
+	Total totals[FEW_GROUPS] = {0};
+	Cell cells[MAX_ROWS];
+	RowId groups[MAX_ROWS];
+
+	for (int batch = 0; batch < 3; batch++)
+	{
+		Total before[FEW_GROUPS];
+		Total expected[FEW_GROUPS];
+		uint32_t sizes[FEW_GROUPS];
+		uint32_t expected_sizes[FEW_GROUPS] = {0};
+		bool all_fit = true;
+		bool is_done;
+
+		memcpy(before, totals, sizeof(totals));
+		memcpy(expected, totals, sizeof(totals));
+		for (int i = 0; i < count; i++)
+		{
+			cells[i] = random_cell(fold, percent_extreme);
+			groups[i] = (RowId) random_below(ngroups);
+			expected_sizes[groups[i]]++;
+			all_fit &= model_add(fold, &expected[groups[i]], cells[i]);
+		}
+		count_group_sizes(groups, count, ngroups, sizes);
+		CHECK(memcmp(sizes, expected_sizes, sizeof(*sizes) * ngroups) == 0);
+
+		is_done =
+			accumulate_few(fold, totals, ngroups > 1 || batch == 0 ? groups : NULL,
+						   ngroups, sizes, cells, count);
+		CHECK(is_done == is_supported || (!is_done && percent_extreme > 0));
+		CHECK_THAT((all_fit || !is_done) &&
+					   memcmp(totals, is_done ? expected : before, sizeof(totals)) == 0,
+				   "fold %d, %d rows, %d groups", fold, count, ngroups);
+	}
+}
+
+/* One cell stands out, at each place in turn. */
+static void
+check_survey(int count)
+{
+	Cell cells[MAX_ROWS];
+
+	for (int odd = 0; odd < count; odd++)
+	{
+		Cell model = (Cell) random_below(256) - 128;
+		Evidence expected = {0};
+		Evidence found;
+
+		for (int i = 0; i < count; i++)
+		{
+			cells[i] = i == odd ? (Cell) random_word() >> random_below(64) : model;
+			expected.differences |= cells[i] ^ model;
+			expected.magnitudes |= cells[i] >= 0 ? cells[i] : -(cells[i] + 1);
+		}
+		found = survey_bits(cells, count, model);
+		CHECK_THAT(found.differences == expected.differences &&
+					   found.magnitudes == expected.magnitudes,
+				   "cell %d of %d", odd, count);
+	}
+}
+
 int
 main(void)
 {
@@ -145,7 +212,18 @@ main(void)
 				check_fold(fold, i / 2, i % 2, 3);
 				check_fold(fold, i / 2, i % 2, 60);
 			}
+			for (int count = 1; count <= MAX_ROWS; count++)
+			{
+				for (int ngroups = 1; ngroups <= FEW_GROUPS;
+					 ngroups = ngroups < 16 ? ngroups + 1 : 2 * ngroups)
+				{
+					check_few(fold, count, ngroups, 0);
+					check_few(fold, count, ngroups, 3);
+				}
+			}
 		}
+		for (int count = 1; count <= MAX_ROWS; count++)
+			check_survey(count);
 	}
 	return check_summary();
 }
