@@ -24,6 +24,7 @@
 
 /* Finding repetitions takes quadratic time. */
 #define MAX_CANDIDATES 256
+#define MAX_SURVEYED 1024
 
 /* Keeping a result costs about so much, in units of cpu_operator_cost. */
 #define SHARING_COST 0.5
@@ -46,6 +47,7 @@ typedef struct Survey
 {
 	VecContext *context;
 	List *seen;
+	int nsurveyed;
 } Survey;
 
 static SharedStep *
@@ -91,7 +93,8 @@ survey_subexpression(Expr *expr, void *context)
 {
 	CallSite site;
 
-	if (expr_is_scalar((Node *) expr) || note_occurrence(context, expr))
+	if (((Survey *) context)->nsurveyed++ >= MAX_SURVEYED ||
+		expr_is_scalar((Node *) expr) || note_occurrence(context, expr))
 		return expr;
 	if (call_site_of((Node *) expr, &site) && site.args != NIL &&
 		IsA(linitial(site.args), Var) && exprType(linitial(site.args)) == JSONBOID)
