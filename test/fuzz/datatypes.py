@@ -53,6 +53,14 @@ class DataType:
 FLOAT_EXTREMES = "'-0'|'NaN'|'-NaN'|'Infinity'|'-Infinity'|0.1|-2.5|16777217|1e-37|3e38"
 TIME_EXTREMES = "'infinity'|'-infinity'|'0001-12-31 BC'|'1999-12-31'|'2024-02-29'"
 STAMP_EXTREMES = TIME_EXTREMES + "|'1999-12-31 23:59:59.999999'|'294276-12-31'"
+# Around changes of the clocks in the zones of settings.py.
+STAMP_EXTREMES += "|'2018-11-04 00:30'|'2018-02-17 23:30'|'2011-12-30 12:00'"
+# No number has two spellings, so equal documents print alike.
+JSON_EXTREMES = (
+    """'{}'|'[]'|'null'|'"a"'|'1'|'[1, "a", null, [2], {"a": 1}]'"""
+    """|'{"a": null, "b": {"a": "é€", "c": true}}'|'{"a": -2.50, "": 1e30}'"""
+    "|jsonb_build_object('a', 1, 'b', repeat('ab', 3000))"
+)
 
 TYPES = {
     datatype.name: datatype
@@ -129,6 +137,13 @@ TYPES = {
         DataType('"char"', "{} % 100", "-128|-1|127", has_min_max=False),
         DataType("mood", "(enum_range(null::mood))[1 + {} % 3]", "'sad'"),
         DataType("bytea", "int4send({})", "''|'\\x00'|'\\xff'", has_min_max=False),
+        DataType(
+            "jsonb",
+            "jsonb_build_object('a', {0}, 'b', jsonb_build_object('a', 'a' || {0}),"
+            " 'c', array[{0} % 3, 1])",
+            JSON_EXTREMES,
+            has_min_max=False,
+        ),
         DataType(
             "int4[]",
             "array[{}, 1]",

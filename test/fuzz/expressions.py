@@ -1,6 +1,7 @@
 """Random expressions over the columns in scope."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from random import Random
 
 from test.fuzz.datatypes import BOOL, INT4, INT8, TYPES, DataType
@@ -23,6 +24,16 @@ def typed(type: DataType, *parts: Part) -> Fragment:
     return Fragment(*parts, kind=type.name, simpler=simpler)
 
 
+@dataclass(frozen=True)
+class Repeatable:
+    """An operation of the statement that may stand in it again."""
+
+    type: DataType
+    scope: Scope
+    may_raise: bool
+    text: Fragment
+
+
 class Expressions:
     """Makes those of one statement, and collects the arguments for its parameters."""
 
@@ -39,6 +50,7 @@ class Expressions:
         self.may_raise = False
         self.parameter_share = 0.0
         self.arguments: list[str] = []
+        self.repeatable: list[Repeatable] = []
 
     def chance(self, odds: float) -> bool:
         return self.random.random() < odds
@@ -71,6 +83,23 @@ class Expressions:
         return self.operation(type, scope, depth - 1)
 
     def operation(self, type: DataType, scope: Scope, depth: int) -> Fragment:
+        earlier = [r for r in self.repetitions(scope) if r.type is type]
+        if earlier and self.chance(0.3):
+            return self.random.choice(earlier).text
+        text = self.new_operation(type, scope, depth)
+        # A subquery would read more tables than the statement has room for.
+        if "(select" not in str(text):
+            self.repeatable.append(Repeatable(type, scope, self.may_raise, text))
+        return text
+
+    def repetitions(self, scope: Scope) -> list[Repeatable]:
+        return [
+            earlier
+            for earlier in self.repeatable
+            if earlier.scope == scope and (self.may_raise or not earlier.may_raise)
+        ]
+
+    def new_operation(self, type: DataType, scope: Scope, depth: int) -> Fragment:
         partial = PARTIAL_OPERATIONS[type.name]
         raising = self.may_raise and partial and self.chance(0.5)
         chosen = self.random.choice(partial if raising else TOTAL_OPERATIONS[type.name])
@@ -85,6 +114,9 @@ class Expressions:
             return BOOL, sublink
         if self.chance(0.08) and (scalar := self.scalar(scope)):
             return scalar
+        if self.chance(0.25) and (earlier := self.repetitions(scope)):
+            repeated = self.random.choice(earlier)
+            return repeated.type, repeated.text
         column = self.random.choice(scope)
         if self.chance(0.3 if self.may_raise else 0.7):
             return column.type, typed(column.type, column.name)

@@ -10,6 +10,22 @@ from dataclasses import dataclass
 
 from test.fuzz.datatypes import TYPES, DataType
 
+UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+FIELDS = ("epoch", "year", "month", "day", "isodow", "doy", "hour", "minute")
+ZONES = ("'America/Sao_Paulo'", "'Australia/Lord_Howe'", "'UTC+3'", "'EST'")
+KEYS = ("'a'", "'b'", "'c'", "$text")
+SUBSCRIPTS = (*KEYS, "0", "-1", "($int4 % 4)")
+PATHS = ("'{a}'", "'{b,a}'", "'{c,0}'", "'{}'")
+DOCUMENTS = ('{"a": 1}', '{"b": {"a": "a2"}}', '{"c": [2, 1.0]}', "[1]", '"a"', "{}")
+REGEXES = ("a1", "^A1", "a1?2", "a[1-3]$", "a1|a2", "(ab)+ab", "ve by.*s\\+", "a1{2}")
+
+
+def within_range(template: str) -> str:
+    """Keeps the template's timestamp, whose suffix is _a, far from overflow."""
+    operand = re.findall(r"\$\w+_a", template)[0]
+    return f"case when {operand} between '1000-1-1' and '3000-1-1' then {template} end"
+
+
 # Whatever their operands, these raise no error.
 TOTAL = {
     " ".join(TYPES): [
@@ -19,6 +35,8 @@ TOTAL = {
         "coalesce($T, $T)",
         "nullif($T, $T)",
         "greatest($T, $T)",
+        "least($T, $T, $T)",
+        "case when $T_a > $T then $T_a else coalesce($T, $T_a) end",
     ],
     "int2 int4 int8": [
         "$T % 3::int2",
@@ -27,6 +45,7 @@ TOTAL = {
         "$T / 2::int2 - $T / 4::int2",
         "$T % 100::int2 * ($T % 100::int2)",
         "-($T / 2::int2)",
+        "abs($T / 2::int2)",
         "$T & 5::int2",
         "$T % nullif($T, 0::int2)",
         "case when $T_a > 0 then $T / $T_a end",
@@ -38,6 +57,9 @@ TOTAL = {
         "$bool::int4",
         "length($text)",
         "length($bpchar)",
+        "position($text in $text)",
+        "strpos($text, '1')",
+        "case when $jsonb_a ->> 'a' ~ '^[0-9]+$' then ($jsonb_a ->> 'a')::int4 end",
         "($array)[$int4]",
         "($array)[1]",
         "case when $int8_a between -9 and 9 then $int8_a::int4 end",
@@ -52,6 +74,10 @@ TOTAL = {
         "$float4 + $int4::float8",
         "date_part('year', $timestamp)",
         "date_part('dow', $timestamp)",
+        "date_part('hour', $timestamptz)",
+        "date_part('epoch', $interval)",
+        "$int8::text::float8",
+        *(f"{function}($T)" for function in ("abs", "floor", "ceil", "round")),
     ],
     "numeric": [
         "$T + $T",
@@ -61,6 +87,12 @@ TOTAL = {
         "$T * $int4",
         "-$T",
         "$T / 7",
+        "$T / nullif($T, 0)",
+        "round($T / nullif($T, 0), 2)",
+        "trunc($T / 0.3, 1)",
+        "($T::text || '')::numeric",
+        *(f"{function}($T)" for function in ("abs", "floor", "ceil", "trunc")),
+        *(f"{function}($T / 3)" for function in ("floor", "ceil", "round")),
         "$int8::numeric",
         "round($T, 1)",
         "round($T, $int4 % 5)",
@@ -68,12 +100,26 @@ TOTAL = {
         "extract(month from $date)",
         "extract(day from $timestamp)",
         "extract(quarter from $timestamp)",
+        *(f"extract({field} from $timestamptz)" for field in FIELDS),
+        "extract(epoch from $date)",
+        "extract(epoch from $interval)",
     ],
     "text": [
         "$T || $T",
         "$bpchar::text",
         "$int4::text",
         "upper($T)",
+        "lower($T)",
+        "initcap($T)",
+        "trim($T)",
+        "ltrim($T, 'ab')",
+        "rtrim($T, '1é')",
+        "split_part($T, 'b', 2)",
+        "split_part($T, $T, 1)",
+        "to_char($timestamptz, 'YYYY-MM')",
+        "concat($T, $int4)",
+        *(f"$jsonb ->> {subscript}" for subscript in SUBSCRIPTS),
+        *(f"$jsonb #>> {path}" for path in PATHS),
         "left($T, $int2)",
         "substr($T, $int4 % 4)",
         "substr($T, 2, 1)",
@@ -84,7 +130,27 @@ TOTAL = {
         "$timestamptz::date",
         "date '2000-01-01' + $int2::int4",
     ],
-    "timestamp": ["date_trunc('month', $T)", "$timestamptz::timestamp"],
+    "timestamp timestamptz": [
+        *(f"date_trunc('{unit}', $T)" for unit in UNITS),
+        within_range("$T_a + $interval"),
+        within_range("$T_a - interval '1 month 1 day 1 hour'"),
+        within_range("date_bin('15 minutes', $T_a, '2001-01-01')"),
+    ],
+    "timestamp": [
+        "$timestamptz::timestamp",
+        within_range("$date_a + interval '1 month'"),
+        *(within_range(f"$timestamptz_a at time zone {zone}") for zone in ZONES),
+    ],
+    "timestamptz": [
+        within_range("$timestamp_a::timestamptz"),
+        *(within_range(f"$timestamp_a at time zone {zone}") for zone in ZONES),
+        *(within_range(f"date_trunc('day', $T_a, {zone})") for zone in ZONES),
+    ],
+    "interval": [within_range("$timestamptz_a - '2000-03-01 12:00'")],
+    "jsonb": [
+        *(f"$T -> {subscript}" for subscript in SUBSCRIPTS),
+        *(f"$T #> {path}" for path in PATHS),
+    ],
     "int4[]": ["array[$int4, $int4, $int4]"],
     "bool": [
         "$text like 'a%'",
@@ -93,6 +159,14 @@ TOTAL = {
         "$text like '_1'",
         "$text like '%e%b_t%'",
         "$text like $text",
+        "$text ilike 'A1%'",
+        "$text not ilike '%B_T%'",
+        "starts_with($text, $text)",
+        "$timestamp < $timestamptz",
+        "$jsonb @> $jsonb",
+        *(f"$text {op} '{regex}'" for op in ("~", "!~*") for regex in REGEXES),
+        *(f"$jsonb ? {key}" for key in KEYS),
+        *(f"$jsonb @> '{document}'" for document in DOCUMENTS),
         "$date <= $timestamptz",
         "$timestamptz < $date",
         "$bpchar like 'a1%'",
@@ -110,15 +184,24 @@ PARTIAL = {
         "$T * $T",
         "$T / $T",
         "-$T",
+        "abs($T)",
+        "$text::@",
+        "($jsonb ->> 'a')::@",
         *(f"${name}::@" for name in ("int4", "int8", "float4", "float8", "numeric")),
     ],
     "int2 int4 int8": ["$T % $T", "$T / $int2", "$T * $int2", "$T / (-1)::int2"],
-    "int4": ["$text::int4", "$date - $date"],
-    "numeric": ["$T::numeric(6, 2)", "$T::numeric(18)"],
-    "text": ["substr($T, $int4, $int4)"],
+    "int4": ["$date - $date", "($numeric / $numeric)::int4"],
+    "numeric": ["$T::numeric(6, 2)", "$T::numeric(18)", "floor($T / $T)"],
+    "text": ["substr($T, $int4, $int4)", "split_part($T, 'a', $int4)"],
     "date": ["$T + $int4", "$T - $int4"],
     "timestamp": ["$date::timestamp", "$T + $interval"],
-    "bool": ["$text like '%1\\'"],
+    "timestamptz": [
+        "$T - $interval",
+        "$timestamp at time zone 'Pacific/Apia'",
+        "date_bin($interval, $T, $T)",
+    ],
+    "interval": ["$timestamp - $timestamp"],
+    "bool": ["$text like '%1\\'", "$text ~ 'a1('", "$text ~ $text"],
 }
 
 OPERAND = re.compile(r"\$([a-zA-Z0-9]+(?:_[a-z])?)")
@@ -137,7 +220,7 @@ def parse(template: str, result: DataType) -> Operation:
     labelled: dict[str, int] = {}
     for position, piece in enumerate(OPERAND.split(f"({template})")):
         if position % 2 == 0:
-            operation.pieces.append(piece.replace("@", result.name))
+            operation.pieces.append(piece.replace("::@", f"::{result.name}"))
             continue
         if "_" not in piece or piece not in labelled:
             labelled[piece] = len(operation.operands)

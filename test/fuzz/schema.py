@@ -9,7 +9,10 @@ from test.fuzz.fragment import Fragment, Part, any_subset, listed
 SMALL_SIZES = (0, 1, 3, 8, 8, 15, 15, 25, 25, 40)
 # Enough to outgrow the least work_mem.
 LARGE_SIZES = (2000, 6000)
-FAVORITE_TYPES = ("int4", "int8", "text", "text", "numeric", "numeric", "date")
+FAVORITE_TYPES = (
+    *("int4", "int8", "text", "text", "numeric", "numeric"),
+    *("date", "timestamptz", "jsonb"),
+)
 INDEXES = (
     *(f"({key})" for key in ("k", "k", "j", "k, j", "j, k", "c0", "c1")),
     "(k desc nulls last)",
@@ -144,7 +147,7 @@ class TableBuilder:
         return result + [
             f"alter table {self.name} alter {column.name} set storage external"
             for column in self.payload
-            if column.type.name == "text" and self.random.random() < 0.5
+            if column.type.name in ("text", "jsonb") and self.random.random() < 0.5
         ]
 
     def partitioned(self, creation: str, parent: str, *, may_nest: bool) -> list[str]:
