@@ -48,6 +48,10 @@
 #define MAX_ARENA_STRETCH ((Size) 8 * 1024)
 #define ARENA_STRETCH_PER_ROW ((Size) 16)
 
+/* A kernel that left nearly all of so many rows undone rests for a multiple of them. */
+#define MIN_ROWS_JUDGED 64
+#define KERNEL_REST_FACTOR 16
+
 typedef struct ValuesArena
 {
 	Arena arena;
@@ -72,6 +76,7 @@ typedef struct CallStep
 	FmgrInfo function;
 	FunctionCallInfo fcinfo;
 	RowByRow loop;
+	int64 kernel_rest; /* in rows */
 	bool is_input_cast;
 	bool skips_nulls;
 	int width; /* of a result: a flag or a cell */
@@ -242,8 +247,15 @@ run_kernel(CallStep *step, int count, VectorBuffer *out, RowId *ids)
 		call.args[n] = step->args[n].operand;
 	if (step->choice.returns_nulls)
 		memset(out->nulls, false, count);
+	if (step->kernel_rest > 0 && !step->base.context->speculative)
+	{
+		step->kernel_rest -= count;
+		return first_rows(count);
+	}
 	undone = (Rows){ids, step->choice.kernel(&call)};
 	Assert(undone.count <= count && rows_are_below(undone, count));
+	if (count >= MIN_ROWS_JUDGED && undone.count > count - count / 16)
+		step->kernel_rest = (int64) KERNEL_REST_FACTOR * count;
 	if (room.arena.next != NULL)
 		limit_kept_values(step->base.context);
 	return undone;

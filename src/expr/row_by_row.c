@@ -37,6 +37,9 @@
 #define TRIAL_PERIOD 2048
 #define WAIT_AFTER_FAILURE (32 * TRIAL_PERIOD)
 
+/* So many times the rows that came with a large value go without the memo. */
+#define ROWS_SPARED_PER_LARGE 16
+
 typedef enum EntryState
 {
 	ENTRY_UNKNOWN,
@@ -62,18 +65,18 @@ struct Memo
 	uint32 nentries_before;
 };
 
+/* A subplan or a domain's constraint may call a volatile function unseen. */
 static bool
-contains_subplan(Node *node, void *unused)
+hides_calls(Node *node, void *unused)
 {
-	return node != NULL && (IsA(node, SubPlan) ||
-							expression_tree_walker(node, contains_subplan, unused));
+	return node != NULL && (IsA(node, SubPlan) || IsA(node, CoerceToDomain) ||
+							expression_tree_walker(node, hides_calls, unused));
 }
 
 bool
 expr_can_be_remembered(Node *expr)
 {
-	/* A subplan may hide a volatile function. */
-	return accel_settings.enable_memo && !contains_subplan(expr, NULL) &&
+	return accel_settings.enable_memo && !hides_calls(expr, NULL) &&
 		   !contain_volatile_functions(expr);
 }
 
@@ -219,6 +222,8 @@ find_entries(Memo *memo, VecContext *context, const Vector *inputs, Rows positio
 		make_room(memo);
 		memo->nrows += positions.count;
 	}
+	else
+		memo->wait = (int64) ROWS_SPARED_PER_LARGE * positions.count;
 	for (int n = memo->ninputs; n >= 0; n--)
 		buffer_return(context->pool, buffers[n]);
 	return all_small;

@@ -200,7 +200,8 @@ call_has_shared_argument(Expr *expr, VecContext *context)
 	CallSite site;
 	ListCell *lc;
 
-	if (!(IsA(expr, OpExpr) || IsA(expr, FuncExpr)) || !call_site_of((Node *) expr, &site))
+	if (!(IsA(expr, OpExpr) || IsA(expr, FuncExpr)) ||
+		!call_site_of((Node *) expr, &site))
 		return false;
 	foreach(lc, site.args)
 	{

@@ -5,8 +5,8 @@
  * Floats are added in the order of their rows, as PostgreSQL adds them.
  *
  * With few groups, neighbouring rows often have the same total, and each would wait for
- *the store of the one before.  So a batch is first added up in several separate lanes,
- *without overflow checks, and only those sums are folded in.
+ * the store of the one before.  So a batch is first added up in several separate lanes,
+ * without overflow checks, and only those sums are folded in.
  */
 #include "kernel/accumulate.h"
 

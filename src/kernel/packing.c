@@ -3,8 +3,8 @@
  *	  Cells in few bits each: a frame of reference, a common step, and runs.
  *
  * Numbers lie one after the other, lowest bit first.  Eight of them take exactly
- *"width" bytes, so the vector loops unpack a stride of eight with a permutation and
- *shifts that are the same for every stride.
+ * "width" bytes, so the vector loops unpack a stride of eight with a permutation and
+ * shifts that are the same for every stride.
  */
 #include "kernel/packing.h"
 

@@ -4,8 +4,9 @@
  *
  * A cell is stored as the number n for which it equals base + n * step.  The step turns
  * decimals of one scale into their scaled integers, and timestamps in whole seconds
- *into seconds.  All numbers take the same width, so any one can be read without the
- *others. Where cells repeat in long runs, each run has one number and its end instead.
+ * into seconds.  All numbers take the same width, so any one can be read without the
+ * others.  Where cells repeat in long runs, each run has one number and its end
+ * instead.
  */
 #ifndef KERNEL_PACKING_H
 #define KERNEL_PACKING_H

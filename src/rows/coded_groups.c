@@ -3,13 +3,13 @@
  *	  Finding the groups of rows by the codes of their keys, without hashing those.
  *
  * Reports group by names: a country, a category, a status.  Each takes few values, and
- *comes with codes from a dictionary or from a join's build rows.  We number each key's
- *distinct values, which gives a digit, and remember the digit of each code.  The digits
- *of all keys side by side are then a place in an array of groups.  A key without codes
- *gets its digit by hashing its bytes.
+ * comes with codes from a dictionary or from a join's build rows.  We number each key's
+ * distinct values, which gives a digit, and remember the digit of each code.  The
+ * digits of all keys side by side are then a place in an array of groups.  A key
+ * without codes gets its digit by hashing its bytes.
  *
  * The array is only a cache in front of the hash index, and is cleared when a digit
- *needs another bit.
+ * needs another bit.
  */
 #include "postgres.h"
 

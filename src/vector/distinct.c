@@ -4,7 +4,7 @@
  *
  * No function can tell two values with the same bytes apart, and finding them needs no
  * knowledge of their type and never raises an error.  A toasted value is taken as it
- *is. So equal values may get several numbers, which a memo or a dictionary can bear.
+ * is.  So equal values may get several numbers, which a memo or a dictionary can bear.
  */
 #include "postgres.h"
 

@@ -118,3 +118,10 @@ def test_explain_names_what_has_no_kernel(connection):
     assert node["Row by Row"] == ["md5(label)", "noted((n + 1))"]
     (node,) = plan_nodes(connection, "select lower(kind) from t where n > 1", FORCED)
     assert "Row by Row" not in node
+
+
+def test_constraint_of_a_domain_runs_for_every_row(connection):
+    connection.execute("create domain counted as int check (nextval('calls') > 0)")
+    query = "select count((id % 3)::counted) from t"
+    assert_same(connection, query, "AccelScan")
+    assert count_calls(connection, query) == ROWS

@@ -4,13 +4,13 @@
  *
  * The rows come from a source (storage/source.h), and the node's stage applies the
  * conditions and runtime filters.  What is left for this file is to choose the pages,
- *and to pass over a batch from the column cache whose ranges show that no row would
- *pass.
+ * and to pass over a batch from the column cache whose ranges show that no row would
+ * pass.
  *
- * When a join above turns out to have few keys, and an index can find them, only
- * their pages are read.  The order stays, and every row on them is still tested.
- * An adaptive scan, which stands for an index scan, may do the same for the rows
- * that its own conditions select; see adaptive.c.
+ * When a join above turns out to have few keys, and an index can find them, only their
+ * pages are read.  The order stays, and every row on them is still tested.  An adaptive
+ * scan, which stands for an index scan, may do the same for the rows that its own
+ * conditions select; see adaptive.c.
  */
 #include "postgres.h"
 
