@@ -165,7 +165,7 @@ static const Cell *
 recall(ByCodeStep *step, Batch *batch, Rows rows, VectorBuffer *buffer)
 {
 	Codes codes =
-		batch_fetch_codes(batch, bms_next_member(step->columns, -1), rows, buffer);
+		batch->fetch_codes(batch, bms_next_member(step->columns, -1), rows, buffer);
 
 	Assert(codes.dictionary == step->dictionary);
 	if (!gather_states(step->states, codes.cells, rows.count, (uint8 *) buffer->nulls))

@@ -409,8 +409,8 @@ judge_comparison(VecExpr *base, Batch *batch)
 	CallStep *step = (CallStep *) base;
 	int side = step->args[0].step->is_scalar; /* of the column */
 	const Scalar *scalar = known_scalar_value(step->args[1 - side].step);
-	bool less[2 + KERNEL_PADDING];
-	bool greater[2 + KERNEL_PADDING];
+	bool less[2 + KERNEL_PADDING] = {0};
+	bool greater[2 + KERNEL_PADDING] = {0};
 	RowId undone[2 + KERNEL_PADDING];
 	KernelCall call = {CMP_LT, 2, .flags = less, .undone = undone};
 	CellRange range;

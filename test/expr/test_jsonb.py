@@ -34,7 +34,8 @@ def tables(cluster, database):
             create table large (id int, j jsonb);
             alter table large alter j set storage external;
             insert into large select g, jsonb_build_object(
-                'a', g, 'b', 'b' || g, 'c', repeat('c', 20000)) from generate_series(1, 100) g;
+                'a', g, 'b', 'b' || g, 'c', repeat('c', 20000))
+                from generate_series(1, 100) g;
             insert into t select j from large where id < 5 union all select null;
             insert into t values (jsonb_build_object('a', repeat('a', 9000), 'b', 1));
             analyze""")

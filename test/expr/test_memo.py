@@ -1,4 +1,4 @@
-"""Expressions that are computed once: for a value that repeats, and for several uses."""
+"""Computing an expression once for a value that repeats, and for several uses."""
 
 import pytest
 

@@ -19,11 +19,12 @@ def tables(cluster, database):
     columns = [[number(chance) for _ in range(8000)] for _ in "ab"]
     with cluster.connect(database) as connection:
         connection.execute(
-            "create table t as select * from unnest(%s::numeric[], %s::numeric[]) t(a, b)",
+            "create table t as select unnest(%s::numeric[]) a, unnest(%s::numeric[]) b",
             columns,
         )
         connection.execute("""
-            insert into t values (null, 1), (1, null), (null, null), ('NaN', 2), (1.0, 1);
+            insert into t
+                values (null, 1), (1, null), (null, null), ('NaN', 2), (1.0, 1);
             create type level as enum ('low', 'high');
             alter type level add value 'middle' before 'high'""")
         connection.execute("""

@@ -6,7 +6,7 @@ import pytest
 
 from test.helpers.oracle import assert_same
 
-LETTERS = {"UTF8": "éİıßΣK😀", "LATIN1": "éÉßÿ", "EUC_JP": "日本ｱΑ"}
+LETTERS = {"UTF8": "éİ\u0131ßΣ\u212a😀", "LATIN1": "éÉßÿ", "EUC_JP": "日本ｱΩ"}
 REGEX_PARTS = [
     *"abiI.|^$",
     "ab",

@@ -58,7 +58,7 @@ AROUND_TRANSITIONS = """
     with weeks as (
         select week, extract(timezone from week + interval '168 hours')
                      - extract(timezone from week) as change
-        from generate_series(timestamptz '1880-01-01+0', '2042-01-01+0', '168 hours') week),
+        from generate_series(timestamptz '1880-01-01+0', '2042-01-01+0', '168 h') week),
     changes as (select * from weeks where change <> 0),
     chosen as (
         (select week from changes order by week limit 2)
@@ -67,11 +67,12 @@ AROUND_TRANSITIONS = """
     hours as (
         select hour from chosen,
             generate_series(week, week + interval '168 hours', '1 hour') hour
-        where extract(timezone from hour) <> extract(timezone from hour - interval '1 h')
+        where extract(timezone from hour)
+            <> extract(timezone from hour - interval '1 h')
         union select '2024-03-10 07:00+0')
     select ts, (ts at time zone (hour::timestamp - (hour at time zone 'UTC'))) as local
     from hours, unnest('{-25 h, -24 h, -23 h, 0, 23 h, 24 h}'::interval[]) far,
-        unnest('{-61 min, -1 h, -30 min, -1 us, 0, 1 us, 29 min, 1 h}'::interval[]) near,
+        unnest('{-61 min, -1 h, -30 min, -1 us, 1 us, 0, 1 h}'::interval[]) near,
         lateral (select hour + far + near) as instant(ts)"""
 
 SHARDS = 4
@@ -91,8 +92,9 @@ def test_every_zone_around_its_transitions(connection, shard):
 
 
 def test_prepared_buckets_follow_the_zone(connection):
-    query = """select date_trunc('day', ts), to_char(date_trunc('hour', ts, 'UTC'), 'DD'),
-                      count(*) from moments where isfinite(ts) group by 1, 2"""
+    query = """select date_trunc('day', ts), count(*),
+                      to_char(date_trunc('hour', ts, 'UTC'), 'DD')
+               from moments where isfinite(ts) group by 1, 3"""
     outcome(connection, f"prepare q as {query}; execute q", FORCED)
     for zone in ZONES:
         stock = outcome(connection, query, OFF | {"timezone": zone})

@@ -168,7 +168,8 @@ def test_one_outer_row_needs_no_adaptive_join(connection):
 def test_many_short_strings_are_not_spilled_one_by_one(connection):
     strings = ", ".join(f"(g % 9)::text c{n}" for n in range(100))
     connection.execute(f"""
-        create temp table strings as select g id, {strings} from generate_series(1, 4000) g;
+        create temp table strings as
+            select g id, {strings} from generate_series(1, 4000) g;
         analyze strings""")
     query = "select * from strings a join strings b using (id)"
     settings = {**ON, **HASH_JOINS, "join_accel.min_cost": 0, "hash_mem_multiplier": 1}
