@@ -168,7 +168,7 @@ find_digits(CodedGroups *coded, int number, Batch *batch, Size limit,
 		return;
 	}
 	by_code = coded->keys[number].by_code;
-	codes = batch_fetch_codes(batch, number, first_rows(count), buffer).cells;
+	codes = batch->fetch_codes(batch, number, first_rows(count), buffer).cells;
 	for (int i = 0; i < count; i++)
 	{
 		digits[i] = by_code[codes[i]];
