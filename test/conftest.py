@@ -6,15 +6,7 @@ import pytest
 
 from support import instrumentation
 from support.cluster import Cluster
-
-# Plans depend only on what a test sets up and asks for.
-SETTINGS = {
-    "autovacuum": "off",
-    "jit": "off",
-    "max_wal_size": "64MB",
-    "max_parallel_workers_per_gather": 0,
-    "statement_timeout": "120s",
-}
+from test.helpers.server import SETTINGS
 
 SERVER_FAULT = re.compile(
     r"terminated by signal|PANIC:|TRAP:|Sanitizer|runtime error:"

@@ -154,6 +154,8 @@ static bool
 gather_states(const uint8 *restrict by_code, const Cell *restrict codes, int count,
 			  uint8 *restrict states)
 {
+	if (count <= 0)
+		pg_unreachable();
 #pragma GCC unroll 4
 	for (int i = 0; i < count; i++)
 		states[i] = by_code[codes[i]];

@@ -13,7 +13,7 @@
 #include "kernel/like.h"
 
 #include "kernel/intrinsics.h"
-#include "kernel/strings.h"
+#include "kernel/letter_case.h"
 
 #define MAX_FOLDED_BYTES 2048
 #define MAX_SEGMENTS 16

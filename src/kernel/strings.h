@@ -6,19 +6,10 @@
 #define KERNEL_STRINGS_H
 
 #include "kernel/call.h"
-#include "kernel/text.h"
+#include "kernel/letter_case.h"
 
-/* The variant of change_case, which leaves all but ASCII strings undone. */
-typedef enum LetterCase
-{
-	CASE_LOWER,
-	CASE_UPPER,
-} LetterCase;
-
+/* The variant is a LetterCase. */
 extern int change_case(const KernelCall *call);
-
-/* Write an ASCII string in one case; false, after writing anything, for another. */
-extern bool copy_in_case(Text text, LetterCase letter_case, char *to);
 
 /* The variant of the next two: a set of ends. */
 #define TRIM_LEFT 1

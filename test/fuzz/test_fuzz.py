@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from support.cluster import Cluster
-from test.conftest import SETTINGS
 from test.fuzz import judge as judge_module
 from test.fuzz.campaign import Campaign
 from test.fuzz.history import CACHE_ON
 from test.fuzz.judge import Judge, Verdict
 from test.fuzz.shrink import Shrinker
+from test.helpers.server import SETTINGS
 
 # More rounds than the least are run only while a feature is unreached.
 LEAST_ROUNDS = 4

@@ -35,7 +35,8 @@ random_rows(int limit, RowId *ids)
 }
 
 static void
-check_rows(Packing packing, const char *packed, const Cell *cells, int first, Rows rows)
+check_rows(Packing packing, const char *packed, const Cell *cells, int count, int first,
+		   Rows rows)
 {
 	Cell out[MAX_PACKED_CELLS + KERNEL_PADDING + 1];
 	int nwrong = 0;
@@ -43,7 +44,11 @@ check_rows(Packing packing, const char *packed, const Cell *cells, int first, Ro
 	out[rows.count + KERNEL_PADDING] = UNTOUCHED;
 	unpack_bits(packing, packed, first, rows, out);
 	for (int i = 0; i < rows.count; i++)
-		nwrong += out[i] != cells[first + row_at(rows, i)];
+	{
+		int at = first + (int) row_at(rows, i);
+
+		nwrong += at < 0 || at >= count || out[i] != cells[at];
+	}
 	CHECK_THAT(nwrong == 0 && out[rows.count + KERNEL_PADDING] == UNTOUCHED,
 			   "width %u, step %llu, %u runs, %d rows from %d", packing.width,
 			   (unsigned long long) packing.step, packing.nruns, rows.count, first);
@@ -82,11 +87,12 @@ check_cells(const Cell *cells, int count)
 		{
 			int left = count - first;
 
-			check_rows(packing, packed, cells, first, first_rows(left));
-			check_rows(packing, packed, cells, first,
+			check_rows(packing, packed, cells, count, first, first_rows(left));
+			check_rows(packing, packed, cells, count, first,
 					   first_rows(1 + (int) random_below(left < 20 ? left : 20)));
 			if (first % 8 == 0)
-				check_rows(packing, packed, cells, first, random_rows(left, ids));
+				check_rows(packing, packed, cells, count, first,
+						   random_rows(left, ids));
 		}
 	}
 	free(by_scalar);

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from support.cluster import Cluster, server_account
-from test.conftest import SETTINGS
 from test.helpers.joins import assert_join, create_sides, numbered
 from test.helpers.oracle import FORCED, OFF, ON, PARALLEL, assert_ran, outcome
+from test.helpers.server import SETTINGS
 
 MB = 1024 * 1024
 SESSIONS = 12

@@ -3,7 +3,6 @@
 import pytest
 
 from support.cluster import Cluster
-from test.conftest import SETTINGS
 from test.helpers.joins import (
     AS_WRITTEN,
     JOINS,
@@ -25,6 +24,7 @@ from test.helpers.oracle import (
     plan_nodes,
     set_all,
 )
+from test.helpers.server import SETTINGS
 
 SKIPPED = "Pages Skipped by Index"
 HASHED = HASH_JOINS | AS_WRITTEN

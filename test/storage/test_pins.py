@@ -3,8 +3,8 @@
 import pytest
 
 from support.cluster import Cluster
-from test.conftest import SETTINGS
 from test.helpers.oracle import FORCED, ON, assert_ran, assert_same, outcome, set_all
+from test.helpers.server import SETTINGS
 
 TABLE = """table t as select id, repeat('x', 60) from generate_series(1, 100000) id;
            analyze t"""

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from support.cluster import Cluster, Connection, Settings
-from test.conftest import SETTINGS
 from test.helpers.oracle import (
     FORCED,
     OFF,
@@ -20,6 +19,7 @@ from test.helpers.oracle import (
     outcome,
     plan_nodes,
 )
+from test.helpers.server import SETTINGS
 
 CACHE_SIZE = "1GB"
 CACHING: Settings = {
