@@ -10,6 +10,7 @@
 
 #include "utils/memutils.h"
 
+#include "kernel/gather.h"
 #include "kernel/runs.h"
 #include "kernel/select.h"
 #include "kernel/streaks.h"
