@@ -101,6 +101,7 @@ def test_lifted_expression_runs_per_row(connection, alias):
     def count_calls(lazy):
         calls.clear()
         settings = FORCED | {"join_accel.enable_lazy_filter": lazy}
+        settings |= {"join_accel.enable_memo": "off"}
         assert_ran(connection, query, "AccelHashJoin", settings)
         return len(calls)
 
