@@ -1,0 +1,197 @@
+/*
+ * merge.c
+ *	  Sorted files, read as one.
+ *
+ * A tree of losers finds the file with the next row, in one comparison for each of its
+ * levels.  No row is copied: a batch is a list of places in the files' current batches.
+ * It therefore ends where one of those does.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "rows/merge.h"
+#include "vector/memory.h"
+
+typedef struct MergedFile
+{
+	SpillReader *reader;
+	Columns columns;
+	int nrows; /* of its batch; 0 at the end */
+	int position;
+} MergedFile;
+
+typedef struct Pick
+{
+	uint16 file;
+	uint16 row;
+} Pick;
+
+struct Merge
+{
+	Batch batch;
+	MemoryContext memory;
+	BufferPool pool; /* of short batches, since each file holds one */
+	SortOrder order;
+	int batch_size;
+	int nfiles;
+	MergedFile *files;
+	int *losers; /* of each match; the files are the leaves after them */
+	int winner;
+	Pick *picks;
+};
+
+Size
+merge_file_memory(RowType type, double row_size)
+{
+	Size for_cells = type.ncolumns * (sizeof(Cell) + sizeof(RowId) + sizeof(bool));
+
+	/* A batch may be read from two frames, whose memory is rounded up. */
+	return BLCKSZ +
+		   (Size) (MERGE_FRAME_ROWS * (for_cells + sizeof(char *) + 2 * row_size));
+}
+
+static Vector
+fetch_picked(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	const Merge *merge = (Merge *) batch;
+	bool any_null = false;
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		Pick pick = merge->picks[row_at(rows, i)];
+		Vector vector = merge->files[pick.file].columns.vectors[column];
+
+		out->cells[i] = vector.cells[pick.row];
+		any_null |= out->nulls[i] = vector_is_null(vector, pick.row);
+	}
+	return (Vector){out->cells, any_null ? out->nulls : NULL};
+}
+
+static void
+read_batch(MergedFile *file)
+{
+	Batch *batch = spill_reader_next(file->reader);
+
+	file->position = 0;
+	file->nrows = batch ? batch->nrows : 0;
+	if (batch != NULL)
+		columns_fetch(&file->columns, batch, file->columns.count,
+					  first_rows(batch->nrows));
+}
+
+static inline bool
+comes_first(const Merge *merge, int a, int b)
+{
+	const MergedFile *left = &merge->files[a];
+	const MergedFile *right = &merge->files[b];
+
+	if (unlikely(left->nrows == 0 || right->nrows == 0))
+		return left->nrows > 0;
+	for (int i = 0; i < merge->order.nkeys; i++)
+	{
+		int order = sort_key_compare_rows(&merge->order.keys[i],
+										  left->columns.vectors[i], left->position,
+										  right->columns.vectors[i], right->position);
+
+		if (order != 0)
+			return order < 0;
+	}
+	return a < b;
+}
+
+static int
+play_all_below(Merge *merge, int match)
+{
+	int left;
+	int right;
+	bool left_wins;
+
+	if (match >= merge->nfiles)
+		return match - merge->nfiles;
+	left = play_all_below(merge, 2 * match);
+	right = play_all_below(merge, 2 * match + 1);
+	left_wins = comes_first(merge, left, right);
+	merge->losers[match] = left_wins ? right : left;
+	return left_wins ? left : right;
+}
+
+/* The winner has moved on to its next row. */
+static inline void
+play_again(Merge *merge)
+{
+	int winner = merge->winner;
+
+	for (int match = (merge->nfiles + winner) / 2; match > 0; match /= 2)
+	{
+		int other = merge->losers[match];
+		bool other_wins = comes_first(merge, other, winner);
+
+		merge->losers[match] = other_wins ? winner : other;
+		winner = other_wins ? other : winner;
+	}
+	merge->winner = winner;
+}
+
+Merge *
+merge_create(List *files, RowType type, SortOrder order, int batch_size)
+{
+	MemoryContext memory = create_array_context("join_accel merge");
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+	Merge *merge = palloc(sizeof(Merge));
+	int nfiles = list_length(files);
+
+	Assert(nfiles > 0 && nfiles <= PG_UINT16_MAX);
+	*merge = (Merge){.batch.fetch = fetch_picked,
+					 .memory = memory,
+					 .pool = {memory, Min(batch_size, MERGE_FRAME_ROWS)},
+					 .order = order,
+					 .batch_size = batch_size,
+					 .nfiles = nfiles,
+					 .files = palloc(sizeof(MergedFile) * nfiles),
+					 .losers = palloc(sizeof(int) * nfiles),
+					 .picks = palloc(sizeof(Pick) * batch_size)};
+	for (int i = 0; i < nfiles; i++)
+	{
+		MergedFile *file = &merge->files[i];
+
+		file->reader = spill_reader_create(type, &merge->pool);
+		file->columns = columns_create(&merge->pool, type.ncolumns);
+		spill_reader_start(file->reader, list_nth(files, i));
+		read_batch(file);
+	}
+	merge->winner = play_all_below(merge, 1);
+	MemoryContextSwitchTo(previous);
+	return merge;
+}
+
+Batch *
+merge_next(Merge *merge)
+{
+	MergedFile *file = &merge->files[merge->winner];
+	int count = 0;
+
+	CHECK_FOR_INTERRUPTS();
+	if (file->nrows > 0 && file->position == file->nrows)
+	{
+		read_batch(file);
+		play_again(merge);
+	}
+	while (count < merge->batch_size &&
+		   (file = &merge->files[merge->winner])->nrows > 0)
+	{
+		merge->picks[count++] = (Pick){merge->winner, file->position++};
+		if (file->position == file->nrows)
+			break;
+		play_again(merge);
+	}
+	merge->batch.nrows = count;
+	return count > 0 ? &merge->batch : NULL;
+}
+
+void
+merge_free(Merge *merge)
+{
+	MemoryContextDelete(merge->memory);
+}

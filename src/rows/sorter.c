@@ -1,0 +1,411 @@
+/*
+ * sorter.c
+ *	  Sorting any number of rows within a limit of memory.
+ *
+ * Rows are appended to a store.  If all fit, only their numbers are sorted, and a
+ *column is gathered in that order when somebody fetches it.  Otherwise each storeful is
+ *written to a file in order, and the files are merged.  Whenever there are as many
+ *files of one level as can be merged at once, they become one of the next level.
+ *
+ * With a quota, the store is also sorted while it is still small, and pruned to the
+ *rows that may yet be wanted.  It then holds little more than the result: the best rows
+ *of each group, or the distinct ones.  If there are no groups, the last row that was
+ *kept turns most of the later ones away by their first key alone.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "rows/sorter.h"
+#include "rows/store_sort.h"
+#include "vector/memory.h"
+
+#define MIN_MERGED_FILES 4
+#define MAX_MERGED_FILES 200
+
+/* So many rows are sorted within the cache. */
+#define MIN_PRUNED_ROWS 16384
+
+/* The rows that a pruning leaves are a small part of the next one's work. */
+#define GROWTH_BETWEEN_PRUNINGS 4
+
+/* A pass of the sort over so many takes no longer than a cancel may. */
+#define MAX_STORED_ROWS (1 << 24)
+
+typedef struct SortedFile
+{
+	SpillPartition rows;
+	int level; /* how often they have been merged */
+} SortedFile;
+
+struct Sorter
+{
+	Batch output;
+	SortRequest request;
+	MemoryContext memory;
+	Columns columns;
+	Size peak_memory;
+
+	RowStore *store;
+	RowId *sorted; /* its rows in order, as far as the quota keeps them; or NULL */
+	uint32 nsorted;
+	uint32 position;
+
+	QuotaFilter filter;
+	int64 next_pruning; /* in rows of the store */
+	RowId threshold;	/* the last row that a pruning has kept, or NO_ROW */
+
+	List *files; /* in the order of their rows' adding */
+	Merge *merge;
+
+	/* The output is these rows of the store, or of the merge's batch. */
+	Batch *merged;
+	Rows rows;
+	VectorBuffer *kept;
+};
+
+static Vector
+fetch_sorted(Batch *batch, int column, Rows rows, VectorBuffer *out)
+{
+	Sorter *sorter = (Sorter *) batch;
+	VectorBuffer *list = buffer_borrow(sorter->request.pool);
+	Vector vector;
+
+	rows = rows_within(sorter->rows, rows, list->ids);
+	vector = sorter->merge ? batch_fetch(sorter->merged, column, rows, out)
+						   : store_fetch(sorter->store, column, 0, rows, out);
+	buffer_return(sorter->request.pool, list);
+	return vector;
+}
+
+static void
+start_store(Sorter *sorter)
+{
+	if (sorter->store != NULL)
+		store_free(sorter->store);
+	sorter->store = store_create(sorter->request.type, 0);
+	sorter->sorted = NULL;
+	sorter->threshold = NO_ROW;
+}
+
+Sorter *
+sorter_create(const SortRequest *request)
+{
+	MemoryContext memory = create_context("join_accel sort");
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+	Sorter *sorter = palloc(sizeof(Sorter));
+
+	*sorter = (Sorter){.output.fetch = fetch_sorted,
+					   .request = *request,
+					   .memory = memory,
+					   .columns = columns_create(request->pool, request->type.ncolumns),
+					   .next_pruning = PG_INT64_MAX};
+	if (request->quota.count > 0)
+	{
+		sorter->filter =
+			quota_filter_create(request->quota, request->order, request->pool);
+		sorter->next_pruning = Max(MIN_PRUNED_ROWS, 2 * (int64) request->quota.count);
+	}
+	start_store(sorter);
+	MemoryContextSwitchTo(previous);
+	return sorter;
+}
+
+static void
+close_files(List *files)
+{
+	ListCell *cell;
+
+	foreach(cell, files)
+		spill_partition_close(lfirst(cell));
+	list_free_deep(files);
+}
+
+void
+sorter_free(Sorter *sorter)
+{
+	close_files(sorter->files);
+	buffer_let_go(sorter->request.pool, &sorter->kept);
+	MemoryContextDelete(sorter->memory);
+}
+
+static Batch *
+show_rows(Sorter *sorter, Rows rows)
+{
+	sorter->rows = rows;
+	sorter->output.nrows = rows.count;
+	return rows.count > 0 ? &sorter->output : NULL;
+}
+
+static Batch *
+next_stored(Sorter *sorter)
+{
+	Rows rows = {sorter->sorted + sorter->position,
+				 (int) Min(sorter->nsorted - sorter->position,
+						   (uint32) sorter->request.pool->batch_size)};
+
+	sorter->position += rows.count;
+	return show_rows(sorter, rows);
+}
+
+static Batch *
+next_merged(Sorter *sorter)
+{
+	Rows rows = {0};
+
+	while (rows.count == 0 && !quota_is_filled(&sorter->filter) &&
+		   (sorter->merged = merge_next(sorter->merge)) != NULL)
+	{
+		rows = first_rows(sorter->merged->nrows);
+		if (sorter->request.quota.count > 0)
+			rows = quota_filter_apply(
+				&sorter->filter, sorter->merged,
+				buffer_hold(sorter->request.pool, &sorter->kept)->ids);
+	}
+	return show_rows(sorter, rows);
+}
+
+Batch *
+sorter_next(Sorter *sorter)
+{
+	CHECK_FOR_INTERRUPTS();
+	return sorter->merge ? next_merged(sorter) : next_stored(sorter);
+}
+
+static void
+apply_quota(Sorter *sorter)
+{
+	VectorBuffer *list = buffer_borrow(sorter->request.pool);
+	uint32 nkept = 0;
+
+	quota_filter_restart(&sorter->filter);
+	while (!quota_is_filled(&sorter->filter) && sorter_next(sorter) != NULL)
+	{
+		Rows kept = quota_filter_apply(&sorter->filter, &sorter->output, list->ids);
+
+		for (int i = 0; i < kept.count; i++)
+			sorter->sorted[nkept++] = sorter->rows.ids[kept.ids[i]];
+	}
+	sorter->nsorted = nkept;
+	sorter->position = 0;
+	buffer_return(sorter->request.pool, list);
+}
+
+static Size
+memory_in_use(const Sorter *sorter)
+{
+	Size size = store_size(sorter->store);
+
+	/* A pruning copies up to half of the store. */
+	return size + (sorter->request.quota.count > 0 ? size / 2 : 0) +
+		   sorter->store->nrows * store_sort_row_size(sorter->request.order) +
+		   Min((Size) list_length(sorter->files) * BLCKSZ, sorter->request.limit / 2);
+}
+
+Size
+sorter_peak_memory(const Sorter *sorter)
+{
+	return Max(sorter->peak_memory, memory_in_use(sorter));
+}
+
+static void
+sort_store(Sorter *sorter)
+{
+	MemoryContext previous = MemoryContextSwitchTo(sorter->store->memory);
+
+	Assert(sorter->sorted == NULL && sorter->merge == NULL);
+	sorter->peak_memory = Max(sorter->peak_memory, memory_in_use(sorter));
+	sorter->sorted = store_sort(sorter->store, sorter->request.order);
+	sorter->nsorted = sorter->store->nrows;
+	sorter->position = 0;
+	MemoryContextSwitchTo(previous);
+	if (sorter->request.quota.count > 0)
+		apply_quota(sorter);
+}
+
+static const Vector *
+fetch_output(Sorter *sorter)
+{
+	return columns_fetch(&sorter->columns, &sorter->output, sorter->columns.count,
+						 first_rows(sorter->output.nrows));
+}
+
+static void
+keep_sorted_rows(Sorter *sorter)
+{
+	RowStore *kept = store_create(sorter->request.type, sorter->nsorted);
+	bool has_dropped = sorter->nsorted < sorter->store->nrows;
+
+	while (sorter_next(sorter) != NULL)
+		store_append(kept, fetch_output(sorter), first_rows(sorter->output.nrows));
+	store_free(sorter->store);
+	sorter->store = kept;
+	sorter->sorted = NULL;
+	if (sorter->request.quota.ngroup_keys == 0 && has_dropped)
+		sorter->threshold = kept->nrows - 1;
+}
+
+/* Write what there is to read. */
+static SortedFile *
+write_file(Sorter *sorter, int level)
+{
+	BufferPool *pool = sorter->request.pool;
+	SpillWriter *writer = spill_create(sorter->request.type, pool, 1, 0);
+	SortedFile *file = palloc(sizeof(SortedFile));
+	VectorBuffer *hashes = buffer_borrow(pool);
+
+	/* With a single spill partition, any hashes will do. */
+	writer->max_frame_rows = Min(pool->batch_size, MERGE_FRAME_ROWS);
+	while (sorter_next(sorter) != NULL)
+		spill_write(writer, fetch_output(sorter), (uint64 *) hashes->cells,
+					first_rows(sorter->output.nrows));
+	*sorter->request.spilled_bytes += writer->size;
+	*file = (SortedFile){writer->partitions[0], level};
+	writer->partitions[0] = (SpillPartition){0};
+	spill_free(writer);
+	buffer_return(pool, hashes);
+	return file;
+}
+
+static int
+files_merged_at_once(const Sorter *sorter)
+{
+	const SpillPartition *last = llast(sorter->files);
+	Size each = merge_file_memory(sorter->request.type,
+								  (double) last->size / (double) last->nrows);
+
+	return (int) Max(MIN_MERGED_FILES,
+					 Min(sorter->request.limit / each, MAX_MERGED_FILES));
+}
+
+static void
+start_merge(Sorter *sorter, List *files)
+{
+	if (sorter->merge != NULL)
+		merge_free(sorter->merge);
+	sorter->merge = merge_create(files, sorter->request.type, sorter->request.order,
+								 sorter->request.pool->batch_size);
+	quota_filter_restart(&sorter->filter);
+}
+
+static void
+merge_last_files(Sorter *sorter, int count)
+{
+	int nothers = list_length(sorter->files) - count;
+	List *last = list_copy_tail(sorter->files, nothers);
+
+	start_merge(sorter, last);
+	sorter->files =
+		lappend(list_truncate(sorter->files, nothers),
+				write_file(sorter, ((SortedFile *) linitial(last))->level + 1));
+	merge_free(sorter->merge);
+	sorter->merge = NULL;
+	close_files(last);
+}
+
+static bool
+last_level_is_full(const Sorter *sorter)
+{
+	int first = list_length(sorter->files) - files_merged_at_once(sorter);
+
+	return first >= 0 && ((SortedFile *) list_nth(sorter->files, first))->level <=
+							 ((SortedFile *) llast(sorter->files))->level;
+}
+
+static void
+spill_sorted_rows(Sorter *sorter)
+{
+	if (sorter->nsorted > 0)
+		sorter->files = lappend(sorter->files, write_file(sorter, 0));
+	start_store(sorter);
+}
+
+static void
+make_room(Sorter *sorter, bool is_full)
+{
+	sort_store(sorter);
+	if (sorter->nsorted <= sorter->store->nrows / 2)
+		keep_sorted_rows(sorter);
+	else if (is_full)
+	{
+		spill_sorted_rows(sorter);
+		while (last_level_is_full(sorter))
+			merge_last_files(sorter, files_merged_at_once(sorter));
+		return;
+	}
+	else
+	{
+		pfree(sorter->sorted);
+		sorter->sorted = NULL;
+	}
+	sorter->next_pruning =
+		Max(MIN_PRUNED_ROWS, GROWTH_BETWEEN_PRUNINGS * (int64) sorter->store->nrows);
+}
+
+/* The rows whose first key is no worse than the threshold's; they go into list->ids. */
+static Rows
+contenders(Sorter *sorter, Batch *batch, Rows rows, VectorBuffer *list)
+{
+	VectorBuffer *buffer = buffer_borrow(sorter->request.pool);
+	Vector worst =
+		store_fetch(sorter->store, 0, sorter->threshold, first_rows(1), buffer);
+	Vector keys = batch_fetch(batch, 0, rows, list);
+	int nkept = 0;
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		list->ids[nkept] = row_at(rows, i);
+		nkept +=
+			sort_key_compare_rows(sorter->request.order.keys, keys, i, worst, 0) <= 0;
+	}
+	buffer_return(sorter->request.pool, buffer);
+	return (Rows){list->ids, nkept};
+}
+
+void
+sorter_add(Sorter *sorter, Batch *batch, Rows rows)
+{
+	MemoryContext previous = MemoryContextSwitchTo(sorter->memory);
+	VectorBuffer *list = NULL;
+	bool is_full;
+
+	Assert(sorter->sorted == NULL && sorter->merge == NULL);
+	if (sorter->threshold != NO_ROW)
+		rows =
+			contenders(sorter, batch, rows, buffer_hold(sorter->request.pool, &list));
+	if (rows.count > 0)
+		store_append(
+			sorter->store,
+			columns_fetch(&sorter->columns, batch, sorter->columns.count, rows),
+			first_rows(rows.count));
+	buffer_let_go(sorter->request.pool, &list);
+
+	is_full = memory_in_use(sorter) > sorter->request.limit ||
+			  sorter->store->nrows >= MAX_STORED_ROWS;
+	if (is_full || sorter->store->nrows >= sorter->next_pruning)
+		make_room(sorter, is_full);
+	columns_release(&sorter->columns);
+	MemoryContextSwitchTo(previous);
+}
+
+void
+sorter_rewind(Sorter *sorter)
+{
+	MemoryContext previous = MemoryContextSwitchTo(sorter->memory);
+	int most;
+
+	if (sorter->sorted == NULL && sorter->merge == NULL)
+		sort_store(sorter);
+	sorter->position = 0;
+	if (sorter->files != NIL && sorter->merge == NULL)
+	{
+		spill_sorted_rows(sorter);
+		while (list_length(sorter->files) > (most = files_merged_at_once(sorter)))
+			merge_last_files(sorter, Min(most, list_length(sorter->files) - most + 1));
+		columns_release(&sorter->columns);
+	}
+	if (sorter->files != NIL)
+		start_merge(sorter, sorter->files);
+	MemoryContextSwitchTo(previous);
+}
