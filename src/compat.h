@@ -246,6 +246,19 @@ take_disabled_nodes(Path *path, const Path *model)
 #define SET_OPERATION_INPUTS offsetof(SetOpPath, subpath)
 #endif
 
+/* A SetOp's columns, operators and collations, and whether the operators sort. */
+#if PG_VERSION_NUM >= 180000
+#define SET_OPERATION_COLUMNS(plan)                                                    \
+	(plan)->cmpColIdx, (plan)->cmpOperators, (plan)->cmpCollations,                    \
+		(plan)->strategy == SETOP_SORTED
+#else
+#define SET_OPERATION_COLUMNS(plan)                                                    \
+	(plan)->dupColIdx, (plan)->dupOperators, (plan)->dupCollations, false
+#endif
+
+/* From 18 its second input does not run if the first is empty. */
+#define SET_OPERATIONS_SKIP_SECOND_INPUT (PG_VERSION_NUM >= 180000)
+
 /* How an Append or a MergeAppend prunes its children at run time, or NULL. */
 static inline PartitionPruneInfo *
 pruning_of(const PlannedStmt *statement, const Plan *plan)

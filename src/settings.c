@@ -87,6 +87,16 @@ define_settings(void)
 				  true, "Lets an index scan become a batch scan at run time.");
 	define_switch("join_accel.enable_aggregate", &settings->enable_aggregate, true,
 				  "Enables batch aggregation.");
+	define_switch("join_accel.enable_grouping_sets", &settings->enable_grouping_sets,
+				  true, "Enables batch aggregation by GROUPING SETS, ROLLUP and CUBE.");
+	define_switch("join_accel.enable_set_op", &settings->enable_set_op, true,
+				  "Enables batch UNION, INTERSECT and EXCEPT.");
+	define_switch("join_accel.enable_sort", &settings->enable_sort, true,
+				  "Enables batch sorts.");
+	define_switch("join_accel.enable_sort_quota", &settings->enable_sort_quota, true,
+				  "Lets a batch sort keep only the first rows of each group.");
+	define_switch("join_accel.enable_window", &settings->enable_window, true,
+				  "Enables batch window functions.");
 	define_switch("join_accel.enable_in_list", &settings->enable_in_list, true,
 				  "Enables the kernels for IN lists and arrays.");
 	define_switch("join_accel.enable_lazy_filter", &settings->enable_lazy_filter, true,

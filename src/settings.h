@@ -18,6 +18,11 @@ typedef struct AccelSettings
 	bool enable_adaptive_join;
 	bool enable_adaptive_scan;
 	bool enable_aggregate;
+	bool enable_grouping_sets;
+	bool enable_set_op;
+	bool enable_sort;
+	bool enable_sort_quota;
+	bool enable_window;
 	bool enable_in_list;
 	bool enable_lazy_filter;
 	bool enable_null_aware;

@@ -29,6 +29,9 @@ static const NodeMethods *const node_kinds[NODE_KINDS] = {
 	[NODE_APPLY] = &apply_methods,
 	[NODE_SUBQUERY_SCAN] = &subquery_scan_methods,
 	[NODE_CTE_SCAN] = &cte_scan_methods,
+	[NODE_SORT] = &sort_methods,
+	[NODE_WINDOW] = &window_methods,
+	[NODE_SET_OP] = &set_op_methods,
 	[NODE_OUTER_ROWS] = &outer_rows_methods,
 };
 

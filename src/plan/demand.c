@@ -11,10 +11,12 @@
 #include "postgres.h"
 
 #include "compat.h"
+#include "plan/core/eligibility.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
 #include "plan/demand.h"
 #include "plan/subquery/statement.h"
+#include "settings.h"
 
 /* Some paths stand for several nodes, the lowest of which reads the child. */
 static Reading
@@ -106,6 +108,24 @@ lets_batches_through(const Path *path)
 			((const UniquePath *) path)->umethod == UNIQUE_PATH_NOOP);
 }
 
+/* Whether plan/upper is likely to replace it, if its input comes in batches. */
+static bool
+becomes_ours(PlannerInfo *root, const Path *path, const Path *child)
+{
+	int ncolumns = list_length(child->pathtarget->exprs);
+
+	if (IsA(path, SortPath))
+		return refuse_batch_sort(ncolumns) == NULL;
+	if (ncolumns > MAX_GATHERED_COLUMNS)
+		return false;
+	if (IsA(path, UpperUniquePath) && root->parse->hasDistinctOn)
+		return accel_settings.enable_sort_quota;
+	if (IsA(path, WindowAggPath))
+		return accel_settings.enable_window;
+	return root->parse->setOperations != NULL && accel_settings.enable_set_op &&
+		   (IsA(path, AggPath) || IsA(path, SetOpPath));
+}
+
 static bool
 repeats_child(const Path *path, const Path *child, int number)
 {
@@ -120,7 +140,8 @@ demand_on_child(PlannerInfo *root, Path *path, Path *child, int number, Demand a
 		.order = order_of_child(path, child, number, above.order),
 		.stop = early_stop_below(path_reading(root, path, number), above.stop),
 		.is_repeated = above.is_repeated || repeats_child(path, child, number),
-		.takes_batches = above.takes_batches && lets_batches_through(path),
+		.takes_batches = (above.takes_batches && lets_batches_through(path)) ||
+						 becomes_ours(root, path, child),
 		.in_workers =
 			above.in_workers || IsA(path, GatherPath) || IsA(path, GatherMergePath)};
 

@@ -17,6 +17,7 @@
 #include "plan/finish.h"
 #include "plan/force.h"
 #include "plan/subquery/scans.h"
+#include "plan/upper/upper.h"
 #include "settings.h"
 #include "tree/spec.h"
 #include "tree/traits.h"
@@ -59,13 +60,6 @@ stock_scan_is_better(Plan *plan, Consumer consumer)
 	return risks_time(plan->qual == NIL &&
 					  !scan_spec(plan_spec(plan))->replaces_index &&
 					  (consumer == STOCK_NODE || consumer == LIMIT_NODE));
-}
-
-static bool
-is_stock_way(Plan *parent, Plan *child)
-{
-	return plan_is_accelerated(parent) && plan_spec(parent)->batch_price > 0 &&
-		   child == llast(((CustomScan *) parent)->custom_plans);
 }
 
 static Node *
@@ -148,7 +142,8 @@ survey_scrolled_plan(Plan **place, Survey *survey)
 }
 
 void
-finish_statement(PlannedStmt *statement, int cursor_options, Bitmapset *joined)
+finish_statement(PlannedStmt *statement, int cursor_options, bool is_clients,
+				 Bitmapset *joined)
 {
 	/* Only a statement that runs to its end at once may be parallel. */
 	bool may_be_cursor = !(cursor_options & CURSOR_OPT_PARALLEL_OK) ||
@@ -156,6 +151,9 @@ finish_statement(PlannedStmt *statement, int cursor_options, Bitmapset *joined)
 	Survey survey = {0};
 	ListCell *cell;
 
+	replace_upper_nodes(statement,
+						is_clients && !may_be_cursor ? STOP_BY_CLIENT : STOP_POSSIBLE,
+						may_be_cursor && !(cursor_options & CURSOR_OPT_NO_SCROLL));
 	if (accel_settings.enable_cte)
 		joined = bms_join(joined, scan_subqueries_in_batches(statement));
 	if ((cursor_options & CURSOR_OPT_SCROLL) && IsA(statement->planTree, Material))

@@ -9,6 +9,6 @@
 
 /* "joined" has the ids of the subplans that nodes of ours read. */
 extern void finish_statement(PlannedStmt *statement, int cursor_options,
-							 Bitmapset *joined);
+							 bool is_clients, Bitmapset *joined);
 
 #endif

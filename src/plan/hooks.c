@@ -84,7 +84,7 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 						  &joined);
 	planning_clients_statement = was_clients;
 	if (plan_nodes_made != made_before)
-		finish_statement(statement, cursor_options, joined);
+		finish_statement(statement, cursor_options, text == debug_query_string, joined);
 	return statement;
 }
 

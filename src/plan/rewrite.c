@@ -30,6 +30,7 @@
 
 #include "expr/expr.h"
 #include "plan/aggregate/aggregate.h"
+#include "plan/core/cost.h"
 #include "plan/core/declined.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
@@ -161,6 +162,49 @@ is_cheaper_than_one_turn(const Path *path, const Path *child, Demand demand)
 		   child->total_cost < loop->innerjoinpath->total_cost;
 }
 
+static bool
+reads_whole_indexes(Path *path)
+{
+	ListCell *cell;
+
+	if (!IsA(path, AppendPath) && !IsA(path, MergeAppendPath) &&
+		!IsA(path, ProjectionPath) && !IsA(path, SortPath))
+		return reads_whole_table(path);
+	foreach(cell, subpaths_of(path))
+	{
+		if (!reads_whole_indexes(lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A batch scan and our sort beat an incremental sort.  For a parent of ours they also
+ * beat reading all of an index, which would leave that parent to stock.  Returns NULL
+ * if the rows are better left in their stream.
+ */
+static Path *
+sorted_anew(const Level *level, Path *stock, Demand demand)
+{
+	bool is_incremental = IsA(stock, IncrementalSortPath);
+	Path *input = is_incremental ? first_subpath(stock) : stock;
+	Demand unordered = demand_for_all_batches(demand);
+
+	if (demand.order == NIL || demand.stop > STOP_BY_CLIENT || demand.is_repeated ||
+		stock->pathkeys == NIL || IsA(stock, SortPath) ||
+		!(is_incremental || demand.takes_batches) || !reads_whole_indexes(input) ||
+		is_too_wide_to_spill(stock->pathtarget->width) ||
+		refuse_batch_sort(list_length(stock->pathtarget->exprs)) != NULL ||
+		!can_restore_order(stock, demand))
+		return NULL;
+	input = rewrite_path(level, input, unordered);
+	if (!yields_batches(input))
+		return NULL;
+	input = restore_order(level, input, demand);
+	take_estimates(input, stock);
+	return input;
+}
+
 static Path *
 rewrite_children(const Level *level, Path *path, Demand demand)
 {
@@ -200,6 +244,8 @@ rewrite_path(const Level *level, Path *path, Demand demand)
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
+	if ((result = sorted_anew(level, path, demand)) != NULL)
+		return result;
 	switch (path->pathtype)
 	{
 		case T_Append:

@@ -17,6 +17,8 @@
  *	avg of float8	The extra is the sum of squared deviations.  We need it
  *					only to overflow exactly where PostgreSQL does.
  *
+ * The total of a sum of intervals points to that sum, which is added up here.
+ *
  * min and max use no extra.  Where the kernel cannot compare two values, they
  * call PostgreSQL's transition function, and keep a copy of the one it chooses.
  */
@@ -29,6 +31,7 @@
 #include "utils/memutils.h"
 #include "utils/numeric.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "kernel/gather.h"
 #include "kernel/select.h"
@@ -70,17 +73,11 @@ sum_fold(Oid type)
 static Fold
 extreme_fold(Oid type, bool is_min)
 {
-	if (type_orders_as_integer(type))
+	if (type_orders_as_integer(type) || type == BOOLOID)
 		return is_min ? FOLD_MIN_INTEGER : FOLD_MAX_INTEGER;
 	if (type == NUMERICOID)
 		return is_min ? FOLD_MIN_DECIMAL : FOLD_MAX_DECIMAL;
 	return FOLD_OTHER;
-}
-
-bool
-type_is_summable(Oid type)
-{
-	return sum_fold(type) != FOLD_OTHER;
 }
 
 void
@@ -107,6 +104,7 @@ accumulator_init(Accumulator *accumulator, AggKind kind, Oid input_type,
 	else
 	{
 		accumulator->fold = sum_fold(input_type);
+		accumulator->sums_intervals = input_type == INTERVALOID;
 		accumulator->checks_variance = kind == AGG_AVG && input_type == FLOAT8OID;
 	}
 }
@@ -293,28 +291,94 @@ add_to_few_groups(Accumulator *accumulator, const Cell *cells, Membership *rows)
 						  (int) rows->ngroups, rows->sizes, cells, rows->count);
 }
 
-static void
-add_cells(Accumulator *accumulator, const Cell *cells, Membership *rows)
+/* The sum of two such is neither infinite nor out of range. */
+static inline bool
+is_moderate(const Interval *interval)
 {
-	if (add_to_few_groups(accumulator, cells, rows))
-		return;
-	for (int i = 0; i < rows->count; i++)
+	return Max(llabs(interval->month), llabs(interval->day)) < PG_INT32_MAX / 2 &&
+		   interval->time > PG_INT64_MIN / 4 && interval->time < PG_INT64_MAX / 4;
+}
+
+static inline void
+add_interval(Accumulator *accumulator, Total *total, Cell cell)
+{
+	Interval *sum = (Interval *) cell_pointer(total->value);
+	const Interval *value = (const Interval *) cell_pointer(cell);
+
+	if (total->count++ == 0)
+		keep_cell(accumulator, &total->value, cell);
+	else if (is_moderate(sum) && is_moderate(value))
+		*sum = (Interval){sum->time + value->time, sum->day + value->day,
+						  sum->month + value->month};
+	else
+		*sum = *DatumGetIntervalP(DirectFunctionCall2(interval_pl, PointerGetDatum(sum),
+													  PointerGetDatum(value)));
+}
+
+static void
+add_one_by_one(Accumulator *accumulator, const Cell *cells, const RowId *groups,
+			   int start, int end)
+{
+	bool has_fold = !accumulator->checks_variance && accumulator->fold != FOLD_OTHER;
+
+	for (int i = start; i < end; i++)
 	{
 		RowId group;
 
-		if (!accumulator->checks_variance)
-			i = accumulate(accumulator->fold, accumulator->totals, rows->groups, cells,
-						   i, rows->count);
-		if (i == rows->count)
+		if (has_fold)
+			i = accumulate(accumulator->fold, accumulator->totals, groups, cells, i,
+						   end);
+		if (i == end)
 			break;
-		group = rows->groups ? rows->groups[i] : 0;
+		group = groups ? groups[i] : 0;
 		if (accumulator->checks_variance)
 			add_with_variance(&accumulator->totals[group], &accumulator->extras[group],
 							  cell_float8(cells[i]));
+		else if (accumulator->sums_intervals)
+			add_interval(accumulator, &accumulator->totals[group], cells[i]);
 		else
 			add_slowly(accumulator, group, cells[i]);
-		MemoryContextReset(CurrentMemoryContext);
+		if (!CurrentMemoryContext->isReset)
+			MemoryContextReset(CurrentMemoryContext);
 	}
+}
+
+static void
+add_cells(Accumulator *accumulator, const Cell *cells, Membership *rows)
+{
+	if (!add_to_few_groups(accumulator, cells, rows))
+		add_one_by_one(accumulator, cells, rows->groups, 0, rows->count);
+}
+
+void
+accumulator_add_range(Accumulator *accumulator, Vector values, int start, int end)
+{
+	Assert(accumulator->ngroups == 1);
+	while (start < end)
+	{
+		int stop = values.nulls ? start : end;
+
+		while (stop < end && !values.nulls[stop])
+			stop++;
+		add_one_by_one(accumulator, values.cells, NULL, start, stop);
+		start = stop + 1;
+	}
+}
+
+void
+accumulator_restart(Accumulator *accumulator)
+{
+	Assert(accumulator->ngroups == 1);
+	if (accumulator->fold == FOLD_SUM_DECIMAL && excess_of(accumulator, 0) != NULL)
+	{
+		keep_cell(accumulator, &excess_of(accumulator, 0)->rest, NULL_CELL);
+		pfree(excess_of(accumulator, 0));
+	}
+	if (accumulator->fold >= FOLD_MIN_DECIMAL)
+		keep_cell(accumulator, &accumulator->totals[0].value, NULL_CELL);
+	accumulator->totals[0] = (Total){0};
+	if (accumulator->extras != NULL)
+		accumulator->extras[0] = 0;
 }
 
 void
@@ -354,8 +418,8 @@ decimal_of_integer(int64 value)
 								  : cell_from_pointer(int64_to_numeric(value));
 }
 
-static Cell
-sum_as_numeric(const Accumulator *accumulator, RowId group)
+Cell
+accumulator_numeric_sum(const Accumulator *accumulator, RowId group)
 {
 	Cell sum = accumulator->totals[group].value;
 	Cell extra = accumulator->extras ? accumulator->extras[group] : 0;
@@ -376,6 +440,46 @@ sum_as_numeric(const Accumulator *accumulator, RowId group)
 	return numeric_call(numeric_add, sum, extra);
 }
 
+static Cell
+average_of(const Accumulator *accumulator, Oid result_type, RowId group, int64 count)
+{
+	Cell sum = accumulator->totals[group].value;
+
+	if (result_type == INTERVALOID)
+		return cell_from_pointer(DatumGetPointer(
+			DirectFunctionCall2(interval_div, PointerGetDatum(cell_pointer(sum)),
+								Float8GetDatum((float8) count))));
+	if (result_type != NUMERICOID)
+		return cell_from_float8((cell_float8(sum) + 0.0) / (float8) count);
+	return numeric_call(numeric_div, accumulator_numeric_sum(accumulator, group),
+						decimal_of_integer(count));
+}
+
+static inline bool
+find_result(const Accumulator *accumulator, AggKind kind, Oid result_type, RowId group,
+			int64 divisor, Cell *result)
+{
+	Total total = accumulator->totals[group];
+
+	if (total.count == 0 && kind != AGG_COUNT && kind != AGG_SUM_OF_COUNTS)
+		return false;
+	if (kind == AGG_SUM && result_type == NUMERICOID)
+		*result = accumulator_numeric_sum(accumulator, group);
+	else if (kind == AGG_AVG)
+		*result = average_of(accumulator, result_type, group, divisor);
+	else
+		*result = kind == AGG_COUNT ? total.count : total.value;
+	return true;
+}
+
+bool
+accumulator_result(const Accumulator *accumulator, AggKind kind, Oid result_type,
+				   RowId group, Cell *result)
+{
+	return find_result(accumulator, kind, result_type, group,
+					   accumulator->totals[group].count, result);
+}
+
 Vector
 accumulator_results(const Accumulator *accumulator, AggKind kind, Oid result_type,
 					const Accumulator *counts, RowId first, int count,
@@ -387,26 +491,11 @@ accumulator_results(const Accumulator *accumulator, AggKind kind, Oid result_typ
 	Assert(counts == NULL || counts->ngroups == accumulator->ngroups);
 	for (int i = 0; i < count; i++)
 	{
-		Total total = accumulator->totals[first + i];
-		int64 divisor = counts ? counts->totals[first + i].value : total.count;
-		Cell cell = total.value;
+		int64 divisor = counts ? counts->totals[first + i].value
+							   : accumulator->totals[first + i].count;
 
-		out->nulls[i] =
-			total.count == 0 && kind != AGG_COUNT && kind != AGG_SUM_OF_COUNTS;
-		any_null |= out->nulls[i];
-		if (out->nulls[i])
-			continue;
-
-		if (kind == AGG_COUNT)
-			cell = total.count;
-		else if (kind == AGG_SUM && result_type == NUMERICOID)
-			cell = sum_as_numeric(accumulator, first + i);
-		else if (kind == AGG_AVG && result_type == NUMERICOID)
-			cell = numeric_call(numeric_div, sum_as_numeric(accumulator, first + i),
-								decimal_of_integer(divisor));
-		else if (kind == AGG_AVG)
-			cell = cell_from_float8((cell_float8(cell) + 0.0) / (float8) divisor);
-		out->cells[i] = cell;
+		any_null |= out->nulls[i] = !find_result(accumulator, kind, result_type,
+												 first + i, divisor, &out->cells[i]);
 	}
 	return (Vector){out->cells, any_null ? out->nulls : NULL};
 }

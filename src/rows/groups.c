@@ -14,6 +14,7 @@
 #include "kernel/runs.h"
 #include "kernel/select.h"
 #include "kernel/streaks.h"
+#include "rows/catalog_call.h"
 #include "rows/groups.h"
 #include "vector/memory.h"
 
@@ -44,6 +45,10 @@
 static void
 reserve_totals(Groups *groups, uint32 capacity)
 {
+	ListCell *cell;
+
+	foreach(cell, groups->catalog_calls)
+		catalog_call_reserve(lfirst(cell), groups->memory, capacity);
 	for (int i = 0; i < groups->naccumulators; i++)
 		accumulator_reserve(&groups->accumulators[i], groups->memory, capacity,
 							groups->capacity == 0);
@@ -53,6 +58,10 @@ reserve_totals(Groups *groups, uint32 capacity)
 static void
 start_totals(Groups *groups, uint32 count)
 {
+	ListCell *cell;
+
+	foreach(cell, groups->catalog_calls)
+		catalog_call_start_groups(lfirst(cell), groups->count, count - groups->count);
 	for (int i = 0; i < groups->naccumulators; i++)
 		accumulator_start_groups(&groups->accumulators[i], groups->count,
 								 count - groups->count);
@@ -90,8 +99,12 @@ groups_start(Groups *groups)
 void
 groups_free(Groups *groups)
 {
+	ListCell *cell;
+
 	if (groups->memory == NULL)
 		return;
+	foreach(cell, groups->catalog_calls)
+		catalog_call_clear(lfirst(cell));
 	if (groups->keys != NULL)
 		columns_release(&groups->columns);
 	MemoryContextDelete(groups->memory);
@@ -101,7 +114,12 @@ groups_free(Groups *groups)
 Size
 groups_size(const Groups *groups)
 {
-	return MemoryContextMemAllocated(groups->memory, true);
+	Size size = MemoryContextMemAllocated(groups->memory, true);
+	ListCell *cell;
+
+	foreach(cell, groups->catalog_calls)
+		size += catalog_call_states_size(lfirst(cell));
+	return size;
 }
 
 static void
@@ -134,7 +152,8 @@ static Size
 group_size(const Groups *groups)
 {
 	return groups->index.store->row_size + INDEX_BYTES_PER_GROUP +
-		   ACCUMULATOR_GROUP_SIZE * groups->naccumulators;
+		   ACCUMULATOR_GROUP_SIZE * groups->naccumulators +
+		   CATALOG_CALL_GROUP_SIZE * list_length(groups->catalog_calls);
 }
 
 /* How many groups like those so far would fit. */
@@ -200,7 +219,10 @@ fold_rows(Groups *groups, Batch *batch, Rows rows, const RowId *numbers)
 {
 	VectorBuffer *buffer = buffer_borrow(groups->pool);
 	Membership membership = {numbers, rows.count, groups->count};
+	ListCell *cell;
 
+	foreach(cell, groups->catalog_calls)
+		catalog_call_add(lfirst(cell), batch, rows, numbers);
 	for (int i = 0; i < groups->naccumulators; i++)
 	{
 		Vector values = {0};

@@ -19,6 +19,8 @@ typedef struct Groups
 	int naccumulators;
 	Accumulator *accumulators;
 	int *arguments; /* the input column of each, or -1 to count rows */
+	List *catalog_calls;
+	int ncollecting; /* of those */
 	double expected;
 
 	MemoryContext memory; /* NULL while there are no groups */

@@ -16,7 +16,6 @@
 
 #include "expr/expr.h"
 #include "expr/magnitude.h"
-#include "rows/accumulator.h"
 #include "tree/risk.h"
 #include "tree/spec.h"
 #include "tree/traits.h"
@@ -74,19 +73,22 @@ final_function_can_raise(Node *node, void *unused)
 		   ((Aggref *) node)->aggtype == INTERVALOID;
 }
 
-/* Whether one of our sums or averages, given by its label, can overflow. */
-static bool
-total_can_overflow(Aggref *label)
+bool
+total_can_raise(AggKind kind, Aggref *label)
 {
-	Oid type =
-		getBaseType(exprType((Node *) linitial_node(TargetEntry, label->args)->expr));
+	Oid type;
 
-	return type == FLOAT4OID || type == FLOAT8OID ||
+	if (kind != AGG_SUM && kind != AGG_AVG)
+		return !has_kernel(kind);
+	type =
+		getBaseType(exprType((Node *) linitial_node(TargetEntry, label->args)->expr));
+	return type == FLOAT4OID || type == FLOAT8OID || type == INTERVALOID ||
 		   (type == NUMERICOID && !numeric_is_bounded((Node *) label));
 }
 
+/* A total has overflowed, if at all, before the first row of its aggregate. */
 static bool
-totals_can_overflow(const CustomScan *plan)
+totals_can_raise(const CustomScan *plan, bool running)
 {
 	List *kinds = aggregate_spec(plan_spec(&plan->scan.plan))->kinds;
 	int first_result = list_length(plan->custom_scan_tlist) - list_length(kinds);
@@ -97,8 +99,26 @@ totals_can_overflow(const CustomScan *plan)
 		TargetEntry *result = list_nth(plan->custom_scan_tlist,
 									   first_result + foreach_current_index(cell));
 
-		if ((lfirst_int(cell) == AGG_SUM || lfirst_int(cell) == AGG_AVG) &&
-			total_can_overflow(castNode(Aggref, result->expr)))
+		if (running ? !has_kernel(lfirst_int(cell))
+					: total_can_raise(lfirst_int(cell), castNode(Aggref, result->expr)))
+			return true;
+	}
+	return false;
+}
+
+static bool
+frames_can_raise(const CustomScan *plan)
+{
+	const WindowSpec *spec = window_spec(plan_spec(&plan->scan.plan));
+	int first_result = list_length(plan->custom_scan_tlist) - list_length(spec->kinds);
+
+	for (int i = 0; i < list_length(spec->kinds); i++)
+	{
+		Expr *label =
+			list_nth_node(TargetEntry, plan->custom_scan_tlist, first_result + i)->expr;
+
+		if (IsA(label, Aggref) &&
+			total_can_raise(list_nth_int(spec->numbers, i), (Aggref *) label))
 			return true;
 	}
 	return false;
@@ -109,7 +129,9 @@ static bool
 own_work_can_raise(Plan *plan, bool running)
 {
 	if (plan_is_of_kind(plan, NODE_AGGREGATE))
-		return !running && totals_can_overflow((CustomScan *) plan);
+		return totals_can_raise((CustomScan *) plan, running);
+	if (plan_is_of_kind(plan, NODE_WINDOW))
+		return frames_can_raise((CustomScan *) plan);
 	return is_mark_join(plan) && mark_join_spec(plan_spec(plan))->subquery_can_raise;
 }
 
@@ -166,7 +188,7 @@ can_raise(Plan *plan, bool running, Bitmapset *loop_params)
 	if (running && IsA(plan, Agg) && ((Agg *) plan)->aggstrategy == AGG_HASHED)
 		return outputs_can_raise(plan) ||
 			   final_function_can_raise((Node *) plan_expressions(plan), NULL);
-	if (running && IsA(plan, Sort))
+	if (running && (IsA(plan, Sort) || plan_is_of_kind(plan, NODE_SORT)))
 		return false;
 	if (risk == RISK_IN_SEARCH)
 		return outputs_can_raise(plan) ||

@@ -7,6 +7,11 @@
 
 #include "nodes/plannodes.h"
 
+#include "rows/accumulator.h"
+
+/* Whether one of our aggregates can, leaving its arguments aside. */
+extern bool total_can_raise(AggKind kind, Aggref *label);
+
 /* False only if no expression in the plan can raise an error or be volatile. */
 extern bool plan_can_raise(Plan *plan);
 

@@ -157,10 +157,50 @@ static const SpecField aggregate_fields[] = {
 	NUMBER(AggregateSpec, expected_groups),
 	LIST(AggregateSpec, operators),
 	LIST(AggregateSpec, collations),
+	LIST(AggregateSpec, sets),
+	LIST(AggregateSpec, groupings),
 	LIST(AggregateSpec, kinds),
 	EXPRESSIONS(AggregateSpec, keys),
-	EXPRESSIONS(AggregateSpec, values),
-	EXPRESSIONS(AggregateSpec, counts),
+	EXPRESSIONS(AggregateSpec, arguments),
+	{END_OF_FIELDS},
+};
+
+static const SpecField sort_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(SortSpec, quota),
+	NUMBER(SortSpec, quota_unit),
+	NUMBER(SortSpec, ngroup_keys),
+	LIST(SortSpec, operators),
+	LIST(SortSpec, collations),
+	LIST(SortSpec, nulls_first),
+	EXPRESSIONS(SortSpec, keys),
+	{END_OF_FIELDS},
+};
+
+static const SpecField set_op_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(SetOpSpec, intersects),
+	NUMBER(SetOpSpec, keeps_duplicates),
+	NUMBER(SetOpSpec, expected_groups),
+	LIST(SetOpSpec, operators),
+	LIST(SetOpSpec, collations),
+	EXPRESSIONS(SetOpSpec, keys),
+	{END_OF_FIELDS},
+};
+
+static const SpecField window_fields[] = {
+	COMMON_FIELDS,
+	NUMBER(WindowSpec, npartition_keys),
+	NUMBER(WindowSpec, start.kind),
+	NUMBER(WindowSpec, start.offset),
+	NUMBER(WindowSpec, end.kind),
+	NUMBER(WindowSpec, end.offset),
+	LIST(WindowSpec, operators),
+	LIST(WindowSpec, collations),
+	LIST(WindowSpec, kinds),
+	LIST(WindowSpec, numbers),
+	EXPRESSIONS(WindowSpec, keys),
+	EXPRESSIONS(WindowSpec, arguments),
 	{END_OF_FIELDS},
 };
 /* clang-format on */
@@ -181,6 +221,9 @@ static const SpecLayout layouts[NODE_KINDS] = {
 	[NODE_SUBQUERY_SCAN] = {sizeof(NodeSpec), common_fields},
 	[NODE_CTE_SCAN] = {sizeof(CteScanSpec), cte_scan_fields},
 	[NODE_APPLY] = {sizeof(ApplySpec), apply_fields},
+	[NODE_SORT] = {sizeof(SortSpec), sort_fields},
+	[NODE_WINDOW] = {sizeof(WindowSpec), window_fields},
+	[NODE_SET_OP] = {sizeof(SetOpSpec), set_op_fields},
 };
 
 static CustomScanMethods plan_methods[NODE_KINDS];
@@ -211,6 +254,13 @@ bool
 plan_is_of_kind(const Plan *plan, NodeKind kind)
 {
 	return plan_is_accelerated(plan) && plan_kind(plan) == kind;
+}
+
+bool
+is_stock_way(Plan *parent, Plan *child)
+{
+	return plan_is_accelerated(parent) && plan_spec(parent)->batch_price > 0 &&
+		   child == llast(((CustomScan *) parent)->custom_plans);
 }
 
 void *

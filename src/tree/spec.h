@@ -5,8 +5,9 @@
  * A node first produces rows of its scan tuple type; its qual and target list are then
  * applied to those.  A scan's scan tuple is the table's row, or else its first columns
  * followed by ctid and tableoid.  That of any other node is the output of its children,
- * one after the other, and for an aggregate then its results.  A mark or null-aware
- * anti join reads its outer plan and a subplan, whose columns are followed by the mark.
+ * one after the other, and for an aggregate or a window then its results.  A mark or
+ *null-aware anti join reads its outer plan and a subplan, whose columns are followed by
+ *the mark.
  *
  * Each kind has a struct of its own that starts with a NodeSpec, as each kind of
  * Plan starts with a Plan.  Every field must be named in a table in spec.c.
@@ -16,6 +17,8 @@
 
 #include "nodes/extensible.h"
 #include "nodes/plannodes.h"
+
+#include "rows/quota.h"
 
 typedef enum NodeKind
 {
@@ -27,6 +30,9 @@ typedef enum NodeKind
 	NODE_APPLY,
 	NODE_SUBQUERY_SCAN,
 	NODE_CTE_SCAN,
+	NODE_SORT,
+	NODE_WINDOW,
+	NODE_SET_OP,
 	NODE_OUTER_ROWS, /* that a node above lends to one of its children */
 	NODE_KINDS
 } NodeKind;
@@ -239,11 +245,94 @@ typedef struct AggregateSpec
 	bool shares_groups; /* parallel workers each finish some groups */
 	int expected_groups;
 
-	/* One entry for each result. */
-	List *kinds;  /* AggKind */
-	List *values; /* NULL for count(*) */
-	List *counts; /* for an average of partial sums, else NULL */
+	/* If it has grouping sets, its first key stands for their number. */
+	List *sets;		 /* for each, the numbers of its keys */
+	List *groupings; /* for each call of GROUPING, its result in each set */
+
+	/* One entry for each aggregate. */
+	List *kinds;	 /* AggKind */
+	List *arguments; /* a list, as that type describes it */
 } AggregateSpec;
+
+/* This and the next two kinds read their outer plan. */
+typedef struct SortSpec
+{
+	NodeSpec node;
+	List *keys;
+	List *operators;
+	List *collations;
+	List *nulls_first;
+
+	/* If not 0, it returns only so many rows; for each group, if it has keys for those.
+	 */
+	int quota;
+	QuotaUnit quota_unit;
+	int ngroup_keys;
+} SortSpec;
+
+/* The second input is its custom plan, whose columns have the places of the first's. */
+typedef struct SetOpSpec
+{
+	NodeSpec node;
+	List *keys;
+	List *operators;
+	List *collations;
+	bool intersects; /* else it is an EXCEPT */
+	bool keeps_duplicates;
+	int expected_groups;
+} SetOpSpec;
+
+/* In the order of how much they need to know. */
+typedef enum WindowKind
+{
+	/* The rows before. */
+	WINDOW_ROW_NUMBER,
+	WINDOW_RANK,
+	WINDOW_DENSE_RANK,
+
+	/* The size of the partition. */
+	WINDOW_PERCENT_RANK,
+	WINDOW_CUME_DIST,
+	WINDOW_NTILE,
+
+	/* Another row: lag and lead. */
+	WINDOW_SHIFTED,
+
+	/* The frame. */
+	WINDOW_NTH_VALUE,
+	WINDOW_LAST_VALUE,
+	WINDOW_AGGREGATE,
+} WindowKind;
+
+typedef enum BoundKind
+{
+	BOUND_PARTITION,
+	BOUND_PEERS,
+	BOUND_ROW,
+} BoundKind;
+
+/* Where a frame starts or ends. */
+typedef struct FrameBound
+{
+	BoundKind kind;
+	int offset; /* from the current row */
+} FrameBound;
+
+typedef struct WindowSpec
+{
+	NodeSpec node;
+	List *keys;		 /* those of the partition, and then those of the order */
+	List *operators; /* for sorting, of which only the equality matters */
+	List *collations;
+	int npartition_keys;
+	FrameBound start;
+	FrameBound end;
+
+	/* One entry for each function. */
+	List *kinds;
+	List *numbers;	 /* its constant argument, or an AggKind */
+	List *arguments; /* a list of the others */
+} WindowSpec;
 
 /* A spec of the kind's own struct, in which all else is zero. */
 extern void *make_spec(NodeKind kind);
@@ -268,6 +357,9 @@ extern CustomScanMethods *plan_methods_of(NodeKind kind);
 extern bool plan_is_accelerated(const Plan *plan);
 extern NodeKind plan_kind(const Plan *plan); /* of one that is */
 extern bool plan_is_of_kind(const Plan *plan, NodeKind kind);
+
+/* Whether the child is an adaptive node's way of running as stock would. */
+extern bool is_stock_way(Plan *parent, Plan *child);
 
 static inline bool
 is_mark_join(const Plan *plan)
@@ -297,6 +389,9 @@ DEFINE_SPEC_CAST(apply_spec, ApplySpec, spec->kind == NODE_APPLY)
 DEFINE_SPEC_CAST(cte_scan_spec, CteScanSpec, spec->kind == NODE_CTE_SCAN)
 DEFINE_SPEC_CAST(outer_rows_spec, OuterRowsSpec, spec->kind == NODE_OUTER_ROWS)
 DEFINE_SPEC_CAST(aggregate_spec, AggregateSpec, spec->kind == NODE_AGGREGATE)
+DEFINE_SPEC_CAST(sort_spec, SortSpec, spec->kind == NODE_SORT)
+DEFINE_SPEC_CAST(set_op_spec, SetOpSpec, spec->kind == NODE_SET_OP)
+DEFINE_SPEC_CAST(window_spec, WindowSpec, spec->kind == NODE_WINDOW)
 DEFINE_SPEC_CAST(mark_join_spec, MarkJoinSpec,
 				 spec->kind == NODE_MARK_JOIN || spec->kind == NODE_NULL_AWARE_ANTI)
 

@@ -186,3 +186,22 @@ def assert_same(
     if node is None:
         return []
     return assert_ran(connection, query, node, accelerated, analyze=sqlstate is None)
+
+
+def assert_same_order(
+    connection: Connection, query: str, node: str, settings: Settings = UNCHANGED
+) -> list[PlanNode]:
+    """Like assert_same, for a query that leaves no doubt about the order of rows."""
+
+    def rows(own: Settings) -> list[Row]:
+        with applied(connection, own):
+            result = connection.execute(query.encode()).pgresult
+        assert result is not None
+        columns = (column_as_text(result, field) for field in range(result.nfields))
+        return list(zip(*columns, strict=True))
+
+    accelerated = {**FORCED, **settings}
+    stock, ours = rows({**settings, **OFF}), rows(accelerated)
+    wrong = (pair for pair in zip(stock, ours, strict=False) if pair[0] != pair[1])
+    assert (len(ours), next(wrong, None)) == (len(stock), None), query
+    return assert_ran(connection, query, node, accelerated)

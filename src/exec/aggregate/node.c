@@ -1,6 +1,6 @@
 /*
  * node.c
- *	  AccelAggregate: count, sum, avg, min and max, plain or by hashed groups.
+ *	  AccelAggregate: any aggregates, plain or by hashed groups.
  *
  * The input's columns are the keys, the columns that depend on them, and the
  * arguments.  When memory is full, rows of existing groups are still folded in
@@ -12,99 +12,48 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/tlist.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
+#include "exec/aggregate/results.h"
+#include "exec/aggregate/sets.h"
 #include "exec/aggregate/shared.h"
 #include "exec/core/explain.h"
-#include "exec/core/input.h"
-#include "expr/permission.h"
-#include "rows/groups.h"
+#include "rows/catalog_call.h"
 #include "rows/spill_queue.h"
-#include "vector/memory.h"
 
-/* A column of the scan tuple: a stored column, or an aggregate's result. */
-typedef struct ResultColumn
-{
-	int stored; /* -1 for an aggregate */
-	AggKind kind;
-	Oid type;
-	Accumulator *values;
-	Accumulator *counts;
-	Vector vector; /* for the current groups, once fetched */
-} ResultColumn;
+/* The least work_mem, which a sort of stock's would have for each call. */
+#define MIN_COLLECTED_SIZE ((Size) 64 * 1024)
 
 typedef struct AggNode
 {
 	AccelNode node;
 	const AggregateSpec *spec;
-	Batch output;
 	Input input;
+	SetExpansion sets;
 	Groups groups;
-	Size memory_limit;
+	GroupResults results;
+	Size memory_limit; /* of the groups */
 	bool input_done;
 	bool complete; /* the groups in memory are all there are */
-
-	int ncolumns;
-	ResultColumn *columns;
-	Columns results;
-	MemoryContext result_values;
-	RowId first_group; /* of the output */
 
 	SpillQueue rounds;
 	SpillReader *reader;
 	Columns spilled_columns;
 } AggNode;
 
-static Vector
-fetch_result(Batch *batch, int number, Rows rows, VectorBuffer *out)
+/* The calls that collect their rows share most of the memory, if there are any. */
+static void
+divide_memory(AggNode *agg, Size limit)
 {
-	AggNode *agg = (AggNode *) ((char *) batch - offsetof(AggNode, output));
-	ResultColumn *column = &agg->columns[number];
+	Groups *groups = &agg->groups;
+	Size for_rows = groups->keys ? limit / 3 * 2 : limit;
+	ListCell *cell;
 
-	if (column->stored >= 0)
-		return store_fetch(agg->groups.index.store, column->stored, agg->first_group,
-						   rows, out);
-	if (column->vector.cells == NULL)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(agg->result_values);
-
-		column->vector = accumulator_results(
-			column->values, column->kind, column->type, column->counts,
-			agg->first_group, batch->nrows,
-			buffer_hold(agg->node.pool, &agg->results.buffers[number]));
-		MemoryContextSwitchTo(previous);
-	}
-	return vector_gather(column->vector, rows, out);
-}
-
-/* Aggregates that fold one argument in one way share an accumulator. */
-static Accumulator *
-find_accumulator(Groups *groups, List **inputs, AggKind kind, Expr *argument,
-				 const Aggref *aggref)
-{
-	Accumulator *new = &groups->accumulators[groups->naccumulators];
-	int column = argument ? input_column_for(inputs, argument) : -1;
-
-	accumulator_init(new, kind, argument ? getBaseType(exprType((Node *) argument)) : 0,
-					 aggref);
-	for (int i = 0; i < groups->naccumulators; i++)
-	{
-		Accumulator *old = &groups->accumulators[i];
-
-		if (groups->arguments[i] == column && old->fold == new->fold &&
-			old->checks_variance == new->checks_variance &&
-			old->choose.fn_oid == new->choose.fn_oid &&
-			old->collation == new->collation)
-			return old;
-	}
-	groups->arguments[groups->naccumulators++] = column;
-	return new;
+	agg->memory_limit = groups->ncollecting > 0 ? limit - for_rows : limit;
+	foreach(cell, groups->catalog_calls)
+		catalog_call_limit_memory(
+			lfirst(cell),
+			Max(for_rows / Max(1, groups->ncollecting), MIN_COLLECTED_SIZE));
 }
 
 static void
@@ -112,62 +61,35 @@ begin_aggregate(AccelNode *node)
 {
 	AggNode *agg = (AggNode *) node;
 	const AggregateSpec *spec = agg->spec = aggregate_spec(node->spec);
-	CustomScan *plan = node_plan(node);
-	Groups *groups = &agg->groups;
-	int naggs = list_length(spec->kinds);
-	List *inputs = list_copy(spec->keys);
-	Bitmapset *read = columns_read(
-		(Node *) list_make2(plan->scan.plan.targetlist, plan->scan.plan.qual));
-	int first_result = list_length(plan->custom_scan_tlist) - naggs;
-
-	agg->ncolumns = first_result + naggs;
-	agg->columns = palloc0(sizeof(ResultColumn) * agg->ncolumns);
-	for (int i = 0; i < first_result; i++)
-	{
-		if (bms_is_member(i, read))
-			agg->columns[i].stored = input_column_for(&inputs, scan_tuple_var(node, i));
-	}
-
-	*groups = (Groups){.pool = node->pool,
-					   .type = row_type_of(inputs),
-					   .accumulators = palloc(sizeof(Accumulator) * 2 * naggs),
-					   .arguments = palloc(sizeof(int) * 2 * naggs)};
-	if (spec->keys != NIL)
-		groups->keys = keys_create(spec->operators, spec->collations, spec->keys,
-								   spec->keys, node->pool);
-
-	for (int i = 0; i < naggs; i++)
-	{
-		Aggref *aggref =
-			castNode(Aggref, list_nth_node(TargetEntry, plan->custom_scan_tlist,
-										   first_result + i)
-								 ->expr);
-		ResultColumn *column = &agg->columns[first_result + i];
-		Expr *counts = list_nth(spec->counts, i);
-
-		/* The query did not call the aggregates of a first phase. */
-		if (aggref->aggsplit == AGGSPLIT_SIMPLE)
-			check_aggregate_permission(aggref->aggfnoid);
-		*column = (ResultColumn){-1, list_nth_int(spec->kinds, i), aggref->aggtype};
-		column->values =
-			find_accumulator(groups, &inputs, counts ? AGG_SUM : column->kind,
-							 list_nth(spec->values, i), aggref);
-		if (counts != NULL)
-			column->counts = find_accumulator(groups, &inputs, AGG_SUM, counts, aggref);
-	}
+	List *inputs = group_results_init(&agg->results, node, &agg->groups);
 
 	input_init(&agg->input, node, 0, inputs);
-	if (groups->keys != NULL)
+	if (agg->groups.keys != NULL || agg->groups.ncollecting > 0)
 		input_expect_copying(&agg->input);
+	agg->sets = set_expansion_create(spec);
 	agg->input_done = node->spec->bucket_groups > 0;
-	agg->output.fetch = fetch_result;
 	agg->rounds.needs_alone[0] = true;
-
-	agg->memory_limit =
-		spec->shares_groups ? shared_groups_memory() : get_hash_memory_limit();
-	agg->results = columns_create(node->pool, agg->ncolumns);
-	agg->result_values = create_context("join_accel results");
+	divide_memory(agg, spec->shares_groups ? shared_groups_memory()
+										   : get_hash_memory_limit());
 	agg->spilled_columns = columns_create(node->pool, list_length(inputs));
+}
+
+static Batch *
+next_input(AggNode *agg)
+{
+	return agg->spec->sets ? set_expansion_next(&agg->sets, &agg->input)
+						   : input_next(&agg->input);
+}
+
+static void
+note_memory(AggNode *agg)
+{
+	Size size = groups_size(&agg->groups);
+	ListCell *cell;
+
+	foreach(cell, agg->groups.catalog_calls)
+		size += catalog_call_rows_size(lfirst(cell));
+	node_note_memory(&agg->node, size);
 }
 
 /* Spill the rows of a batch, but for those whose group is in "groups", if given. */
@@ -213,6 +135,8 @@ fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 
 	groups->expected = Min(expected, agg->spec->expected_groups);
 	groups_start(groups);
+	if (partition == NULL && agg->spec->sets != NIL)
+		add_groups_of_empty_sets(&agg->sets, groups, agg->memory_limit);
 	for (;;)
 	{
 		bool full = writer != NULL || !groups_make_room(groups, agg->memory_limit);
@@ -220,7 +144,7 @@ fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 
 		if (full && agg->spec->is_partial)
 			break;
-		batch = partition ? spill_reader_next(agg->reader) : input_next(&agg->input);
+		batch = partition ? spill_reader_next(agg->reader) : next_input(agg);
 		if (batch == NULL)
 		{
 			agg->input_done = true;
@@ -240,13 +164,13 @@ fill_groups(AggNode *agg, const SpillPartition *partition, int depth)
 			groups_add(groups, batch);
 	}
 
-	node_note_memory(&agg->node, groups_size(groups));
+	note_memory(agg);
 	if (writer != NULL)
 	{
 		agg->node.counters[COUNT_SPILLED] += writer->size;
 		spill_queue_add_split(&agg->rounds, (SpillWriter *[2]){writer}, 0);
 	}
-	agg->first_group = agg->output.nrows = 0;
+	group_results_rewind(&agg->results);
 }
 
 static void
@@ -295,24 +219,15 @@ static Batch *
 next_groups(AccelNode *node)
 {
 	AggNode *agg = (AggNode *) node;
-	Groups *groups = &agg->groups;
+	Batch *batch;
 
-	agg->first_group += agg->output.nrows;
-	while (groups->memory == NULL || agg->first_group == groups->count)
+	/* Complete groups stay, as they can serve a rescan. */
+	while ((batch = group_results_next(&agg->results)) == NULL)
 	{
-		/* These can serve a rescan. */
-		if (agg->complete)
-			return NULL;
-		if (!refill_groups(agg))
+		if (agg->complete || !refill_groups(agg))
 			return NULL;
 	}
-
-	MemoryContextReset(agg->result_values);
-	for (int i = 0; i < agg->ncolumns; i++)
-		agg->columns[i].vector.cells = NULL;
-	agg->output.nrows =
-		(int) Min(groups->count - agg->first_group, (uint32) node->pool->batch_size);
-	return &agg->output;
+	return batch;
 }
 
 static void
@@ -330,10 +245,14 @@ rescan_aggregate(AccelNode *node)
 {
 	AggNode *agg = (AggNode *) node;
 
-	agg->first_group = agg->output.nrows = 0;
+	group_results_rewind(&agg->results);
 
-	/* Stock runs a plain aggregate's input again, which shows if that is volatile. */
-	if (agg->groups.keys != NULL && agg->complete && !input_changed(&agg->input))
+	/*
+	 * Stock runs a plain aggregate's input again, which shows if that is volatile.  And
+	 * a final function may have used its state up.
+	 */
+	if (agg->groups.keys != NULL && agg->groups.catalog_calls == NIL && agg->complete &&
+		!input_changed(&agg->input))
 		return;
 	end_aggregate(node);
 	agg->input_done = node->spec->bucket_groups > 0;
@@ -350,17 +269,15 @@ static void
 explain_aggregate(AccelNode *node, List *deparse_context, ExplainState *es)
 {
 	const AggregateSpec *spec = aggregate_spec(node->spec);
-	List *keys = NIL;
-	ListCell *cell;
 
 	if (spec->is_partial)
 		ExplainPropertyText("Partial Mode", "Partial", es);
 	if (spec->shares_groups)
 		ExplainPropertyText("Groups", "Shared", es);
-	foreach(cell, spec->keys)
-		keys = lappend(keys, explain_deparse(lfirst(cell), deparse_context, es));
-	if (keys != NIL)
-		ExplainPropertyList("Group Key", keys, es);
+	explain_keys("Group Key", list_copy_tail(spec->keys, spec->sets != NIL),
+				 deparse_context, es);
+	if (spec->sets != NIL)
+		ExplainPropertyInteger("Grouping Sets", NULL, list_length(spec->sets), es);
 	explain_bucket_groups(node, es);
 }
 

@@ -7,7 +7,10 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
+#include "utils/typcache.h"
 
 #include "exec/core/explain.h"
 #include "tree/walk.h"
@@ -28,6 +31,42 @@ explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 							explain_deparse((Node *) make_ands_explicit(conjuncts),
 											deparse_context, es),
 							es);
+}
+
+void
+explain_keys(const char *label, List *keys, List *deparse_context, ExplainState *es)
+{
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		texts = lappend(texts, explain_deparse(lfirst(cell), deparse_context, es));
+	if (texts != NIL)
+		ExplainPropertyList(label, texts, es);
+}
+
+/* As in ORDER BY, without what goes without saying. */
+char *
+explain_sort_key(Node *key, Oid ordering, Oid collation, bool nulls_first,
+				 List *deparse_context, ExplainState *es)
+{
+	TypeCacheEntry *type =
+		lookup_type_cache(exprType(key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	StringInfo text = makeStringInfo();
+	bool descends = false;
+
+	appendStringInfoString(text, explain_deparse(key, deparse_context, es));
+	if (OidIsValid(collation) && collation != get_typcollation(exprType(key)))
+		appendStringInfo(text, " COLLATE %s",
+						 quote_identifier(get_collation_name(collation)));
+	get_equality_op_for_ordering_op(ordering, &descends);
+	if (ordering == type->gt_opr)
+		appendStringInfoString(text, " DESC");
+	else if (ordering != type->lt_opr)
+		appendStringInfo(text, " USING %s", get_opname(ordering));
+	if (nulls_first != descends)
+		appendStringInfoString(text, nulls_first ? " NULLS FIRST" : " NULLS LAST");
+	return text->data;
 }
 
 void

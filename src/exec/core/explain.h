@@ -13,6 +13,10 @@ extern void explain_node(CustomScanState *state, List *ancestors, ExplainState *
 extern char *explain_deparse(Node *expr, List *deparse_context, ExplainState *es);
 extern void explain_conjuncts(const char *label, List *conjuncts, List *deparse_context,
 							  ExplainState *es);
+extern void explain_keys(const char *label, List *keys, List *deparse_context,
+						 ExplainState *es);
+extern char *explain_sort_key(Node *key, Oid ordering, Oid collation, bool nulls_first,
+							  List *deparse_context, ExplainState *es);
 extern void explain_join_condition(const JoinCondition *on, List *deparse_context,
 								   ExplainState *es);
 

@@ -116,6 +116,19 @@ scan_tuple_var(AccelNode *owner, int column)
 		list_nth_node(TargetEntry, node_plan(owner)->custom_scan_tlist, column)->expr);
 }
 
+/* Returns their places. */
+int *
+input_columns_read(AccelNode *owner, int ncolumns, List **exprs)
+{
+	Plan *plan = owner->css.ss.ps.plan;
+	Bitmapset *read = columns_read((Node *) list_make2(plan->targetlist, plan->qual));
+	int *places = palloc0(sizeof(int) * ncolumns);
+
+	for (int i = -1; (i = bms_next_member(read, i)) >= 0 && i < ncolumns;)
+		places[i] = input_column_for(exprs, scan_tuple_var(owner, i));
+	return places;
+}
+
 static bool
 reads_parameters(Node *node, void *context)
 {
@@ -129,6 +142,12 @@ input_init(Input *input, AccelNode *owner, int child_number, List *exprs)
 {
 	int first_column = 0;
 
+	if (outerPlanState(owner) != NULL)
+	{
+		Assert(child_number == 0);
+		input_init_over(input, owner, outerPlanState(owner), 0, exprs);
+		return;
+	}
 	for (int i = 0; i < child_number; i++)
 		first_column += list_length(node_child(owner, i)->plan->targetlist);
 	input_init_over(input, owner, node_child(owner, child_number), first_column, exprs);

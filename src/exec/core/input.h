@@ -41,7 +41,10 @@ typedef struct Input
 	void *on_row_context;
 } Input;
 
-/* The batches have a column for each of "exprs", whose Vars are the owner's. */
+/*
+ * The batches have a column for each of "exprs", whose Vars are the owner's.  An outer
+ * plan is the first child.
+ */
 extern void input_init(Input *input, AccelNode *owner, int child_number, List *exprs);
 
 /* The same for any plan, whose columns the Vars number from "first_column". */
@@ -51,6 +54,9 @@ extern void input_init_over(Input *input, AccelNode *owner, PlanState *child,
 /* For making that list: the place of an expression in it, which is added if new. */
 extern int input_column_for(List **exprs, Expr *expr);
 extern Expr *scan_tuple_var(AccelNode *owner, int column);
+
+/* Adds those of the scan tuple's first columns that the owner's stage reads. */
+extern int *input_columns_read(AccelNode *owner, int ncolumns, List **exprs);
 
 /* The owner copies the values of the rows. */
 extern void input_expect_copying(Input *input);

@@ -79,6 +79,9 @@ extern const NodeMethods null_aware_anti_methods;
 extern const NodeMethods apply_methods;
 extern const NodeMethods subquery_scan_methods;
 extern const NodeMethods cte_scan_methods;
+extern const NodeMethods sort_methods;
+extern const NodeMethods window_methods;
+extern const NodeMethods set_op_methods;
 extern const NodeMethods outer_rows_methods;
 
 /* The figures of EXPLAIN ANALYZE.  All but the first add up over workers. */

@@ -8,8 +8,7 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/pg_type.h"
+#include "access/transam.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -25,12 +24,14 @@
 #include "plan/aggregate/aggregate.h"
 #include "plan/aggregate/call.h"
 #include "plan/aggregate/grouping.h"
+#include "plan/aggregate/sets.h"
 #include "plan/core/cost.h"
 #include "plan/core/path.h"
 #include "plan/core/path_tree.h"
 #include "plan/core/rel_risk.h"
 #include "plan/core/workers.h"
 #include "plan/force.h"
+#include "rows/catalog_call.h"
 #include "settings.h"
 
 /* Hashing and spilling more keys than this takes longer than sorting by them. */
@@ -42,13 +43,21 @@
 #define ROWS_PER_GATHERED 4
 
 #define UNHASHABLE_REFUSAL "a grouping key cannot be hashed"
+#define EARLY_STOP_REFUSAL "the query may stop before it has read all groups"
+
+/* A row takes about so long from a worker to the leader. */
+#define GATHERED_ROW_NS 80.0
+
+/* Our nodes are at least so much faster, and so can do without so many workers. */
+#define MAX_SPARED_WORKERS 3
 
 /* The rows that stock groups. */
 typedef struct GroupedInput
 {
-	Path *path;		 /* partial, if we aggregate in the workers */
-	bool streams;	 /* it comes in the order of the groups, without a Sort */
-	bool is_sorted;	 /* stock finishes each group only when it is asked for */
+	Path *path;		/* partial, if we aggregate in the workers */
+	bool streams;	/* it comes in the order of the groups, without a Sort */
+	bool is_sorted; /* stock finishes each group only when it is asked for */
+	bool has_partial_phase;
 	bool sorts_runs; /* it streams through an Incremental Sort */
 } GroupedInput;
 
@@ -105,16 +114,14 @@ static Refusal
 add_call(Grouping *grouping, Aggref *aggref)
 {
 	AggCall *call = palloc(sizeof(AggCall));
-	const AggCall *distinct = distinct_call(grouping->calls);
-	Refusal refusal = describe_agg_call(aggref, call);
+	Node *direct_args = (Node *) aggref->aggdirectargs;
 
-	if (refusal != NULL)
-		return refusal;
-	if (call->distinct != NULL && distinct != NULL &&
-		!equal(call->value, distinct->value))
-		return "its DISTINCT aggregates have different arguments";
-	if (call->distinct != NULL && !enable_hashagg)
-		return "enable_hashagg is off";
+	if (contain_var_clause(direct_args) || contain_subplans(direct_args))
+		return "a direct argument of an ordered-set aggregate reads a column";
+	*call = describe_agg_call(aggref);
+	if (aggref->aggfilter != NULL && list_length(call->args) > 1 &&
+		!expr_can_be_repeated((Node *) aggref->aggfilter))
+		return "an aggregate's FILTER has a hashed subquery";
 	grouping->calls = lappend(grouping->calls, call);
 	return refuse_volatile(grouping->root, (Node *) aggref);
 }
@@ -146,27 +153,37 @@ find_outputs(Node *node, OutputSearch *search)
 	return expression_tree_walker(node, find_outputs, search);
 }
 
-/* Grouping by a DISTINCT argument first would change how they are rounded. */
-static bool
-adds_floats(List *calls)
+/* One phase below can serve the DISTINCT calls if they agree, and the others allow it.
+ */
+static void
+settle_distinct_calls(Grouping *grouping)
 {
+	const AggCall *first = distinct_call(grouping->calls);
+	bool has_phase = first != NULL && enable_hashagg && grouping->sets == NIL &&
+					 can_split_exactly(grouping);
 	ListCell *cell;
 
-	foreach(cell, calls)
+	foreach(cell, has_phase ? grouping->calls : NIL)
 	{
 		const AggCall *call = lfirst(cell);
 
-		if ((call->kind == AGG_SUM || call->kind == AGG_AVG) &&
-			(call->label->aggtype == FLOAT4OID || call->label->aggtype == FLOAT8OID))
-			return true;
+		has_phase &= call->distinct == NULL || equal(call->args, first->args);
 	}
-	return false;
+	foreach(cell, has_phase ? NIL : grouping->calls)
+	{
+		AggCall *call = lfirst(cell);
+
+		if (call->distinct != NULL)
+			*call = describe_catalog_call(call->label);
+	}
 }
 
 static Refusal
 add_outputs(Grouping *grouping, const Path *input)
 {
-	OutputSearch search = {input->pathtarget->exprs, list_copy(grouping->keys)};
+	List *inputs = input->pathtarget->exprs;
+	OutputSearch search = {inputs,
+						   list_copy(with_nullable_keys(grouping, grouping->keys))};
 	Refusal refusal;
 	ListCell *cell;
 
@@ -174,15 +191,22 @@ add_outputs(Grouping *grouping, const Path *input)
 				 &search);
 	for_each_from(cell, search.found, list_length(grouping->keys))
 	{
-		if (IsA(lfirst(cell), GroupingFunc))
-			return "it calls GROUPING";
-		if (!IsA(lfirst(cell), Aggref))
+		if (IsA(lfirst(cell), Aggref))
+		{
+			if ((refusal = add_call(grouping, lfirst(cell))) != NULL)
+				return refusal;
+		}
+		else if (grouping->sets == NIL && IsA(lfirst(cell), GroupingFunc))
+			return "it calls GROUPING without grouping sets";
+		else if (IsA(lfirst(cell), GroupingFunc))
+			grouping->groupings = lappend(grouping->groupings, lfirst(cell));
+		else if (grouping->sets != NIL && (!list_member(inputs, lfirst(cell)) ||
+										   list_member(grouping->keys, lfirst(cell))))
+			return "the query reads a part of a key of its grouping sets";
+		else
 			grouping->dependents = lappend(grouping->dependents, lfirst(cell));
-		else if ((refusal = add_call(grouping, lfirst(cell))) != NULL)
-			return refusal;
 	}
-	if (distinct_call(grouping->calls) != NULL && adds_floats(grouping->calls))
-		return "it adds floats beside a DISTINCT aggregate";
+	settle_distinct_calls(grouping);
 	return refuse_volatile(grouping->root,
 						   (Node *) list_make2(grouping->keys, grouping->having));
 }
@@ -213,14 +237,26 @@ ends_grouping(PlannerInfo *root, const Path *path)
 }
 
 static Refusal
+add_sets(Grouping *grouping, GroupingSetsPath *stock)
+{
+	List *clauses = grouping->root->parse->groupClause;
+	Refusal refusal = add_clauses(grouping, clauses, &stock->path);
+
+	grouping->having = stock->qual;
+	if (clauses == NIL)
+		return "none of its grouping sets has a key";
+	return refusal ? refusal : describe_sets(grouping);
+}
+
+static Refusal
 describe_keys(Grouping *grouping, Path *stock)
 {
 	List *clauses;
 
 	if (IsA(stock, UniquePath))
 		return add_unique_keys(grouping, (UniquePath *) stock);
-	if (IsA(stock, GroupingSetsPath) || grouping->root->parse->groupingSets != NIL)
-		return "it has grouping sets";
+	if (IsA(stock, GroupingSetsPath))
+		return add_sets(grouping, (GroupingSetsPath *) stock);
 	if (IsA(stock, UpperUniquePath))
 		return add_clauses(grouping, planned_distinct_clause(grouping->root), stock);
 	clauses = IsA(stock, AggPath) ? ((AggPath *) stock)->groupClause
@@ -252,6 +288,8 @@ is_earlier_phase(PlannerInfo *root, const Path *path, const Path *last)
 static bool
 groups_in_order(const Path *path)
 {
+	if (IsA(path, GroupingSetsPath))
+		return ((const GroupingSetsPath *) path)->aggstrategy != AGG_HASHED;
 	return IsA(path, GroupPath) || IsA(path, UpperUniquePath) ||
 		   (IsA(path, AggPath) && ((const AggPath *) path)->aggstrategy == AGG_SORTED);
 }
@@ -269,22 +307,11 @@ grouped_input(PlannerInfo *root, Path *stock)
 			input.streams = input.is_sorted = false;
 		else if (IsA(input.path, SortPath))
 			input.streams = false;
+		input.has_partial_phase |= input.path != stock && IsA(input.path, AggPath);
 		input.sorts_runs |= IsA(input.path, IncrementalSortPath);
 		input.path = first_subpath(input.path);
 	} while (is_earlier_phase(root, input.path, stock));
 	return input;
-}
-
-/* The partial result of an average takes two columns. */
-static bool
-can_split(const Grouping *grouping)
-{
-	int ncolumns = list_length(grouping->keys) + list_length(grouping->dependents);
-	ListCell *cell;
-
-	foreach(cell, grouping->calls)
-		ncolumns += ((AggCall *) lfirst(cell))->kind == AGG_AVG ? 2 : 1;
-	return ncolumns < MaxTupleAttributeNumber;
 }
 
 static Refusal
@@ -309,24 +336,42 @@ refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 		return "it combines groups that other nodes have begun";
 	if (stock->parallel_workers > 0 && !can_share_groups(grouping))
 		return "its groups cannot be shared among workers";
-
-	if ((input->path->parallel_workers > 0 || distinct_call(grouping->calls) != NULL) &&
-		!can_split(grouping))
+	if (input->has_partial_phase && !can_split(grouping))
 		return "its partial results would have more columns than a row may have";
 	return NULL;
 }
 
 static bool
-arguments_can_raise(const Grouping *grouping)
+any_call(const Grouping *grouping, bool (*test)(const AggCall *))
 {
 	ListCell *cell;
 
 	foreach(cell, grouping->calls)
 	{
-		if (expr_can_raise((Node *) ((AggCall *) lfirst(cell))->value))
+		if (test(lfirst(cell)))
 			return true;
 	}
 	return false;
+}
+
+static bool
+call_can_fail(const AggCall *call)
+{
+	return !has_kernel(call->kind) || expr_can_raise((Node *) call->label->args) ||
+		   expr_can_raise((Node *) call->label->aggfilter);
+}
+
+/* We finish a batch of groups where stock finishes one. */
+static bool
+finishing_can_fail(const AggCall *call)
+{
+	return call->label->aggfnoid >= FirstGenbkiObjectId;
+}
+
+static bool
+collects_rows(const AggCall *call)
+{
+	return !has_kernel(call->kind) && aggregate_collects_rows(call->label, true);
 }
 
 /* The entries of the largest table: a DISTINCT aggregate has one for each value. */
@@ -334,8 +379,8 @@ static double
 count_entries(const Grouping *grouping, double nrows)
 {
 	const AggCall *distinct = distinct_call(grouping->calls);
-	List *keys =
-		distinct ? lappend(list_copy(grouping->keys), distinct->value) : grouping->keys;
+	List *keys = distinct ? lappend(list_copy(grouping->keys), linitial(distinct->args))
+						  : grouping->keys;
 
 	return keys ? estimate_num_groups(grouping->root, keys, nrows, NULL, NULL) : 1;
 }
@@ -386,10 +431,18 @@ refuse_hashing(const Level *level, const Grouping *grouping, Path *stock,
 					   (double) get_hash_memory_limit()))
 		return "its many keys exceed work_mem, and a sort compares only the first few";
 	if (demand.stop >= STOP_POSSIBLE && input->is_sorted &&
-		(arguments_can_raise(grouping) || expr_can_raise((Node *) grouping->having) ||
-		 risks_time(input->streams) ||
+		(any_call(grouping, call_can_fail) ||
+		 expr_can_raise((Node *) grouping->having) || risks_time(input->streams) ||
 		 (input->streams && rel_can_raise(level->root, input->path->parent))))
-		return "the query may stop before it has read all groups";
+		return EARLY_STOP_REFUSAL;
+	if (demand.stop >= STOP_POSSIBLE && grouping->keys != NIL &&
+		any_call(grouping, finishing_can_fail))
+		return EARLY_STOP_REFUSAL;
+	if (input->streams && first_subpath(stock) != input->path &&
+		any_call(grouping, call_shows_order))
+		return "an aggregate shows the order in which its rows come";
+	if (files_are_limited() && any_call(grouping, collects_rows))
+		return FILE_LIMIT_REFUSAL;
 	return risks_time(input->streams || streams_distinct_values(grouping, stock, input))
 			   ? refuse_hashing_stream(grouping, input, demand)
 			   : NULL;
@@ -433,6 +486,16 @@ gathers_few_rows(const Grouping *grouping, const Path *input)
 	return pays_off(ngathered <= Max(1, input->rows / ROWS_PER_GATHERED));
 }
 
+/* For an aggregate that must see all rows in one process. */
+static bool
+gathering_takes_longer(Path *partial)
+{
+	double own_time = time_of_cost(partial->total_cost) / (1 + MAX_SPARED_WORKERS);
+
+	return partial->parallel_workers <= MAX_SPARED_WORKERS &&
+		   risks_time(own_time < partial->rows * GATHERED_ROW_NS);
+}
+
 static Path *
 rewrite_input(const Level *level, const Grouping *grouping, Path *input, Demand demand)
 {
@@ -440,7 +503,19 @@ rewrite_input(const Level *level, const Grouping *grouping, Path *input, Demand 
 	Path *partial = NULL;
 	int workers;
 
-	if (!demand.in_workers && is_quicker_alone(level->root, input, grouping->stock))
+	if (any_call(grouping, call_shows_order) && input->parallel_workers == 0)
+	{
+		Path *stock = unconstify(Path *, grouping->stock);
+
+		if (first_subpath(stock) == input)
+			on_input.order =
+				demand_on_child(level->root, stock, input, 0, demand).order;
+		return rewrite_path(level, input, on_input);
+	}
+	if (!demand.in_workers &&
+		(is_quicker_alone(level->root, input, grouping->stock) ||
+		 (input->parallel_workers > 0 && !can_split(grouping) &&
+		  gathering_takes_longer(input) && serial_version(input) != NULL)))
 		return rewrite_path(level, serial_version(input), on_input);
 	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
 		(workers = workers_for(input)) > 0 && gathers_few_rows(grouping, input) &&

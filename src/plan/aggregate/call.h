@@ -11,13 +11,27 @@
 typedef struct AggCall
 {
 	AggKind kind;
-	Expr *value;   /* NULL for count(*); null for a row that FILTER rejects */
-	Expr *count;   /* for an average of partial sums */
+	List *args;	   /* see AggKind */
 	Aggref *label; /* what the plan above calls the result */
+
+	/* If set, a phase below must group by the argument. */
 	SortGroupClause *distinct;
 } AggCall;
 
-extern Refusal describe_agg_call(Aggref *aggref, AggCall *call);
+/* With a kernel, if there is one. */
+extern AggCall describe_agg_call(Aggref *aggref);
+
+/* Through the aggregate's own functions, which also see to a DISTINCT. */
+extern AggCall describe_catalog_call(Aggref *aggref);
+
+/* Whether its results can be combined from those of some parts of its rows. */
+extern bool call_can_be_split(PlannerInfo *root, const AggCall *call);
+
+/* Whether the order of its rows shows in the result, if only by rounding. */
+extern bool call_depends_on_order(const AggCall *call);
+
+/* Whether that may be by more than rounding, and the call asks for no order itself. */
+extern bool call_shows_order(const AggCall *call);
 
 /*
  * Split calls into those of a first phase, which it returns, and those that
@@ -27,7 +41,7 @@ extern Refusal describe_agg_call(Aggref *aggref, AggCall *call);
  */
 extern List *split_agg_calls(List **calls, AggSplit mark);
 
-/* The first call with DISTINCT, or NULL. */
+/* The first call that needs a phase for its DISTINCT, or NULL. */
 extern const AggCall *distinct_call(List *calls);
 
 #endif

@@ -7,10 +7,12 @@
  * phase runs partial in the workers, and is combined above the Gather or, with many
  * groups, by the workers together.  If the keys include a partition key, the lowest
  * phase goes bucket by bucket instead, and workers that take whole buckets leave
- * nothing to combine.
+ * nothing to combine.  Grouping sets are the top phase, over one that groups by all
+ *keys.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -20,6 +22,7 @@
 
 #include "plan/aggregate/call.h"
 #include "plan/aggregate/grouping.h"
+#include "plan/aggregate/sets.h"
 #include "plan/core/conjunct_order.h"
 #include "plan/core/path.h"
 #include "plan/core/workers.h"
@@ -33,9 +36,19 @@
 typedef struct AggregatePath
 {
 	AccelPath accel;
-	List *labels;
-	List *having;
+	Grouping grouping;
 } AggregatePath;
+
+static List *
+labels_of(const Grouping *grouping)
+{
+	List *labels = list_copy(grouping->groupings);
+	ListCell *cell;
+
+	foreach(cell, grouping->calls)
+		labels = lappend(labels, ((AggCall *) lfirst(cell))->label);
+	return labels;
+}
 
 static Plan *
 plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tlist,
@@ -46,8 +59,10 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *custom, List *tli
 	NodeSpec *spec = copy_spec(path->accel.spec);
 
 	plan_buckets(root, &path->accel, children, spec);
-	return (Plan *) make_plan(spec, tlist, ordered_clauses(root, path->having),
-							  list_concat(inputs, path->labels), children);
+	return (Plan *) make_plan(spec, tlist, ordered_clauses(root, path->grouping.having),
+							  list_concat(with_nullable_keys(&path->grouping, inputs),
+										  labels_of(&path->grouping)),
+							  children);
 }
 
 static NodeSpec *
@@ -69,21 +84,11 @@ spec_of(const Grouping *grouping, double ngroups)
 		const AggCall *call = lfirst(cell);
 
 		spec->kinds = lappend_int(spec->kinds, call->kind);
-		spec->values = lappend(spec->values, call->value);
-		spec->counts = lappend(spec->counts, call->count);
+		spec->arguments = lappend(spec->arguments, call->args);
 	}
+	if (grouping->sets != NIL)
+		add_sets_to_spec(grouping, spec);
 	return &spec->node;
-}
-
-static List *
-labels_of(List *calls)
-{
-	List *labels = NIL;
-	ListCell *cell;
-
-	foreach(cell, calls)
-		labels = lappend(labels, ((AggCall *) lfirst(cell))->label);
-	return labels;
 }
 
 PathTarget *
@@ -92,8 +97,9 @@ grouping_results(const Grouping *grouping)
 	PathTarget *target = create_empty_pathtarget();
 
 	add_new_columns_to_pathtarget(
-		target, list_concat_copy(grouping->keys, grouping->dependents));
-	target->exprs = list_concat(target->exprs, labels_of(grouping->calls));
+		target, list_concat_copy(with_nullable_keys(grouping, grouping->keys),
+								 grouping->dependents));
+	target->exprs = list_concat(target->exprs, labels_of(grouping));
 	return set_pathtarget_cost_width(grouping->root, target);
 }
 
@@ -105,6 +111,8 @@ groups_per_process(const Grouping *grouping, Path *input, double nrows)
 
 	if (grouping->keys == NIL)
 		return 1;
+	if (grouping->sets != NIL)
+		return grouping->stock->rows;
 	return clamp_row_est(
 		Min(input->rows,
 			estimate_num_groups(grouping->root, grouping->keys, nrows, NULL, NULL) /
@@ -126,8 +134,7 @@ phase_path(const Grouping *grouping, Path *input, double nrows)
 	model.rows = grouping->having ? Min(ngroups, model.rows) : ngroups;
 	path = make_path(sizeof(AggregatePath), plan_aggregate, &model, list_make1(input));
 	path->accel.spec = spec_of(grouping, ngroups / spread);
-	path->labels = labels_of(grouping->calls);
-	path->having = grouping->having;
+	path->grouping = *grouping;
 	return (Path *) path;
 }
 
@@ -140,12 +147,12 @@ split_phase(Grouping *upper, AggSplit mark)
 
 	if (distinct != NULL)
 	{
-		lower.keys = lappend(list_copy(lower.keys), distinct->value);
+		lower.keys = lappend(list_copy(lower.keys), linitial(distinct->args));
 		lower.operators =
 			lappend_oid(list_copy(lower.operators), distinct->distinct->eqop);
 	}
 	lower.calls = split_agg_calls(&upper->calls, mark);
-	lower.having = NIL;
+	lower.having = lower.sets = lower.groupings = NIL;
 	lower.shares_groups = false;
 	upper->bucketing = NULL;
 	lower.target = grouping_results(&lower);
@@ -184,7 +191,11 @@ stack_phases(Grouping grouping, Path *input)
 {
 	double nrows = rows_of_all_processes(input);
 
-	if (distinct_call(grouping.calls) != NULL)
+	if (input->parallel_workers > 0 && !can_split(&grouping))
+		input = gather_of(&grouping, input, NIL);
+	else if (distinct_call(grouping.calls) != NULL ||
+			 (grouping.sets != NIL &&
+			  (input->parallel_workers > 0 || can_split_exactly(&grouping))))
 		input = stack_phases(split_phase(&grouping, (AggSplit) AGGSPLITOP_SKIPFINAL),
 							 input);
 	else if (input->parallel_workers > 0)
@@ -200,9 +211,44 @@ stack_phases(Grouping grouping, Path *input)
 }
 
 bool
+can_split(const Grouping *grouping)
+{
+	int ncolumns = list_length(grouping->keys) + list_length(grouping->dependents);
+	ListCell *cell;
+
+	foreach(cell, grouping->calls)
+	{
+		const AggCall *call = lfirst(cell);
+
+		if (!call_can_be_split(grouping->root, call))
+			return false;
+
+		/* An average or a variance has a sum for each argument, and a count. */
+		ncolumns += call->kind == AGG_AVG || !has_one_total(call->kind)
+						? list_length(call->args) + 1
+						: 1;
+	}
+	return ncolumns < MaxTupleAttributeNumber;
+}
+
+bool
+can_split_exactly(const Grouping *grouping)
+{
+	ListCell *cell;
+
+	foreach(cell, grouping->calls)
+	{
+		if (call_depends_on_order(lfirst(cell)))
+			return false;
+	}
+	return can_split(grouping);
+}
+
+bool
 can_share_groups(const Grouping *grouping)
 {
-	return grouping->keys != NIL && distinct_call(grouping->calls) == NULL &&
+	return grouping->keys != NIL && grouping->sets == NIL &&
+		   distinct_call(grouping->calls) == NULL && can_split(grouping) &&
 		   enable_parallel_hash;
 }
 
@@ -224,7 +270,7 @@ use_buckets(Grouping *grouping, Path *input)
 	const Bucketing *bucketing = bucketing_of(input);
 
 	if (!accel_settings.enable_colocation || grouping->keys == NIL ||
-		bucketing == NULL || bucketing->nbuckets == 1 ||
+		grouping->sets != NIL || bucketing == NULL || bucketing->nbuckets == 1 ||
 		!groups_within_buckets(bucketing, grouping->keys, grouping->operators))
 		return false;
 	grouping->bucketing = bucketing;

@@ -14,8 +14,11 @@ typedef struct Grouping
 	const Path *stock; /* that the top phase replaces */
 	List *keys;
 	List *operators;
-	List *dependents; /* columns that the keys determine */
-	List *calls;	  /* of AggCall */
+	List *dependents;	 /* columns that the keys determine */
+	List *calls;		 /* of AggCall */
+	List *sets;			 /* as the query has them */
+	List *nullable_keys; /* see sets.c */
+	List *groupings;	 /* the calls of GROUPING */
 	PathTarget *target;
 	List *having;
 	bool is_repeated;
@@ -26,6 +29,12 @@ typedef struct Grouping
 
 /* Its keys, their dependents and its aggregates, as they are. */
 extern PathTarget *grouping_results(const Grouping *grouping);
+
+/* Whether one phase could combine what another has begun. */
+extern bool can_split(const Grouping *grouping);
+
+/* Whether that would change no result, not even by rounding. */
+extern bool can_split_exactly(const Grouping *grouping);
 
 extern bool can_share_groups(const Grouping *grouping);
 

@@ -161,6 +161,16 @@ refuse_spilling(double npages)
 }
 
 Refusal
+refuse_batch_sort(int ncolumns)
+{
+	if (!accel_settings.enable_sort)
+		return "join_accel.enable_sort is off";
+	if (files_are_limited())
+		return FILE_LIMIT_REFUSAL;
+	return risks_time(ncolumns > MAX_GATHERED_COLUMNS) ? MANY_COLUMNS_REFUSAL : NULL;
+}
+
+Refusal
 refuse_new_files(PlannerInfo *root)
 {
 	return files_are_limited() ? refuse_spilling(pages_of_tables(root)) : NULL;

@@ -68,6 +68,19 @@ aggregates_of(Plan *plan)
 	return found;
 }
 
+static bool
+find_aggregate(Node *node, void *unused)
+{
+	return node != NULL && (IsA(node, Aggref) || IsA(node, GroupingFunc) ||
+							expression_tree_walker(node, find_aggregate, unused));
+}
+
+bool
+calls_aggregates(Plan *plan)
+{
+	return find_aggregate((Node *) list_make2(plan->targetlist, plan->qual), NULL);
+}
+
 /* An aggregate's filter is evaluated before its arguments. */
 List *
 subplans_in_aggregates(List *aggregates)

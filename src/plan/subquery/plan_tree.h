@@ -11,6 +11,7 @@
 extern List *statement_subplans(PlannedStmt *statement);
 
 extern List *aggregates_of(Plan *plan);
+extern bool calls_aggregates(Plan *plan); /* or GROUPING */
 
 /* The first two do not look into SubPlans. */
 extern List *subplans_outside_aggregates(Node *expr);

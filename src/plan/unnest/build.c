@@ -498,8 +498,7 @@ inputs_of_calls(List *calls)
 	ListCell *cell;
 
 	foreach(cell, calls)
-		inputs = lappend(lappend(inputs, ((AggCall *) lfirst(cell))->value),
-						 ((AggCall *) lfirst(cell))->count);
+		inputs = list_concat(inputs, ((AggCall *) lfirst(cell))->args);
 	return inputs;
 }
 
@@ -538,12 +537,13 @@ add_price_of_groups(Unnesting *unnesting, const AggregateSpec *spec, double nrow
 
 	for_each_from(cell, spec->keys, 1)
 		add_price_of_keeping(unnesting, lfirst(cell), spec->expected_groups, nrows);
-	foreach(cell, spec->values)
+	foreach(cell, spec->arguments)
 	{
 		AggKind kind = list_nth_int(spec->kinds, foreach_current_index(cell));
 
 		if (kind == AGG_MIN || kind == AGG_MAX)
-			add_price_of_keeping(unnesting, lfirst(cell), spec->expected_groups, nrows);
+			add_price_of_keeping(unnesting, linitial(lfirst(cell)),
+								 spec->expected_groups, nrows);
 	}
 }
 
@@ -568,8 +568,7 @@ group_stream(Unnesting *unnesting, Stream input, const QueryBlock *phase, List *
 		const AggCall *call = lfirst(cell);
 
 		spec->kinds = lappend_int(spec->kinds, call->kind);
-		spec->values = lappend(spec->values, call->value);
-		spec->counts = lappend(spec->counts, call->count);
+		spec->arguments = lappend(spec->arguments, call->args);
 		columns = lappend(columns, call->label);
 	}
 	add_price_of_groups(unnesting, spec, input.plan->plan_rows);
@@ -608,7 +607,7 @@ aggregate_block(Unnesting *unnesting, QueryBlock block, List *outputs)
 	if (distinct != NULL)
 	{
 		QueryBlock lower = {
-			.keys = lappend(list_copy(block.keys), distinct->value),
+			.keys = lappend(list_copy(block.keys), linitial(distinct->args)),
 			.operators =
 				lappend_oid(list_copy(block.operators), distinct->distinct->eqop),
 			.calls = split_agg_calls(&block.calls, (AggSplit) AGGSPLITOP_SKIPFINAL)};

@@ -149,6 +149,9 @@ flatten_our_join(Unnesting *unnesting, QueryBlock *block, CustomScan *join)
 	return filter_and_project(block, &join->scan.plan, inputs);
 }
 
+/* Its functions might raise an error for a group that stock would not finish. */
+#define NO_KERNEL_REFUSAL "it has an aggregate that runs through its own functions"
+
 static void
 add_group_key(Unnesting *unnesting, QueryBlock *block, Expr *key, Oid equality)
 {
@@ -165,13 +168,15 @@ add_call(Unnesting *unnesting, QueryBlock *block, Aggref *aggref)
 	AggCall *call = palloc(sizeof(AggCall));
 	const AggCall *distinct = distinct_call(block->calls);
 
-	refuse_unnesting(unnesting, aggref->aggsplit == AGGSPLIT_SIMPLE
-									? describe_agg_call(aggref, call)
-									: SHAPE_REFUSAL);
+	*call = describe_agg_call(aggref);
+	if (aggref->aggsplit != AGGSPLIT_SIMPLE)
+		refuse_unnesting(unnesting, SHAPE_REFUSAL);
+	if (!has_kernel(call->kind))
+		refuse_unnesting(unnesting, NO_KERNEL_REFUSAL);
 	if (unnesting->refusal != NULL)
 		return;
 	if (call->distinct != NULL && distinct != NULL &&
-		!equal(call->value, distinct->value))
+		!equal(call->args, distinct->args))
 		refuse_unnesting(unnesting, "its DISTINCT aggregates have different arguments");
 	block->calls = lappend(block->calls, call);
 }
@@ -218,7 +223,7 @@ flatten_our_aggregate(Unnesting *unnesting, QueryBlock *block, CustomScan *agg)
 	int ninputs = list_length(agg->custom_scan_tlist) - list_length(spec->kinds);
 	List *labels = NIL;
 
-	if (spec->is_partial || spec->node.bucket_groups > 0)
+	if (spec->is_partial || spec->sets != NIL || spec->node.bucket_groups > 0)
 		refuse_unnesting(unnesting, SHAPE_REFUSAL);
 	block->has_group_by = spec->keys != NIL;
 	for (int i = 0; i < list_length(spec->keys); i++)
@@ -231,10 +236,11 @@ flatten_our_aggregate(Unnesting *unnesting, QueryBlock *block, CustomScan *agg)
 
 		*call = (AggCall){
 			list_nth_int(spec->kinds, i),
-			(Expr *) flatten_expr(list_nth(spec->values, i), &inputs),
-			(Expr *) flatten_expr(list_nth(spec->counts, i), &inputs),
+			(List *) flatten_expr(list_nth(spec->arguments, i), &inputs),
 			(Aggref *) list_nth_node(TargetEntry, agg->custom_scan_tlist, ninputs + i)
 				->expr};
+		if (!has_kernel(call->kind))
+			refuse_unnesting(unnesting, NO_KERNEL_REFUSAL);
 		block->calls = lappend(block->calls, call);
 		labels = lappend(labels, call->label);
 	}

@@ -1,0 +1,91 @@
+/*
+ * sort.c
+ *	  AccelSort in place of a Sort, and of a Unique above it.
+ */
+#include "postgres.h"
+
+#include "plan/force.h"
+#include "plan/upper/replace.h"
+#include "settings.h"
+
+Refusal
+replace_sort(const UpperSite *site, Plan **place)
+{
+	Sort *stock = castNode(Sort, *place);
+	Plan *input = outerPlan(stock);
+	Refusal refusal = refuse_batch_sort(list_length(input->targetlist));
+	SortSpec *spec;
+
+	/* For a few rows a heap is best, and our nodes spare it most of theirs. */
+	if (site->bound != NO_BOUND && site->bound <= MAX_TOP_N)
+		return NULL;
+	if (refusal != NULL)
+		return refusal;
+	if (site->goes_back)
+		return "a cursor or a merge join may go back in its rows";
+	if (!pays_off(has_batches_below(site, input)))
+		return NO_BATCHES_REFUSAL;
+
+	spec = make_spec(NODE_SORT);
+	for (int i = 0; i < stock->numCols; i++)
+	{
+		spec->keys = lappend(spec->keys, input_column(input, stock->sortColIdx[i]));
+		spec->operators = lappend_oid(spec->operators, stock->sortOperators[i]);
+		spec->collations = lappend_oid(spec->collations, stock->collations[i]);
+		spec->nulls_first = lappend_int(spec->nulls_first, stock->nullsFirst[i]);
+	}
+	if (site->bound != NO_BOUND && site->bound < PG_INT32_MAX)
+		spec->quota = (int) site->bound;
+	*place = upper_node(&spec->node, &stock->plan, input, NIL);
+	return NULL;
+}
+
+/* Nothing is ever added to the target list of a sort, so it has its input's columns. */
+Plan *
+unsorted_input(Plan *plan)
+{
+	return plan_is_of_kind(plan, NODE_SORT) && plan->initPlan == NIL &&
+				   sort_spec(plan_spec(plan))->quota == 0
+			   ? outerPlan(plan)
+			   : NULL;
+}
+
+/*
+ * The sort's keys must be the group's columns and then those that make peers.  Where
+ * the planner has left out one that is constant, they are not.
+ */
+bool
+limit_sorted_groups(Plan *sort, int count, QuotaUnit unit, int ngroup_keys,
+					const AttrNumber *group_columns, int norder_keys)
+{
+	SortSpec *spec;
+
+	if (!accel_settings.enable_sort_quota || unsorted_input(sort) == NULL)
+		return false;
+	spec = sort_spec(plan_spec(sort));
+	if (unit == QUOTA_ROWS ? list_length(spec->keys) < ngroup_keys
+						   : list_length(spec->keys) != ngroup_keys + norder_keys)
+		return false;
+	for (int i = 0; i < ngroup_keys; i++)
+	{
+		if (list_nth_node(Var, spec->keys, i)->varattno != group_columns[i])
+			return false;
+	}
+	spec->quota = count;
+	spec->quota_unit = unit;
+	spec->ngroup_keys = ngroup_keys;
+	store_spec(sort, &spec->node);
+	return true;
+}
+
+Refusal
+replace_unique(const UpperSite *site, Plan **place)
+{
+	Unique *stock = castNode(Unique, *place);
+	Plan *sort = outerPlan(stock);
+
+	if (replace_union(site, place) != NULL &&
+		limit_sorted_groups(sort, 1, QUOTA_ROWS, stock->numCols, stock->uniqColIdx, 0))
+		*place = upper_node(plan_spec(sort), &stock->plan, outerPlan(sort), NIL);
+	return NULL;
+}

@@ -1,0 +1,203 @@
+/*
+ * upper.c
+ *	  Sorts, windows and set operations, in the finished plan.
+ *
+ * Many sorts have no path: PostgreSQL adds them as it makes the plan.  And only the
+ *plan says plainly which columns a window or a set operation compares.  So these nodes
+ *are replaced last, from the bottom up, and like for like: wherever their input comes
+ *in batches, ours are faster whatever the rows turn out to be.  A stock node that
+ *streams from an index has no such input, and stays.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "expr/make_expr.h"
+#include "plan/core/declined.h"
+#include "plan/core/path.h"
+#include "plan/subquery/subquery.h"
+#include "plan/upper/replace.h"
+#include "plan/upper/upper.h"
+#include "rows/accumulator.h"
+#include "settings.h"
+#include "tree/walk.h"
+
+bool
+has_batches_below(const UpperSite *site, Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(plan, CteScan))
+		return has_batches_below(site, list_nth(site->statement->subplans,
+												((CteScan *) plan)->ctePlanId - 1));
+	if (!IsA(plan, SubqueryScan) && !plan_has_trait(plan, PASSES_BATCHES))
+		return plan_is_accelerated(plan);
+	foreach(cell, child_places(plan))
+	{
+		if (has_batches_below(site, *(Plan **) lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+static Node *
+read_scan_tuple(Node *node, void *unused)
+{
+	node = expression_tree_mutator(node, read_scan_tuple, unused);
+	if (node != NULL && IsA(node, Var) && ((Var *) node)->varno == OUTER_VAR)
+		((Var *) node)->varno = INDEX_VAR;
+	return node;
+}
+
+Node *
+over_scan_tuple(Node *exprs)
+{
+	return read_scan_tuple(exprs, NULL);
+}
+
+Expr *
+input_column(Plan *input, AttrNumber column)
+{
+	return column_var(column - 1,
+					  list_nth_node(TargetEntry, input->targetlist, column - 1)->expr);
+}
+
+Plan *
+upper_node(const NodeSpec *spec, Plan *stock, Plan *input, List *labels)
+{
+	Plan *plan =
+		&make_plan(spec, (List *) over_scan_tuple((Node *) stock->targetlist),
+				   (List *) over_scan_tuple((Node *) stock->qual),
+				   list_concat(vars_like(OUTER_VAR, output_of(input)), labels), NIL)
+			 ->scan.plan;
+
+	take_place_of(plan, stock);
+	plan->plan_node_id = stock->plan_node_id;
+	plan->initPlan = stock->initPlan;
+	outerPlan(plan) = input;
+	return plan;
+}
+
+static int64
+constant_count(Node *expr)
+{
+	const Const *count = (Const *) expr;
+
+	if (!IsA(count, Const) || count->constisnull)
+		return -1;
+	return Min(DatumGetInt64(count->constvalue), PG_INT32_MAX);
+}
+
+static int64
+bound_of(const Limit *limit)
+{
+	int64 count;
+	int64 offset;
+
+	if (limit->limitCount == NULL || limit->limitOption == LIMIT_OPTION_WITH_TIES)
+		return NO_BOUND;
+	count = constant_count(limit->limitCount);
+	offset = limit->limitOffset ? constant_count(limit->limitOffset) : 0;
+	return count < 0 || offset < 0 ? UNKNOWN_BOUND : count + offset;
+}
+
+/* The rule of ExecSetTupleBound. */
+static bool
+passes_bound(const Plan *plan)
+{
+	return IsA(plan, Append) || IsA(plan, MergeAppend) || IsA(plan, Gather) ||
+		   IsA(plan, GatherMerge) ||
+		   ((IsA(plan, Result) || IsA(plan, SubqueryScan)) && plan->qual == NIL);
+}
+
+static bool
+ignores_order(Plan *plan)
+{
+	ListCell *cell;
+
+	if (!plan_is_of_kind(plan, NODE_AGGREGATE))
+		return IsA(plan, Hash) || IsA(plan, Sort);
+	foreach(cell, aggregate_spec(plan_spec(plan))->kinds)
+	{
+		if (!has_kernel(lfirst_int(cell)))
+			return false;
+	}
+	return true;
+}
+
+static UpperSite
+site_below(Plan *plan, int child, UpperSite above)
+{
+	UpperSite site = above;
+
+	site.stop = early_stop_below(plan_reading(plan, child), above.stop);
+	if (IsA(plan, Limit))
+		site.bound = bound_of((Limit *) plan);
+	else if (!passes_bound(plan))
+		site.bound = NO_BOUND;
+	if (!IsA(plan, SubqueryScan) && !IsA(plan, Append) && !IsA(plan, Result))
+		site.needs_order = !ignores_order(plan);
+	if (IsA(plan, MergeJoin))
+		site.goes_back = child > 0 && !((MergeJoin *) plan)->skip_mark_restore;
+	else
+		site.goes_back &= plan_has_trait(plan, PASSES_POSITION) || IsA(plan, LockRows);
+	return site;
+}
+
+typedef struct Replacement
+{
+	NodeTag tag;
+	Refusal (*replace)(const UpperSite *site, Plan **place);
+	const char *what; /* NULL if a refusal is not worth a notice */
+} Replacement;
+
+static const Replacement replacements[] = {
+	{T_Agg, replace_union},
+	{T_SetOp, replace_set_op, "the set operation"},
+	{T_Sort, replace_sort, "the sort"},
+	{T_Unique, replace_unique},
+	{T_WindowAgg, replace_window, "the window"},
+};
+
+static void
+replace_below(Plan **place, UpperSite site)
+{
+	Plan *plan = *place;
+	ListCell *cell;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	foreach(cell, child_places(plan))
+	{
+		if (!is_stock_way(plan, *(Plan **) lfirst(cell)))
+			replace_below(lfirst(cell),
+						  site_below(plan, foreach_current_index(cell), site));
+	}
+	for (Size i = 0; i < lengthof(replacements); i++)
+	{
+		const Replacement *kind = &replacements[i];
+		Refusal refusal =
+			kind->tag == nodeTag(plan) ? kind->replace(&site, place) : NULL;
+
+		if (refusal != NULL && kind->what != NULL && accel_settings.log_declined)
+			notice_declined(kind->what, refusal);
+	}
+}
+
+/* A subplan comes before those that read it. */
+void
+replace_upper_nodes(PlannedStmt *statement, EarlyStop stop, bool may_move_backward)
+{
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+	{
+		if (lfirst(cell) != NULL)
+			replace_below((Plan **) &lfirst(cell),
+						  (UpperSite){statement, STOP_POSSIBLE, NO_BOUND, true});
+	}
+	replace_below(&statement->planTree,
+				  (UpperSite){statement, stop, NO_BOUND, true, may_move_backward});
+}
