@@ -10,6 +10,7 @@ from bench import options
 from bench.matrix import MatrixRun
 from bench.measure import ACCEL, CACHED, STOCK, Engine, Timing
 from bench.peers import DUCKDB, Peer, peers_with_copy
+from bench.plans import share_outside
 from bench.postgres import (
     CACHE_ON,
     OFF,
@@ -69,7 +70,7 @@ class WorkloadRun:
                 *(name, STOCK, ACCEL, *self.cached, *peers, "speed-up", "target", ""),
                 *self.cached,
                 *(f"vs {peer}" for peer in peers),
-                *("stock MB", "accel MB"),
+                *("outside", "stock MB", "accel MB"),
                 first_width=30,
             )
             for query in workload.queries:
@@ -97,6 +98,7 @@ class WorkloadRun:
     def summarize(self) -> None:
         say("Ratios above 1 favour join_accel.  MB: the backend's peak private memory,")
         say("beyond that of an idle one and without its parallel workers.")
+        say("outside: the share of its time that join_accel spends in stock nodes.")
         mean, worst = geometric_mean(self.speed_ups), slowest(self.speed_ups)
         say(f"Geometric mean {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
         if cached := self.cached_speed_ups:
@@ -127,8 +129,15 @@ class WorkloadRun:
             *self._judge(query, timings),
             *(ratio_cell(timings[STOCK], timings[name]) for name in self.cached),
             *(ratio_cell(timings[peer], timings[ACCEL]) for peer in peers),
+            self._outside(query, timings[ACCEL], sessions[ACCEL]),
             *(megabytes_cell(sessions[name].peak_bytes) for name in (STOCK, ACCEL)),
         ]
+
+    def _outside(self, query: Query, timing: Timing, session: Session) -> str:
+        if timing.faulty or not timing.finished or not is_plain_query(query):
+            return "-"
+        plan = session.explain(query.text, "analyze", self.method.timeout)
+        return f"{share_outside(plan):.0%}"
 
     def _judge(self, query: Query, timings: Mapping[str, Timing]) -> tuple[str, str]:
         speed_up = SpeedUp.of(query, timings, defaults=self.arguments.defaults)
@@ -154,6 +163,10 @@ class WorkloadRun:
             else:
                 row.append("-")
         return row
+
+
+def is_plain_query(query: Query) -> bool:
+    return query.text.lower().startswith(("select", "with")) and not writes(query.text)
 
 
 def has_partitions(database: Database) -> bool:

@@ -238,6 +238,16 @@ take_disabled_nodes(Path *path, const Path *model)
 #endif
 }
 
+static inline bool
+has_run_condition(const WindowAggPath *path)
+{
+#if PG_VERSION_NUM >= 170000
+	return path->runCondition != NIL;
+#else
+	return path->winclause->runCondition != NIL;
+#endif
+}
+
 /* Where a SetOpPath has its subpaths. */
 #if PG_VERSION_NUM >= 180000
 #define SET_OPERATION_INPUTS                                                           \

@@ -13,8 +13,10 @@ from bench.limits import (
     pgbench,
     planning,
     shapes,
+    sort,
     work_mem,
 )
+from bench.peers import DUCKDB
 from bench.postgres import benchmark_cluster, empty_database
 from bench.report import Findings, say
 
@@ -29,6 +31,7 @@ COMMANDS = {
     "planning": planning,
     "cache": cache,
     "memo": memo,
+    "sort": sort,
 }
 
 
@@ -43,7 +46,7 @@ def main() -> int:
         module.add_options(command)
     arguments = parser.parse_args()
 
-    findings = Findings()
+    findings = Findings(peers=(DUCKDB,))
     # Planning locks every partition.
     settings = {"max_locks_per_transaction": 1024}
     with (

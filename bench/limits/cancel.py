@@ -1,4 +1,4 @@
-"""How long a query runs on after its statement_timeout, in planning and in a join."""
+"""How long a query runs on after its statement_timeout, in planning and in each node."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -7,7 +7,7 @@ from contextlib import suppress
 from bench import options
 from bench.measure import ACCEL, STOCK, QueryTimeout
 from bench.paths import WORKLOAD_DIRECTORY
-from bench.plans import has_accelerated_join, is_gather, walk
+from bench.plans import Node, is_gather, walk
 from bench.postgres import TUNED, Database, Session
 from bench.report import Findings, Table, progress, say, verdict
 from support.sqlfile import Query, read_sql
@@ -50,6 +50,29 @@ PHASES = [
         settings={"work_mem": "16MB"},
     ),
     Query(
+        "a sort in memory",
+        "select * from large order by v, k desc offset 1e9",
+        settings={"work_mem": "1GB"},
+    ),
+    Query(
+        "a sort with files",
+        "select * from large order by k::text offset 1e9",
+        settings={"work_mem": "1MB"},
+    ),
+    Query(
+        "one large partition",
+        "select max(s) from (select sum(v) over () s from large) w",
+        settings={"work_mem": "1MB"},
+    ),
+    Query("one large group", "select cardinality(array_agg(k order by v)) from large"),
+    Query(
+        "grouping sets", "select count(*) from large group by cube (k, v) offset 1e9"
+    ),
+    Query(
+        "a set operation",
+        "select k from large except all select v from large offset 1e9",
+    ),
+    Query(
         "waiting for workers",
         SELF_JOIN,
         settings={
@@ -60,6 +83,7 @@ PHASES = [
         },
     ),
 ]
+REPLACED_NODES = {"Aggregate", "Hash Join", "Nested Loop", "SetOp", "Sort", "WindowAgg"}
 # Another join method would not have the phase.
 HASH_JOIN_ONLY = {
     "enable_mergejoin": "off",
@@ -105,6 +129,15 @@ def overshoots_ms(session: Session, query: str) -> list[float]:
     return overshoots
 
 
+def is_accelerated_whole(plan: Node) -> bool:
+    """Leaving aside the subqueries that an apply keeps for its first calls."""
+    return plan["Node Type"] not in REPLACED_NODES and all(
+        is_accelerated_whole(child)
+        for child in plan.get("Plans", [])
+        if child["Parent Relationship"] != "SubPlan"
+    )
+
+
 def row(name: str, late: dict[str, list[float]], flaw: str | None = None) -> list[str]:
     """A flaw in the plan takes the verdict's place."""
     outcome = flaw or verdict(bool(late[ACCEL]) and max(late[ACCEL]) <= TARGET_MS)
@@ -129,7 +162,7 @@ def run(database: Database, arguments: Namespace, findings: Findings) -> None:
             late = {n: overshoots_ms(s, phase.text) for n, s in sessions.items()}
         wants_workers = "parallel_leader_participation" in phase.settings
         flaw = None
-        if not has_accelerated_join(plan["Plan"]):
+        if not is_accelerated_whole(plan["Plan"]):
             flaw = "not accelerated"
         elif wants_workers and not any(map(is_gather, walk(plan["Plan"]))):
             flaw = "not parallel"

@@ -80,7 +80,8 @@ extern Vector vexpr_eval(VecExpr *expr, Batch *batch, Rows rows, VectorBuffer *o
  */
 extern int vexpr_select(VecExpr *expr, Batch *batch, Rows rows, RowId *kept);
 
-/* What the ranges of a batch's columns tell of a condition, without looking at a row.
+/*
+ * What the ranges of a batch's columns tell of a condition, without looking at a row.
  */
 typedef enum RangeVerdict
 {

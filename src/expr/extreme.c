@@ -59,7 +59,7 @@ eval_extreme(VecExpr *base, Batch *batch, Rows rows, VectorBuffer *out)
 		for (int i = 0; i < rows.count; i++)
 		{
 			out->cells[i] =
-				beaten[i] | out->nulls[i] ? challenger.cells[i] : out->cells[i];
+				(beaten[i] | out->nulls[i]) ? challenger.cells[i] : out->cells[i];
 			out->nulls[i] &= vector_is_null(challenger, i);
 		}
 		contest.columns[0].nulls =

@@ -20,7 +20,7 @@
 
 /* Some paths stand for several nodes, the lowest of which reads the child. */
 static Reading
-path_reading(PlannerInfo *root, Path *path, int child)
+path_reading(Path *path, int child)
 {
 	NodeFacts facts = {path->pathtype};
 
@@ -51,8 +51,9 @@ path_reading(PlannerInfo *root, Path *path, int child)
 				facts.tag = T_Sort;
 			break;
 		case T_WindowAggPath:
-			/* Only the query above a subquery can give it one. */
-			facts.has_run_condition = root->parent_root != NULL;
+			facts.may_end_early =
+				has_run_condition((WindowAggPath *) path) &&
+				((WindowAggPath *) path)->winclause->partitionClause == NIL;
 			break;
 		default:
 			break;
@@ -138,7 +139,7 @@ demand_on_child(PlannerInfo *root, Path *path, Path *child, int number, Demand a
 {
 	Demand demand = {
 		.order = order_of_child(path, child, number, above.order),
-		.stop = early_stop_below(path_reading(root, path, number), above.stop),
+		.stop = early_stop_below(path_reading(path, number), above.stop),
 		.is_repeated = above.is_repeated || repeats_child(path, child, number),
 		.takes_batches = (above.takes_batches && lets_batches_through(path)) ||
 						 becomes_ours(root, path, child),

@@ -163,16 +163,16 @@ is_cheaper_than_one_turn(const Path *path, const Path *child, Demand demand)
 }
 
 static bool
-reads_whole_indexes(Path *path)
+scans_most_rows(Path *path)
 {
 	ListCell *cell;
 
 	if (!IsA(path, AppendPath) && !IsA(path, MergeAppendPath) &&
 		!IsA(path, ProjectionPath) && !IsA(path, SortPath))
-		return reads_whole_table(path);
+		return expects_most_of_table(path);
 	foreach(cell, subpaths_of(path))
 	{
-		if (!reads_whole_indexes(lfirst(cell)))
+		if (!scans_most_rows(lfirst(cell)))
 			return false;
 	}
 	return true;
@@ -180,7 +180,7 @@ reads_whole_indexes(Path *path)
 
 /*
  * A batch scan and our sort beat an incremental sort.  For a parent of ours they also
- * beat reading all of an index, which would leave that parent to stock.  Returns NULL
+ * beat reading most of an index, which would leave that parent to stock.  Returns NULL
  * if the rows are better left in their stream.
  */
 static Path *
@@ -192,7 +192,7 @@ sorted_anew(const Level *level, Path *stock, Demand demand)
 
 	if (demand.order == NIL || demand.stop > STOP_BY_CLIENT || demand.is_repeated ||
 		stock->pathkeys == NIL || IsA(stock, SortPath) ||
-		!(is_incremental || demand.takes_batches) || !reads_whole_indexes(input) ||
+		!(is_incremental || demand.takes_batches) || !scans_most_rows(input) ||
 		is_too_wide_to_spill(stock->pathtarget->width) ||
 		refuse_batch_sort(list_length(stock->pathtarget->exprs)) != NULL ||
 		!can_restore_order(stock, demand))

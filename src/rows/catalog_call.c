@@ -8,7 +8,7 @@
  * Such a call collects its arguments instead (collector.c), and only one group has a
  * state at a time.  So does a call with DISTINCT or ORDER BY, for which the collector
  * also sorts.  A percentile is then just a row at a known place among those of its
- *group.
+ * group.
  */
 #include "postgres.h"
 

@@ -53,8 +53,10 @@ extern void catalog_call_add(CatalogCall *call, Batch *batch, Rows rows,
 /* How many of these groups have results that are small enough to be held together. */
 extern int catalog_call_groups_at_once(const CatalogCall *call, RowId first, int count);
 
-/* In the current context.  Each group is computed once, and in the order of their
- * numbers. */
+/*
+ * In the current context.  Each group is computed once, and in the order of their
+ * numbers.
+ */
 extern void catalog_call_compute(CatalogCall *call, RowId first, int count);
 
 /* Forget all groups. */

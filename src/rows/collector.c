@@ -4,7 +4,7 @@
  *
  * One sort serves all groups: its first key is the group's number, and the others are
  * those of the aggregate's ORDER BY or DISTINCT.  For DISTINCT it has a quota of one
- *row for each set of keys, so that duplicates do not pile up.
+ * row for each set of keys, so that duplicates do not pile up.
  */
 #include "postgres.h"
 

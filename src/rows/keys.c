@@ -79,15 +79,14 @@ keys_create(List *operators, List *collations, List *left, List *right,
 }
 
 KeySet *
-keys_create_by_image(List *exprs, BufferPool *pool)
+keys_create_by_image(const ValueType *types, int count, BufferPool *pool)
 {
 	KeySet *keys = keys_create(NIL, NIL, NIL, NIL, pool);
-	ListCell *cell;
 
-	keys->keys = palloc(sizeof(Key) * list_length(exprs));
-	foreach(cell, exprs)
+	keys->keys = palloc(sizeof(Key) * count);
+	for (int i = 0; i < count; i++)
 	{
-		ValueType type = value_type(exprType(lfirst(cell)));
+		ValueType type = types[i];
 		KeyKind kind = type.form == FORM_WORD	  ? KEY_WORD
 					   : type.form == FORM_TEXT	  ? KEY_TEXT
 					   : type.length == UUID_SIZE ? KEY_UUID

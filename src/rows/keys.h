@@ -36,7 +36,8 @@ extern KeySet *keys_create(List *operators, List *collations, List *left, List *
 						   BufferPool *pool);
 
 /* Keys of one side that are equal only if no function could tell them apart. */
-extern KeySet *keys_create_by_image(List *exprs, BufferPool *pool);
+extern KeySet *keys_create_by_image(const ValueType *types, int count,
+									BufferPool *pool);
 
 /* The set of just one of the keys. */
 static inline KeySet

@@ -4,8 +4,8 @@
  *
  * A window reads the rows of a partition at several places at once, each of which only
  * moves forward.  So the rows lie on pages of about a batch, each a row store, which
- *are freed from the front.  Once memory is full, each further page goes to a file, in
- *the form of a shared store, which can be read back in one piece at any address.
+ * are freed from the front.  Once memory is full, each further page goes to a file, in
+ * the form of a shared store, which can be read back in one piece at any address.
  */
 #include "postgres.h"
 

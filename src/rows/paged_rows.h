@@ -33,7 +33,8 @@ extern Vector paged_rows_gather(PagedRows *rows, int column, const int64 *number
 
 extern void paged_rows_add(PagedRows *rows, const Vector *columns, int count);
 
-/* Give up the memory of pages that were read back from the file, but for the last few.
+/*
+ * Give up the memory of pages that were read back from the file, but for the last few.
  */
 extern void paged_rows_trim(PagedRows *rows, int nkept);
 

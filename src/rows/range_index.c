@@ -51,7 +51,8 @@ typedef struct RangeEntry
 StaticAssertDecl(sizeof(RangeEntry) + sizeof(RowId) <= RANGE_BYTES_PER_ROW,
 				 "the index is larger than its estimate");
 
-/* A binary search, whose run has so far the positions that are known to meet the bound.
+/*
+ * A binary search, whose run has so far the positions that are known to meet the bound.
  */
 typedef struct PendingSearch
 {

@@ -170,10 +170,8 @@ number_values(ValueType type, const uint64 *cells, Size count, Ranked *distinct,
 	return ndistinct <= most ? ndistinct : 0;
 }
 
-/* False, with no change, if too many are distinct.  Ranks follow the key's direction.
- */
-static bool
-make_ranks(SortKey *key, uint64 *cells, Size count)
+bool
+make_sort_ranks(SortKey *key, uint64 *cells, Size count)
 {
 	uint32 most = Min(count / ROWS_PER_RANK, MAX_RANKS);
 	Ranked *distinct = palloc(sizeof(Ranked) * (most + 1));
@@ -249,7 +247,7 @@ make_other_words(SortKey *key, uint64 *cells, Size count)
 {
 	SortSupport support;
 
-	if (count >= MIN_PREPARED && make_ranks(key, cells, count))
+	if (count >= MIN_PREPARED && make_sort_ranks(key, cells, count))
 		return WORDS_TELL_ALL;
 	if (count < MIN_PREPARED || (support = abbreviation_of(key)) == NULL ||
 		!make_abbreviations(key, support, cells, count))

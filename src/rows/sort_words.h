@@ -22,6 +22,9 @@ has_cheap_words(const SortKey *key)
 	return key->kind != ORDER_OTHER;
 }
 
+/* Like the following, if few values are distinct; else false, with no change. */
+extern bool make_sort_ranks(SortKey *key, uint64 *cells, Size count);
+
 /*
  * Replaces the cells of some values, none of them null, by the words of one part,
  * counted from 0.  Words compare only with those of the same call.

@@ -3,20 +3,22 @@
  *	  Sorting any number of rows within a limit of memory.
  *
  * Rows are appended to a store.  If all fit, only their numbers are sorted, and a
- *column is gathered in that order when somebody fetches it.  Otherwise each storeful is
- *written to a file in order, and the files are merged.  Whenever there are as many
- *files of one level as can be merged at once, they become one of the next level.
+ * column is gathered in that order when somebody fetches it.  Otherwise each storeful
+ * is written to a file in order, and the files are merged.  Whenever there are as many
+ * files of one level as can be merged at once, they become one of the next level.
  *
  * With a quota, the store is also sorted while it is still small, and pruned to the
- *rows that may yet be wanted.  It then holds little more than the result: the best rows
- *of each group, or the distinct ones.  If there are no groups, the last row that was
- *kept turns most of the later ones away by their first key alone.
+ * rows that may yet be wanted.  It then holds little more than the result: the best
+ * rows of each group, or the distinct ones.  Once a pruning has paid, most later rows
+ * are turned away by their keys alone: by a sieve if there are groups, else by the last
+ * row kept.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "rows/sieve.h"
 #include "rows/sorter.h"
 #include "rows/store_sort.h"
 #include "vector/memory.h"
@@ -54,7 +56,8 @@ struct Sorter
 
 	QuotaFilter filter;
 	int64 next_pruning; /* in rows of the store */
-	RowId threshold;	/* the last row that a pruning has kept, or NO_ROW */
+	Sieve *sieve;
+	RowId threshold; /* the last row that a pruning has kept, or NO_ROW */
 
 	List *files; /* in the order of their rows' adding */
 	Merge *merge;
@@ -199,6 +202,7 @@ memory_in_use(const Sorter *sorter)
 
 	/* A pruning copies up to half of the store. */
 	return size + (sorter->request.quota.count > 0 ? size / 2 : 0) +
+		   (sorter->sieve ? sieve_size(sorter->sieve) : 0) +
 		   sorter->store->nrows * store_sort_row_size(sorter->request.order) +
 		   Min((Size) list_length(sorter->files) * BLCKSZ, sorter->request.limit / 2);
 }
@@ -234,7 +238,8 @@ fetch_output(Sorter *sorter)
 static void
 keep_sorted_rows(Sorter *sorter)
 {
-	RowStore *kept = store_create(sorter->request.type, sorter->nsorted);
+	const SortRequest *request = &sorter->request;
+	RowStore *kept = store_create(request->type, sorter->nsorted);
 	bool has_dropped = sorter->nsorted < sorter->store->nrows;
 
 	while (sorter_next(sorter) != NULL)
@@ -242,8 +247,11 @@ keep_sorted_rows(Sorter *sorter)
 	store_free(sorter->store);
 	sorter->store = kept;
 	sorter->sorted = NULL;
-	if (sorter->request.quota.ngroup_keys == 0 && has_dropped)
+	if (request->quota.ngroup_keys == 0 && has_dropped)
 		sorter->threshold = kept->nrows - 1;
+	else if (sorter->sieve == NULL)
+		sorter->sieve = sieve_create(request->pool, request->type, request->order,
+									 request->quota, request->limit / 3);
 }
 
 /* Write what there is to read. */
@@ -374,6 +382,9 @@ sorter_add(Sorter *sorter, Batch *batch, Rows rows)
 	if (sorter->threshold != NO_ROW)
 		rows =
 			contenders(sorter, batch, rows, buffer_hold(sorter->request.pool, &list));
+	else if (sorter->sieve != NULL)
+		rows = sieve_apply(sorter->sieve, batch, rows,
+						   buffer_hold(sorter->request.pool, &list)->ids);
 	if (rows.count > 0)
 		store_append(
 			sorter->store,
@@ -395,6 +406,9 @@ sorter_rewind(Sorter *sorter)
 	MemoryContext previous = MemoryContextSwitchTo(sorter->memory);
 	int most;
 
+	if (sorter->sieve != NULL)
+		sieve_free(sorter->sieve);
+	sorter->sieve = NULL;
 	if (sorter->sorted == NULL && sorter->merge == NULL)
 		sort_store(sorter);
 	sorter->position = 0;

@@ -11,8 +11,8 @@
  * fit into one entry, and what all rows have in common takes no room at all.
  *
  * After a radix sort, each run of entries with equal prefixes is sorted in the same
- *way, from the first field that did not fit whole.  Its range is now smaller.  Where
- *words tell the order only roughly, the run is sorted by comparisons of that key.
+ * way, from the first field that did not fit whole.  Its range is now smaller.  Where
+ * words tell the order only roughly, the run is sorted by comparisons of that key.
  */
 #include "postgres.h"
 
@@ -219,22 +219,49 @@ sort_by_comparing(const StoreSort *sort, Run run, int number)
 }
 
 /*
+ * If the prefix so far leaves many small runs, each would compare its strings.  Ranking
+ * those of all runs at once takes fewer comparisons.
+ */
+static bool
+append_ranks(const StoreSort *sort, Run run, KeyPart *next, int *room)
+{
+	const StoredColumn *column = &sort->store->columns[next->key];
+	Size nwords;
+
+	if (column->type.form != FORM_TEXT ||
+		64 - sort->row_bits - *room > pg_leftmost_one_pos64(run.count) + 1)
+		return false;
+	nwords = gather_values(sort, column, run);
+	if (nwords < MIN_PACKED_ROWS ||
+		!make_sort_ranks(&sort->order.keys[next->key], run.scratch, nwords) ||
+		!append_field(sort, run, nwords, column, room))
+		return false;
+	*next = (KeyPart){next->key + 1, NULLS_PART};
+	return true;
+}
+
+/*
  * Gives the entries their prefixes, and returns the first field that those do not hold.
- * A function sees only the rows that agree in all keys before, as in stock.
+ * A function that may fail sees only rows that agree in all keys before, as in stock.
  */
 static KeyPart
 make_prefixes(const StoreSort *sort, Run run, KeyPart next)
 {
 	int all_room = 64 - sort->row_bits;
 	int room = all_room;
+	bool goes_on = true;
 
 	for (Size i = 0; i < run.count; i++)
 		run.entries[i] &= sort->row_mask;
-	while (append_next_field(sort, run, &next, &room) && room > 0 &&
-		   next.key < sort->order.nkeys &&
-		   (room == all_room || (run.count >= MIN_PACKED_ROWS &&
-								 has_cheap_words(&sort->order.keys[next.key]))))
-		;
+	while (goes_on && room > 0 && next.key < sort->order.nkeys &&
+		   (room == all_room || run.count >= MIN_PACKED_ROWS))
+	{
+		if (room == all_room || next.part == NULLS_PART ||
+			has_cheap_words(&sort->order.keys[next.key]))
+			goes_on = append_next_field(sort, run, &next, &room);
+		else
+			goes_on = append_ranks(sort, run, &next, &room);
+	}
 	return next;
 }
 

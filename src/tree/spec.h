@@ -6,8 +6,8 @@
  * applied to those.  A scan's scan tuple is the table's row, or else its first columns
  * followed by ctid and tableoid.  That of any other node is the output of its children,
  * one after the other, and for an aggregate or a window then its results.  A mark or
- *null-aware anti join reads its outer plan and a subplan, whose columns are followed by
- *the mark.
+ * null-aware anti join reads its outer plan and a subplan, whose columns are followed
+ * by the mark.
  *
  * Each kind has a struct of its own that starts with a NodeSpec, as each kind of
  * Plan starts with a Plan.  Every field must be named in a table in spec.c.
@@ -263,7 +263,8 @@ typedef struct SortSpec
 	List *collations;
 	List *nulls_first;
 
-	/* If not 0, it returns only so many rows; for each group, if it has keys for those.
+	/*
+	 * If not 0, it returns only so many rows; for each group, if it has keys for those.
 	 */
 	int quota;
 	QuotaUnit quota_unit;

@@ -119,7 +119,7 @@ reading_of(NodeFacts node, int child)
 				return READS_PART;
 			break;
 		case T_WindowAgg:
-			if (node.has_run_condition)
+			if (node.may_end_early)
 				return READS_UNSURELY;
 			break;
 		default:
@@ -165,7 +165,8 @@ plan_reading(const Plan *plan, int child)
 		facts.strategy =
 			((const SetOp *) plan)->strategy == SETOP_HASHED ? AGG_HASHED : AGG_SORTED;
 	else if (IsA(plan, WindowAgg))
-		facts.has_run_condition = ((const WindowAgg *) plan)->runCondition != NIL;
+		facts.may_end_early = ((const WindowAgg *) plan)->runCondition != NIL &&
+							  ((const WindowAgg *) plan)->partNumCols == 0;
 	else if (IsA(plan, HashJoin) || IsA(plan, NestLoop))
 	{
 		facts.join_type = ((const Join *) plan)->jointype;

@@ -59,7 +59,7 @@ typedef struct NodeFacts
 	AggStrategy strategy; /* of an Agg; a SetOp is AGG_HASHED or AGG_SORTED */
 	JoinType join_type;
 	bool inner_unique;
-	bool has_run_condition; /* of a WindowAgg */
+	bool may_end_early; /* a WindowAgg with a run condition and one partition */
 } NodeFacts;
 
 extern NodeTraits plan_traits(const Plan *plan);

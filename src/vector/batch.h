@@ -140,7 +140,8 @@ typedef struct CellRange
 	bool has_nulls;
 } CellRange;
 
-/* False if they are not known.  Of decimals they are known only if all have one scale.
+/*
+ * False if they are not known.  Of decimals they are known only if all have one scale.
  */
 typedef bool (*FindRange)(Batch *batch, int column, CellRange *range);
 
@@ -191,7 +192,8 @@ batch_find_range(Batch *batch, int column, CellRange *range)
 	return batch->find_range != NULL && batch->find_range(batch, column, range);
 }
 
-/* For a batch that shows some rows of another: the codes of the rows outer[inner[i]].
+/*
+ * For a batch that shows some rows of another: the codes of the rows outer[inner[i]].
  */
 extern Codes batch_forward_codes(BufferPool *pool, Batch *source, int column,
 								 Rows outer, Rows inner, VectorBuffer *out);

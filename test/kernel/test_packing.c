@@ -136,7 +136,7 @@ check_shape(int width, uint64_t step, int run_length, int count)
 static void
 check_flags(int count, int percent)
 {
-	bool flags[MAX_PACKED_CELLS];
+	bool flags[MAX_PACKED_CELLS] = {0};
 	char *packed = malloc(packed_flags_size(count) + PACKING_SLACK);
 
 	memset(packed, 0xFF, packed_flags_size(count) + PACKING_SLACK);

@@ -3,7 +3,7 @@
  *	  The columns of an aggregate's scan tuple, and what computes them.
  *
  * An aggregate with a kernel is finished when someone fetches it.  Those without one
- *are finished for each batch, since their groups must come in turn.
+ * are finished for each batch, since their groups must come in turn.
  */
 #include "postgres.h"
 

@@ -4,10 +4,10 @@
  *
  * The groups of all sets share one table.  Their first key is the number of their set,
  * and the keys that are not in it are NULL, just as they are returned.  So each batch
- *is shown once for every set, and spilling needs to know nothing of them.
+ * is shown once for every set, and spilling needs to know nothing of them.
  *
  * Where the aggregates allow, the planner has put a phase below that groups by all
- *keys. Only its groups are then repeated, and not the rows.
+ * keys.  Only its groups are then repeated, and not the rows.
  */
 #include "postgres.h"
 

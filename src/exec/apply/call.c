@@ -205,7 +205,8 @@ trial_is_over(const ApplyNode *apply)
 	if (spec->price == 0 || (spec->call_uses_index && scan_would_widen_locks()))
 		return false;
 
-	/* Rows that are read ahead would take locks, and a portal's keep their addresses.
+	/*
+	 * Rows that are read ahead would take locks, and a portal's keep their addresses.
 	 */
 	if (!apply->node.stage.drained)
 		return spec->ahead_price > 0 && !scan_would_widen_locks() &&

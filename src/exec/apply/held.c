@@ -29,11 +29,12 @@ held_init(ApplyNode *apply)
 {
 	AccelNode *node = &apply->node;
 	const ValueType *types = apply->input.type.types;
+	RowType arguments = row_type_of(apply->spec->arguments);
 
-	apply->entries =
-		(Groups){.pool = node->pool,
-				 .keys = keys_create_by_image(apply->spec->arguments, node->pool),
-				 .type = row_type_of(apply->spec->arguments)};
+	apply->entries = (Groups){
+		.pool = node->pool,
+		.keys = keys_create_by_image(arguments.types, arguments.ncolumns, node->pool),
+		.type = arguments};
 	apply->held.rows = node_create_spool(
 		node,
 		type_with_number(types + apply->first_passed, apply->npassed, apply->npassed),

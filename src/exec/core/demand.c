@@ -74,7 +74,8 @@ pass_to_child(PlanState *child, ParentDemand *demand)
 	return false;
 }
 
-/* The threshold of a top-N lets a cached scan pass over rows, which must hide no error.
+/*
+ * The threshold of a top-N lets a cached scan pass over rows, which must hide no error.
  */
 static void
 introduce_sort(SortState *sort, AccelNode *child)

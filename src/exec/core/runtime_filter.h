@@ -9,8 +9,10 @@
 #include "rows/keys.h"
 #include "storage/index_pages.h"
 
-/* A join owns it, or a top-N that sets only its bounds.  It lets every row pass while
- * it has neither bitmap nor Bloom. */
+/*
+ * A join owns it, or a top-N that sets only its bounds.  It lets every row pass while
+ * it has neither bitmap nor Bloom.
+ */
 typedef struct RuntimeFilter
 {
 	KeySet key;
@@ -22,8 +24,10 @@ typedef struct RuntimeFilter
 	uint64 *bloom;
 	uint32 bloom_words;
 
-	/* If set, no row with a cell outside matters; nor one with a NULL, unless it has
-	 * those. */
+	/*
+	 * If set, no row with a cell outside matters; nor one with a NULL, unless it has
+	 * those.
+	 */
 	bool has_bounds;
 	CellRange bounds;
 	Cell tag_mask; /* cells compare only if they agree with the bounds in these bits */

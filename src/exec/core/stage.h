@@ -63,8 +63,10 @@ extern void stage_init(Stage *stage, PlanState *parent, BufferPool *pool,
 /* The consumer copies the outputs, of this type: keep them to MAX_BATCH_VALUES. */
 extern void stage_expect_copying(Stage *stage, RowType type);
 
-/* Whether the ranges of a table's batch show that no row passes.  They are then
- * counted. */
+/*
+ * Whether the ranges of a table's batch show that no row passes.  They are then
+ * counted.
+ */
 extern bool stage_rules_out(Stage *stage, Batch *source);
 
 extern void stage_feed(Stage *stage, Batch *source);

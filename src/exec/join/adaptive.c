@@ -196,8 +196,10 @@ trial_is_over(HashJoinNode *join)
 		   (meter->nlookups >= TRIAL_LOOKUPS || meter->rent >= join->loop->price / 2);
 }
 
-/* Batches that probe need not be held, so then it is enough that the price has been
- * paid. */
+/*
+ * Batches that probe need not be held, so then it is enough that the price has been
+ * paid.
+ */
 static bool
 buys_without_counting(HashJoinNode *join)
 {

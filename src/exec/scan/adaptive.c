@@ -39,6 +39,7 @@ typedef struct Survey
 	Relation table;
 	Snapshot snapshot;
 	bool in_page_order; /* stock visits each page once, as a bitmap scan does */
+	bool is_index_only;
 	double budget;
 	double rent;
 	int npages;
@@ -71,7 +72,7 @@ count_entries(Survey *survey, Relation index, ScanKey keys, int nkeys)
 		if (is_new)
 			survey->pages = bms_add_member(survey->pages, (int) block);
 		survey->npages += is_new;
-		if (is_new || !survey->in_page_order)
+		if ((is_new || !survey->in_page_order) && !survey->is_index_only)
 			survey->rent +=
 				block == last + 1 || (!is_new && survey->npages < WARM_PAGES)
 					? RENT_OF_WARM_PAGE
@@ -87,16 +88,21 @@ static bool
 survey_search(Survey *survey, PlanState *state)
 {
 	IndexScanState *plain = (IndexScanState *) state;
+	IndexOnlyScanState *only = (IndexOnlyScanState *) state;
 	BitmapIndexScanState *bitmap = (BitmapIndexScanState *) state;
 	BitmapOrState *any = (BitmapOrState *) state;
 
 	if (state->chgParam != NULL ||
 		(IsA(state, IndexScanState) && !plain->iss_RuntimeKeysReady) ||
+		(IsA(state, IndexOnlyScanState) && !only->ioss_RuntimeKeysReady) ||
 		(IsA(state, BitmapIndexScanState) && !bitmap->biss_RuntimeKeysReady))
 		ExecReScan(state);
 	if (IsA(state, IndexScanState))
 		return count_entries(survey, plain->iss_RelationDesc, plain->iss_ScanKeys,
 							 plain->iss_NumScanKeys);
+	if (IsA(state, IndexOnlyScanState))
+		return count_entries(survey, only->ioss_RelationDesc, only->ioss_ScanKeys,
+							 only->ioss_NumScanKeys);
 	if (IsA(state, BitmapIndexScanState))
 	{
 		/* A B-tree goes through the values of an array by itself. */
@@ -122,7 +128,8 @@ ask_index(AccelNode *node, Bitmapset **pages)
 	Relation table = node->css.ss.ss_currentRelation;
 	double price = 1000.0 * node->spec->batch_price;
 	Survey survey = {table, node->css.ss.ps.state->es_snapshot,
-					 IsA(stock, BitmapHeapScanState), COUNTING_MARGIN * price};
+					 IsA(stock, BitmapHeapScanState), IsA(stock, IndexOnlyScanState),
+					 COUNTING_MARGIN * price};
 	int64 pages_before = pages_visited();
 	double nblocks;
 

@@ -26,7 +26,8 @@ typedef struct SetOpNode
 	int *places; /* of the scan tuple's columns in the inputs */
 	Columns columns;
 
-	/* A group's Total has the count of the first input, and as its value the second's.
+	/*
+	 * A group's Total has the count of the first input, and as its value the second's.
 	 */
 	Groups groups;
 	Accumulator counter;

@@ -3,7 +3,7 @@
  *	  AccelSort: all rows in order, or the first of them, or the first of each group.
  *
  * The work is a sorter's (rows/sorter.c).  It gets the keys and those other columns
- *that someone reads.
+ * that someone reads.
  */
 #include "postgres.h"
 

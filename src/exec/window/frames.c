@@ -5,7 +5,7 @@
  * An accumulator with a single group holds the last frame.  If the next one starts at
  * the same row, only its new rows are folded in, so running and whole-partition frames
  * take each row once.  A frame whose start has moved is folded anew, which a kernel
- *does for a short frame in less time than PostgreSQL needs to take a row out.
+ * does for a short frame in less time than PostgreSQL needs to take a row out.
  */
 #include "postgres.h"
 

@@ -8,10 +8,10 @@
  *
  * For each batch of output we first find every row's place: where its partition and its
  * peers start and end.  That reads ahead only as far as some function needs, which is
- *to the end of the partition for count(*) OVER (), and not at all for row_number(). All
- * else is arithmetic on those places.  A ranking function is no more than that; lag and
- * its kin gather a column from the rows found; an aggregate folds the rows of its
- *frame.
+ * to the end of the partition for count(*) OVER (), and not at all for row_number().
+ * All else is arithmetic on those places.  A ranking function is no more than that; lag
+ * and its kin gather a column from the rows found; an aggregate folds the rows of its
+ * frame.
  *
  *	node.c			the node, and finding the places
  *	functions.c		ranking functions, and those that take one row's value

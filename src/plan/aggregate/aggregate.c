@@ -153,7 +153,8 @@ find_outputs(Node *node, OutputSearch *search)
 	return expression_tree_walker(node, find_outputs, search);
 }
 
-/* One phase below can serve the DISTINCT calls if they agree, and the others allow it.
+/*
+ * One phase below can serve the DISTINCT calls if they agree, and the others allow it.
  */
 static void
 settle_distinct_calls(Grouping *grouping)

@@ -2,13 +2,12 @@
  * grouping.c
  *	  Paths for AccelAggregate.
  *
- * Grouping takes one node, or a stack of phases.  DISTINCT aggregates get a phase
- * below that groups by their argument as well.  In a parallel plan the lowest
- * phase runs partial in the workers, and is combined above the Gather or, with many
- * groups, by the workers together.  If the keys include a partition key, the lowest
- * phase goes bucket by bucket instead, and workers that take whole buckets leave
- * nothing to combine.  Grouping sets are the top phase, over one that groups by all
- *keys.
+ * Grouping takes one node, or a stack of phases.  DISTINCT aggregates get a phase below
+ * that groups by their argument as well.  In a parallel plan the lowest phase runs
+ * partial in the workers, and is combined above the Gather or, with many groups, by the
+ * workers together.  If the keys include a partition key, the lowest phase goes bucket
+ * by bucket instead, and workers that take whole buckets leave nothing to combine.
+ * Grouping sets are the top phase, over one that groups by all keys.
  */
 #include "postgres.h"
 

@@ -63,8 +63,10 @@ with_nullable_keys(const Grouping *grouping, List *exprs)
 	return grouping->sets ? (List *) mark_keys((Node *) exprs, grouping) : exprs;
 }
 
-/* A set lists the references of its clauses, and the spec's first key is not among
- * them. */
+/*
+ * A set lists the references of its clauses, and the spec's first key is not among
+ * them.
+ */
 static List *
 key_numbers(const Query *query, List *set)
 {

@@ -244,7 +244,8 @@ join_table_size(const Path *build, double nrows)
 	int least_width = 0;
 	ListCell *cell;
 
-	/* A short string takes a whole cell and a flag, several times its size in a tuple.
+	/*
+	 * A short string takes a whole cell and a flag, several times its size in a tuple.
 	 */
 	foreach(cell, build->pathtarget->exprs)
 		least_width += exprCollation(lfirst(cell)) != InvalidOid ? sizeof(Cell) + 1 : 0;

@@ -176,6 +176,16 @@ reads_whole_index(const Path *scan)
 }
 
 bool
+expects_most_of_table(const Path *scan)
+{
+	const IndexPath *index = (const IndexPath *) scan;
+
+	return reads_whole_table(scan) ||
+		   (IsA(scan, IndexPath) && index->indexinfo->indpred == NIL &&
+			index->indexselectivity > 0.5);
+}
+
+bool
 merge_join_sorts(const MergePath *join, bool is_inner)
 {
 	List *keys = is_inner ? join->innersortkeys : join->outersortkeys;

@@ -34,6 +34,9 @@ reads_whole_table(const Path *scan)
 	return scan->pathtype == T_SeqScan || reads_whole_index(scan);
 }
 
+/* Whether it does so, or is expected to find over half of all rows in a full index. */
+extern bool expects_most_of_table(const Path *scan);
+
 static inline bool
 stops_at_first_match(const JoinPath *join)
 {

@@ -84,8 +84,10 @@ is_gather(const Path *path)
 	return IsA(path, GatherPath) || IsA(path, GatherMergePath);
 }
 
-/* Adds up stock's cost for the scans, and returns our time; HUGE_VAL if it has other
- * work. */
+/*
+ * Adds up stock's cost for the scans, and returns our time; HUGE_VAL if it has other
+ * work.
+ */
 static double
 time_of_cached_scans(PlannerInfo *root, Path *path, Cost *cost)
 {

@@ -134,11 +134,14 @@ search_is_cheap(Path *search)
 	return true;
 }
 
-/* An index-only scan does little more than the counting itself. */
+/*
+ * An index-only scan does little more than the counting, which must be likely to pay.
+ */
 bool
 entries_are_cheap_to_count(Path *scan)
 {
 	if (IsA(scan, BitmapHeapPath))
 		return search_is_cheap(((BitmapHeapPath *) scan)->bitmapqual);
-	return scan->pathtype == T_IndexScan && search_is_cheap(scan);
+	return (scan->pathtype == T_IndexScan || expects_most_of_table(scan)) &&
+		   search_is_cheap(scan);
 }

@@ -315,9 +315,10 @@ can_adapt(Path *stock, Demand demand)
 	/* A gating condition would put a Result between the scan and its child. */
 	return accel_settings.enable_adaptive_scan && !demand.is_repeated &&
 		   (demand.takes_batches ||
-			list_length(conditions) >
-				list_length(
-					linitial_node(IndexPath, index_paths_of(stock))->indexclauses)) &&
+			(stock->pathtype != T_IndexOnlyScan &&
+			 list_length(conditions) >
+				 list_length(
+					 linitial_node(IndexPath, index_paths_of(stock))->indexclauses))) &&
 		   extract_actual_clauses(conditions, true) == NIL &&
 		   !contain_subplans((Node *) extract_actual_clauses(conditions, false)) &&
 		   entries_are_cheap_to_count(stock);

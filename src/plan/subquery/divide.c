@@ -85,7 +85,8 @@ renumber_nodes(Placement *placement, Plan *plan)
 		renumber_nodes(placement, *(Plan **) lfirst(cell));
 }
 
-/* Without parameters its rows are the same in every run, so they are shared only once.
+/*
+ * Without parameters its rows are the same in every run, so they are shared only once.
  */
 static Plan *
 divided_copy(Placement *placement, Plan *subquery)

@@ -3,10 +3,10 @@
  *	  Sorts, windows and set operations, in the finished plan.
  *
  * Many sorts have no path: PostgreSQL adds them as it makes the plan.  And only the
- *plan says plainly which columns a window or a set operation compares.  So these nodes
- *are replaced last, from the bottom up, and like for like: wherever their input comes
- *in batches, ours are faster whatever the rows turn out to be.  A stock node that
- *streams from an index has no such input, and stays.
+ * plan says plainly which columns a window or a set operation compares.  So these nodes
+ * are replaced last, from the bottom up, and like for like: wherever their input comes
+ * in batches, ours are faster whatever the rows turn out to be.  A stock node that
+ * streams from an index has no such input, and stays.
  */
 #include "postgres.h"
 

@@ -319,7 +319,8 @@ read_results(Node *node, WindowPlan *plan)
 							   (Expr *) node);
 }
 
-/* The greatest rank that a run condition lets through, if it says so plainly; else 0.
+/*
+ * The greatest rank that a run condition lets through, if it says so plainly; else 0.
  */
 static int
 greatest_rank(OpExpr *condition, Node **rank)

@@ -95,6 +95,26 @@ def growth(connection, query, node):
             " or id in (select id from build b where b.hot = a.hot)",
             "AccelMarkJoin",
         ),
+        ("select * from build order by payload offset 1e9", "AccelSort"),
+        (
+            "select distinct on (id / 3) * from build order by id / 3, id offset 1e9",
+            "AccelSort",
+        ),
+        (
+            "select max(payload), max(n) from (select *, count(*) over () n from build) w",
+            "AccelWindow",
+        ),
+        ("select payload from build except all select '' offset 1e9", "AccelSetOp"),
+        ("select from build group by cube (payload, hot) offset 1e9", "AccelAggregate"),
+        (
+            "select percentile_disc(0.5) within group (order by payload),"
+            " count(distinct id), count(distinct payload) from build group by hot",
+            "AccelAggregate",
+        ),
+        (
+            "select length(string_agg(payload, '')) from build group by id % 1000",
+            "AccelAggregate",
+        ),
     ],
     ids=[
         "estimate_too_low",
@@ -108,6 +128,13 @@ def growth(connection, query, node):
         "distinct",
         "in",
         "mark",
+        "sort",
+        "best_of_each",
+        "one_partition",
+        "set_operation",
+        "grouping_sets",
+        "one_group",
+        "growing_states",
     ],
 )
 def test_many_rows(connection, query, node):

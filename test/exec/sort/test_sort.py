@@ -21,6 +21,7 @@ KEYS = [
     *("span", "uuid", "word", "url", "text", "word::char(9)", "array[few, most]"),
     *('url collate "und-x-icu"', 'text collate "und-x-icu"', "price / 7", "f8 * 0"),
     "ragged * 0 + price",
+    'most, word collate "und-x-icu"',
     "case when id % 2 = 0 then round(price) else price * 1e13 end",
     'few, "some", price',
     'few desc, uuid, "at"',
@@ -83,6 +84,27 @@ def test_distinct_on(connection, query, mode):
     settings = MODES[mode] | {"max_parallel_workers_per_gather": 0}
     (sort,) = assert_same_order(connection, query, SORT, settings)
     assert sort["Rows Kept"] == 1
+
+
+@pytest.mark.parametrize("work_mem", ["2MB", "64MB"])
+@pytest.mark.parametrize("function", ["row_number", "rank", "dense_rank"])
+@pytest.mark.parametrize(
+    "key", ["v", "nullif(v / 500, 3) desc", "round(v / 7.0, id % 3)"]
+)
+def test_rows_that_a_sieve_turns_away(connection, key, function, work_mem):
+    order = f"{key}, id" if function == "row_number" else key
+    ranked = (
+        f"select *, {function}() over (partition by k order by {order}) n from many"
+    )
+    query = f"select * from ({ranked}) r where n <= 5"
+    assert_same(connection, query, SORT, {"work_mem": work_mem})
+
+
+def test_sieve_of_distinct_values(connection):
+    query = """select k % 3, count(distinct id / 5), sum(distinct v),
+        count(distinct repeat('x', 9) || id / 4) from many group by 1"""
+    for work_mem in ("4MB", "64MB"):
+        assert_same(connection, query, "AccelAggregate", {"work_mem": work_mem})
 
 
 def test_best_rows_of_few_groups_need_no_file(connection):
