@@ -238,6 +238,19 @@ take_disabled_nodes(Path *path, const Path *model)
 #endif
 }
 
+/* JSON_ARRAYAGG or JSON_OBJECTAGG, around their Aggref. */
+static inline bool
+is_json_aggregate(const Node *node)
+{
+#if PG_VERSION_NUM >= 160000
+	return IsA(node, JsonConstructorExpr) &&
+		   (((const JsonConstructorExpr *) node)->type == JSCTOR_JSON_ARRAYAGG ||
+			((const JsonConstructorExpr *) node)->type == JSCTOR_JSON_OBJECTAGG);
+#else
+	return false;
+#endif
+}
+
 static inline bool
 has_run_condition(const WindowAggPath *path)
 {

@@ -338,8 +338,7 @@ add_one_by_one(Accumulator *accumulator, const Cell *cells, const RowId *groups,
 			add_interval(accumulator, &accumulator->totals[group], cells[i]);
 		else
 			add_slowly(accumulator, group, cells[i]);
-		if (!CurrentMemoryContext->isReset)
-			MemoryContextReset(CurrentMemoryContext);
+		reset_if_used(CurrentMemoryContext);
 	}
 }
 

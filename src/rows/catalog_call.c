@@ -184,8 +184,7 @@ static inline void
 advance(CatalogCall *call, TransitionState *state)
 {
 	transition_advance(call->transition, state);
-	if (!CurrentMemoryContext->isReset)
-		MemoryContextReset(CurrentMemoryContext);
+	reset_if_used(CurrentMemoryContext);
 	CHECK_FOR_INTERRUPTS();
 }
 

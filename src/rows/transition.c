@@ -55,8 +55,12 @@ has_small_state(const Aggref *aggref)
 		return row.aggtransspace > 0 && row.aggtransspace <= MAX_SMALL_STATE;
 
 	/* The built-in aggregates use an array of a fixed type as a few numbers. */
-	return get_typlen(aggref->aggtranstype) > 0 || aggref->aggtranstype == NUMERICOID ||
-		   (aggref->aggfnoid < FirstGenbkiObjectId && type_is_array(row.aggtranstype));
+	if (aggref->aggfnoid < FirstGenbkiObjectId)
+		return get_typlen(aggref->aggtranstype) > 0 || OidIsValid(row.aggsortop) ||
+			   type_is_array(row.aggtranstype);
+
+	/* A state that is copied for each row would be too slow if it grew. */
+	return !type_is_array(aggref->aggtranstype);
 }
 
 bool

@@ -5,6 +5,8 @@
 #ifndef VECTOR_MEMORY_H
 #define VECTOR_MEMORY_H
 
+#include "utils/memutils.h"
+
 /* Like repalloc_huge, but "array" may be NULL.  The new part is not cleared. */
 extern void *array_resize(MemoryContext memory, void *array, Size size);
 
@@ -19,6 +21,14 @@ extern void array_populate(void *array, Size size);
 
 /* Have malloc keep a few megabytes from one query to the next. */
 extern void keep_working_memory(void);
+
+/* For memory that lasts for one row, and that most rows do not use. */
+static inline void
+reset_if_used(MemoryContext memory)
+{
+	if (!memory->isReset || memory->firstchild != NULL)
+		MemoryContextReset(memory);
+}
 
 /* A child of the current context. */
 #define create_context(name)                                                           \

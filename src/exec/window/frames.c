@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "exec/window/window.h"
+#include "vector/memory.h"
 
 /* The argument's values for some consecutive rows. */
 typedef struct Stretch
@@ -122,8 +123,7 @@ compute_aggregate(Window *window, WindowCall *call)
 			MemoryContextSwitchTo(window->results);
 			result = is_null ? NULL_CELL : kept_result(call, cell, result);
 			MemoryContextSwitchTo(window->scratch);
-			if (!window->scratch->isReset)
-				MemoryContextReset(window->scratch);
+			reset_if_used(window->scratch);
 		}
 		out->cells[i] = result;
 		any_null |= out->nulls[i] = is_null;

@@ -131,6 +131,7 @@ typedef struct OutputSearch
 	List *inputs;
 	List *found;
 	Bitmapset *aggregates; /* their numbers, which equal calls share */
+	bool has_json_aggregate;
 } OutputSearch;
 
 /* Find the aggregates, and the input columns that are read outside them. */
@@ -150,6 +151,7 @@ find_outputs(Node *node, OutputSearch *search)
 		search->found = lappend(search->found, node);
 		return false;
 	}
+	search->has_json_aggregate |= is_json_aggregate(node);
 	return expression_tree_walker(node, find_outputs, search);
 }
 
@@ -190,6 +192,8 @@ add_outputs(Grouping *grouping, const Path *input)
 
 	find_outputs((Node *) list_make2(grouping->target->exprs, grouping->having),
 				 &search);
+	if (search.has_json_aggregate)
+		return "EXPLAIN could not print its JSON_ARRAYAGG or JSON_OBJECTAGG";
 	for_each_from(cell, search.found, list_length(grouping->keys))
 	{
 		if (IsA(lfirst(cell), Aggref))

@@ -19,6 +19,7 @@ typedef struct UpperSite
 	EarlyStop stop;
 	int64 bound; /* the most rows that a Limit will read */
 	bool needs_order;
+	bool is_below_risky_window;
 	bool goes_back; /* perhaps: a cursor, or a merge join to its mark */
 } UpperSite;
 
@@ -46,9 +47,16 @@ extern Node *over_scan_tuple(Node *exprs);
 /* A Var of that scan tuple, for a column of the input as a plan numbers it. */
 extern Expr *input_column(Plan *input, AttrNumber column);
 
+/* Some of a node's input columns, as a plan numbers them. */
+typedef struct ColumnList
+{
+	int count;
+	const AttrNumber *numbers;
+} ColumnList;
+
 /* Have a sort of ours keep only the first rows of each group.  False if it cannot. */
-extern bool limit_sorted_groups(Plan *sort, int count, QuotaUnit unit, int ngroup_keys,
-								const AttrNumber *group_columns, int norder_keys);
+extern bool limit_sorted_groups(Plan *sort, int count, QuotaUnit unit, ColumnList group,
+								ColumnList order);
 
 /* If the plan is a sort of ours, its input; else NULL. */
 extern Plan *unsorted_input(Plan *plan);

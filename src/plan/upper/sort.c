@@ -50,30 +50,39 @@ unsorted_input(Plan *plan)
 			   : NULL;
 }
 
+static bool
+starts_with_columns(List *keys, ColumnList columns)
+{
+	for (int i = 0; i < columns.count; i++)
+	{
+		if (i == list_length(keys) ||
+			list_nth_node(Var, keys, i)->varattno != columns.numbers[i])
+			return false;
+	}
+	return true;
+}
+
 /*
- * The sort's keys must be the group's columns and then those that make peers.  Where
- * the planner has left out one that is constant, they are not.
+ * The sort's keys must be the group's columns and, where ties count, then just those of
+ * the order.  They are not if the planner has left out one that is constant.
  */
 bool
-limit_sorted_groups(Plan *sort, int count, QuotaUnit unit, int ngroup_keys,
-					const AttrNumber *group_columns, int norder_keys)
+limit_sorted_groups(Plan *sort, int count, QuotaUnit unit, ColumnList group,
+					ColumnList order)
 {
 	SortSpec *spec;
 
 	if (!accel_settings.enable_sort_quota || unsorted_input(sort) == NULL)
 		return false;
 	spec = sort_spec(plan_spec(sort));
-	if (unit == QUOTA_ROWS ? list_length(spec->keys) < ngroup_keys
-						   : list_length(spec->keys) != ngroup_keys + norder_keys)
+	if (!starts_with_columns(spec->keys, group) ||
+		(unit != QUOTA_ROWS &&
+		 (list_length(spec->keys) != group.count + order.count ||
+		  !starts_with_columns(list_copy_tail(spec->keys, group.count), order))))
 		return false;
-	for (int i = 0; i < ngroup_keys; i++)
-	{
-		if (list_nth_node(Var, spec->keys, i)->varattno != group_columns[i])
-			return false;
-	}
 	spec->quota = count;
 	spec->quota_unit = unit;
-	spec->ngroup_keys = ngroup_keys;
+	spec->ngroup_keys = group.count;
 	store_spec(sort, &spec->node);
 	return true;
 }
@@ -85,7 +94,9 @@ replace_unique(const UpperSite *site, Plan **place)
 	Plan *sort = outerPlan(stock);
 
 	if (replace_union(site, place) != NULL &&
-		limit_sorted_groups(sort, 1, QUOTA_ROWS, stock->numCols, stock->uniqColIdx, 0))
+		limit_sorted_groups(sort, 1, QUOTA_ROWS,
+							(ColumnList){stock->numCols, stock->uniqColIdx},
+							(ColumnList){0}))
 		*place = upper_node(plan_spec(sort), &stock->plan, outerPlan(sort), NIL);
 	return NULL;
 }

@@ -12,14 +12,16 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 
+#include "expr/expr.h"
 #include "expr/make_expr.h"
+#include "plan/aggregate/call.h"
 #include "plan/core/declined.h"
 #include "plan/core/path.h"
 #include "plan/subquery/subquery.h"
 #include "plan/upper/replace.h"
 #include "plan/upper/upper.h"
-#include "rows/accumulator.h"
 #include "settings.h"
 #include "tree/walk.h"
 
@@ -115,16 +117,34 @@ passes_bound(const Plan *plan)
 static bool
 ignores_order(Plan *plan)
 {
-	ListCell *cell;
+	List *kinds;
+	List *scan_tuple;
 
 	if (!plan_is_of_kind(plan, NODE_AGGREGATE))
 		return IsA(plan, Hash) || IsA(plan, Sort);
-	foreach(cell, aggregate_spec(plan_spec(plan))->kinds)
+	kinds = aggregate_spec(plan_spec(plan))->kinds;
+	scan_tuple = ((CustomScan *) plan)->custom_scan_tlist;
+	for (int i = 0; i < list_length(kinds); i++)
 	{
-		if (!has_kernel(lfirst_int(cell)))
+		TargetEntry *result =
+			list_nth(scan_tuple, list_length(scan_tuple) - list_length(kinds) + i);
+
+		if (!has_kernel(list_nth_int(kinds, i)) ||
+			call_depends_on_order(
+				&(AggCall){list_nth_int(kinds, i), .label = (Aggref *) result->expr}))
 			return false;
 	}
 	return true;
+}
+
+/* Whether something beside a window function's own work can. */
+static bool
+window_can_raise(Node *node, void *unused)
+{
+	if (node == NULL || IsA(node, List) || IsA(node, TargetEntry) ||
+		IsA(node, WindowFunc))
+		return expression_tree_walker(node, window_can_raise, unused);
+	return expr_can_raise(node);
 }
 
 static UpperSite
@@ -139,6 +159,12 @@ site_below(Plan *plan, int child, UpperSite above)
 		site.bound = NO_BOUND;
 	if (!IsA(plan, SubqueryScan) && !IsA(plan, Append) && !IsA(plan, Result))
 		site.needs_order = !ignores_order(plan);
+	else if (!site.needs_order)
+		site.needs_order = contain_volatile_functions((Node *) plan_expressions(plan));
+	if (IsA(plan, WindowAgg))
+		site.is_below_risky_window =
+			(above.is_below_risky_window && !((WindowAgg *) plan)->topWindow) ||
+			window_can_raise((Node *) plan->targetlist, NULL);
 	if (IsA(plan, MergeJoin))
 		site.goes_back = child > 0 && !((MergeJoin *) plan)->skip_mark_restore;
 	else
@@ -198,6 +224,6 @@ replace_upper_nodes(PlannedStmt *statement, EarlyStop stop, bool may_move_backwa
 			replace_below((Plan **) &lfirst(cell),
 						  (UpperSite){statement, STOP_POSSIBLE, NO_BOUND, true});
 	}
-	replace_below(&statement->planTree,
-				  (UpperSite){statement, stop, NO_BOUND, true, may_move_backward});
+	replace_below(&statement->planTree, (UpperSite){statement, stop, NO_BOUND, true,
+													.goes_back = may_move_backward});
 }

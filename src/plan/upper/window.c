@@ -30,6 +30,10 @@
 
 /* Beyond this, stock's taking a row out of a sum beats our adding up the frame anew. */
 #define MAX_REFOLDED_ROWS 100
+#define MAX_SLOWLY_REFOLDED_ROWS 12
+
+/* A numeric of up to so many digits is inline. */
+#define INLINE_DIGITS 17
 
 #define FRAME_REFUSAL "its frame has an EXCLUDE, or an offset other than constant ROWS"
 #define RISK_REFUSAL "it would compute values ahead, which may raise an error"
@@ -182,12 +186,26 @@ as_plain_aggregate(WindowFunc *call)
 }
 
 static bool
-slides_far(const WindowSpec *spec)
+has_kernel_for_each(Node *value)
 {
+	int32 typmod = exprTypmod(value);
+	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
+
+	if (type == NUMERICOID)
+		return typmod >= 0 && (typmod - VARHDRSZ) >> 16 <= INLINE_DIGITS;
+	return type != INTERVALOID;
+}
+
+static bool
+slides_far(const WindowSpec *spec, Node *value)
+{
+	int most =
+		has_kernel_for_each(value) ? MAX_REFOLDED_ROWS : MAX_SLOWLY_REFOLDED_ROWS;
+
 	if (spec->start.kind == BOUND_PARTITION || spec->end.kind == BOUND_PEERS)
 		return false;
 	return spec->end.kind == BOUND_PARTITION ||
-		   (int64) spec->end.offset - spec->start.offset >= MAX_REFOLDED_ROWS;
+		   (int64) spec->end.offset - spec->start.offset >= most;
 }
 
 static Refusal
@@ -203,7 +221,8 @@ add_aggregate(WindowPlan *plan, WindowFunc *function)
 				  plan->spec->end.offset < 0
 			: !plan->has_all_frames && total_can_raise(call.kind, aggref))
 		return RISK_REFUSAL;
-	if (risks_time(call.args != NIL && slides_far(plan->spec)))
+	if (risks_time(function->args != NIL &&
+				   slides_far(plan->spec, linitial(function->args))))
 		return "its frame slides over too many rows";
 	add_call(plan, WINDOW_AGGREGATE, call.kind, call.args, aggref);
 	return NULL;
@@ -366,7 +385,8 @@ limit_sort_below(WindowPlan *plan, List *run_conditions)
 			   units[list_nth_int(plan->spec->kinds,
 								  ((Var *) rank)->varattno - 1 -
 									  list_length(outerPlan(stock)->targetlist))],
-			   stock->partNumCols, stock->partColIdx, stock->ordNumCols);
+			   (ColumnList){stock->partNumCols, stock->partColIdx},
+			   (ColumnList){stock->ordNumCols, stock->ordColIdx});
 }
 
 Refusal
@@ -383,12 +403,13 @@ replace_window(const UpperSite *site, Plan **place)
 
 	model.targetlist = (List *) read_results((Node *) model.targetlist, &plan);
 
-	/* A window above has the run conditions of those below in its qual. */
+	/* Once it fails in a lower window, the ones above see NULLs, and filter the row. */
 	run_conditions = (List *) read_results((Node *) stock->runCondition, &plan);
 	if (run_conditions != NIL &&
 		!(stock->topWindow && limit_sort_below(&plan, run_conditions)) &&
 		(stock->topWindow ? risks_time(stock->partNumCols == 0)
-						  : expr_can_raise((Node *) model.targetlist)))
+						  : site->is_below_risky_window ||
+								expr_can_raise((Node *) model.targetlist)))
 		return "PostgreSQL stops as soon as a condition on its result fails";
 	model.qual = list_concat(stock->topWindow ? run_conditions : NIL,
 							 (List *) read_results((Node *) model.qual, &plan));

@@ -2,7 +2,14 @@
 
 import pytest
 
-from test.helpers.oracle import FORCED, PARALLEL, SMALL_MEMORY, applied, assert_same
+from test.helpers.oracle import (
+    FORCED,
+    PARALLEL,
+    SMALL_MEMORY,
+    applied,
+    assert_same,
+    plan_nodes,
+)
 from test.helpers.reports import MODES, create_facts
 
 AGGREGATE = "AccelAggregate"
@@ -145,3 +152,22 @@ def test_owner_must_be_allowed_to_call_its_functions(connection):
             revoke execute on function inverse from public""")
         query = "select inverse_of_least(id) from facts"
         assert_same(connection, query, sqlstate="42501")
+
+
+def test_expanded_states_are_freed(connection):
+    connection.execute("""
+        create function counted(s int[], x int) returns int[] language plpgsql
+            as 'begin s[1] := s[1] + 1; return s; end';
+        create function ncontexts(int[]) returns bigint language sql
+            as 'select count(*) from pg_backend_memory_contexts';
+        create aggregate contexts(int) (sfunc = counted, stype = int[],
+            initcond = '{0}', finalfunc = ncontexts)""")
+    query = "select contexts(id) < 1000 from facts"
+    assert_same(connection, query, AGGREGATE)
+
+
+def test_json_syntax_is_left_to_stock(cluster, connection):
+    if cluster.major_version < 16:
+        pytest.skip("JSON_ARRAYAGG is new in 16")
+    query = "select json_arrayagg(id order by id) from facts group by few"
+    assert plan_nodes(connection, query, FORCED)[0]["Node Type"] == "Aggregate"

@@ -65,6 +65,13 @@ def test_union_in_order(connection):
     assert_same_order(connection, query, "AccelSort", {"enable_hashagg": "off"})
 
 
+@pytest.mark.parametrize("command", ["union", "except"])
+def test_order_shows_in_a_sum_of_floats(connection, command):
+    query = f"""select sum(f) from (select 1::float8 / id f from facts {command}
+        select 3::float8 / (most + 1) from facts order by 1) s"""
+    assert_same(connection, query, "AccelAggregate", SMALL_MEMORY)
+
+
 @pytest.mark.parametrize("mode", ["unforced", "small_memory"])
 def test_rescans(connection, mode):
     inner = combined("most", "except all", right="few = n")

@@ -131,6 +131,13 @@ def test_bounded_rank(connection, call, label, partition, mode):
     assert sort[label] == 3
 
 
+@pytest.mark.parametrize("order", ["k", "v"])
+def test_bounded_rank_over_the_sort_of_a_subquery(connection, order):
+    query = f"""select * from (select *, rank() over (partition by k order by {order}) r
+        from (select * from many order by k, id) s where v = 1) x where r <= 2"""
+    assert_same(connection, query, SORT)
+
+
 def test_bounded_rank_keeps_rows_that_another_function_reads(connection):
     query = """select * from (select id, row_number() over w n, lead(v, 2) over w
         from many window w as (partition by k order by id)) r where n = 1"""

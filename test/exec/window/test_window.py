@@ -130,6 +130,9 @@ def test_surroundings(connection, query, mode):
         "select 1 / (row_number() over (order by id) - 50) from facts limit 10",
         """select * from (select 1 / (id - 50), row_number() over (order by id) n
             from facts) r where n < 10""",
+        """select * from (select row_number() over w n, 10 / (row_number() over w - 5),
+            cardinality(array_agg(id) over (partition by few)) from facts
+            window w as (partition by few order by id)) r where n <= 3""",
     ],
 )
 def test_rows_that_stock_does_not_reach(connection, query):
