@@ -17,7 +17,7 @@ RELEASE = f"join_accel-{META['version']}"
 
 
 def make(directory, installation, target):
-    variables = installation.make_variables()
+    variables = installation.make_variables("-O0")  # quicker; the .deb is optimized
     run(["make", "-s", f"-j{os.cpu_count()}", *variables, target], directory)
 
 
