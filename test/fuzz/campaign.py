@@ -13,6 +13,7 @@ from test.fuzz.fragment import Fragment, any_subset
 from test.fuzz.history import History
 from test.fuzz.judge import COMPARED, FAULTS, Judge, Verdict
 from test.fuzz.queries import QueryBuilder
+from test.fuzz.reports import ReportBuilder
 from test.fuzz.schema import random_schema
 from test.fuzz.settings import SettingsChooser
 from test.fuzz.shrink import Failure
@@ -25,6 +26,7 @@ QUERIES_PER_SETTINGS = 5
 EXPLAIN_EVERY = 20
 MOST_SKIPPED = 0.1
 TRAP_SHARE = 0.08
+REPORT_SHARE = 0.12
 # The other rounds read only the heap.
 CACHED_ROUNDS_IN_THREE = 2
 OLD_SNAPSHOT_SHARE = 0.15
@@ -55,10 +57,13 @@ class Campaign:
                 is_forced = "join_accel.force" in settings
                 # Without force, it also takes many rows for a node of ours to pay.
                 large_share = 0.6 if is_parallel else 0.05 if is_forced else 0.2
-            if random.random() < TRAP_SHARE:
+            odds = random.random()
+            if odds < TRAP_SHARE:
                 statement = TrapBuilder(random, schema.tables).statement(
                     has_stock_plan=not is_forced and not is_parallel
                 )
+            elif odds < TRAP_SHARE + REPORT_SHARE:
+                statement = ReportBuilder(random, schema.tables).statement()
             else:
                 statement = QueryBuilder(random, schema.tables, large_share).statement()
             if is_cached and random.random() < OLD_SNAPSHOT_SHARE:

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
-from test.fuzz.datatypes import BOOL, INT4, INT8, TYPES, DataType
-from test.fuzz.fragment import Fragment, Part, listed, optional, shrinking_list
+from test.fuzz.datatypes import BOOL, INT4, TYPES, DataType
+from test.fuzz.fragment import Fragment, Part, listed, shrinking_list
 from test.fuzz.operations import PARTIAL_OPERATIONS, TOTAL_OPERATIONS
 from test.fuzz.schema import Column
 
 Scope = list[Column]
+Output = tuple[DataType, Fragment]
 
 COMPARISONS = ("=", "=", "<>", "<>", "<", "<=", ">", ">=")
 NULL_TESTS = ("is null", "is not null", "is not null")
 TRUTH_TESTS = ("is true", "is not true", "is false", "is not false", "is unknown")
 CONNECTIVES = (" and ", " or ", " or ")
-SUMMABLE = ("int2", "int4", "int8", "numeric")
 LIST_LENGTHS = (1, 2, 2, 3, 3, 5, 8, 9, 17, 33, 70)
 
 
@@ -260,36 +260,3 @@ class Expressions:
         names = ", ".join(column.name for column in columns)
         operator = self.random.choice(["in", "not in"])
         return typed(BOOL, f"(({names}) {operator} (", shrinking_list(rows), "))")
-
-    def aggregate(self, scope: Scope) -> tuple[DataType, Fragment]:
-        """A call whose result does not depend on the order of rows."""
-        type, call = self.aggregate_call(scope)
-        if self.chance(0.15):
-            call = Fragment(
-                call, optional(" filter (where ", self.condition(scope, 1), ")")
-            )
-        if str(call).startswith(("min", "max")):
-            call = type.canonical(call)
-        return type, Fragment(Fragment(call, f"::{type.name}"), simpler=[type.nth("1")])
-
-    def aggregate_call(self, scope: Scope) -> tuple[DataType, Fragment]:
-        random = self.random
-        type, value = self.any_value(scope)
-        function = random.choice(["sum", "sum", "avg"])
-        odds = random.random()
-        if odds < 0.15:
-            return INT8, Fragment("count(*)")
-        if odds < 0.4 and type.has_min_max:
-            return type, Fragment(random.choice(["min(", "max("]), value, ")")
-        if odds < 0.45:
-            # Sums of small whole numbers are exact in any order.
-            whole = Fragment("(", self.value(INT4, scope, 1), " % 50)")
-            cast = random.choice(["::float4)", "::float8)"])
-            return TYPES["float8"], Fragment(f"{function}(", whole, cast)
-        if odds < 0.47:
-            return BOOL, Fragment("bool_or(", self.condition(scope, 1), ")")
-        distinct = "distinct " if self.chance(0.2) else ""
-        if odds < 0.9 and type.name in SUMMABLE:
-            distinct *= type.name != "numeric"
-            return TYPES["numeric"], Fragment(f"{function}({distinct}", value, ")")
-        return INT8, Fragment(f"count({distinct}", value, ")")

@@ -1,7 +1,9 @@
 """What a run must reach in its plans, or it has proved too little."""
 
+import re
 from collections.abc import Iterator
 
+from test.fuzz.reports import MAX_TOP_N
 from test.helpers.oracle import PlanNode, provider
 
 LABELS = {
@@ -28,9 +30,16 @@ LABELS = {
     "Partial Mode": ["Partial"],
     "Groups": ["Shared"],
     "Distribution": ["Colocated", "Broadcast"],
+    "Command": ["Intersect", "Intersect All", "Except", "Except All"],
 }
 COUNTERS = {
-    "Spilled": ["AccelHashJoin", "AccelAggregate"],
+    "Spilled": [
+        "AccelHashJoin",
+        "AccelAggregate",
+        "AccelSort",
+        "AccelWindow",
+        "AccelSetOp",
+    ],
     "Rows Removed by Join Filter": ["AccelHashJoin"],
     "Rows Removed by Runtime Filter": ["AccelScan"],
     "Pages Skipped by Index": ["AccelScan"],
@@ -42,7 +51,13 @@ COUNTERS = {
     "Rows Already Changed": ["AccelHashJoin"],
     "SubPlan Calls": ["AccelMarkJoin"],
     "Rows Withheld from Sort": ["AccelScan"],
+    "Grouping Sets": ["AccelAggregate"],
+    "Rows Kept": ["AccelSort"],
+    "Ranks Kept": ["AccelSort"],
+    "Dense Ranks Kept": ["AccelSort"],
+    "For Each": ["AccelSort"],
 }
+WITHOUT_KERNEL = re.compile(r"PARTIAL (bit_\w+|regr_count|total)\(")
 REQUIRED = {
     "AccelScan",
     "AccelHashJoin",
@@ -51,6 +66,12 @@ REQUIRED = {
     "AccelApply",
     "AccelCteScan",
     "AccelSubqueryScan",
+    "AccelSort",
+    "AccelWindow",
+    "AccelSetOp",
+    "a quota under a LIMIT",
+    "a hashed UNION",
+    "an aggregate without a kernel in workers",
     "a null-safe key",
     "cached pages in an old snapshot",
     *(
@@ -64,6 +85,15 @@ REQUIRED = {
 
 def changes(node: PlanNode) -> str | None:
     return "LockRows" if node["Node Type"] == "LockRows" else node.get("Operation")
+
+
+def is_union(node: PlanNode) -> bool:
+    """A DISTINCT over a UNION ALL looks the same."""
+    return (
+        provider(node) == "AccelAggregate"
+        and node["Plans"][-1]["Node Type"] == "Append"
+        and node.get("Output") == node.get("Group Key")
+    )
 
 
 def features_of(plan: list[PlanNode], *, has_old_snapshot: bool) -> Iterator[str]:
@@ -80,6 +110,12 @@ def features_of(plan: list[PlanNode], *, has_old_snapshot: bool) -> Iterator[str
             yield "cached pages in an old snapshot"
         if "IS DISTINCT FROM" in node.get("Hash Cond", ""):
             yield "a null-safe key"
+        if node.get("Rows Kept", 0) > MAX_TOP_N:
+            yield "a quota under a LIMIT"
+        if is_union(node):
+            yield "a hashed UNION"
+        if node.get("Workers") and WITHOUT_KERNEL.search(str(node.get("Output"))):
+            yield "an aggregate without a kernel in workers"
         for label in LABELS:
             values = node.get(label, [])
             for value in values if isinstance(values, list) else [values]:

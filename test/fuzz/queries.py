@@ -11,14 +11,20 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from random import Random
 
-from test.fuzz.datatypes import BOOL, INT8, DataType
-from test.fuzz.expressions import COMPARISONS, Expressions, Scope, typed
+from test.fuzz.aggregates import Aggregates
+from test.fuzz.datatypes import BOOL, INT4
+from test.fuzz.expressions import COMPARISONS, Expressions, Output, Scope, typed
 from test.fuzz.fragment import Fragment, Part, listed, optional
+from test.fuzz.ordering import DIRECTIONS, numbered
 from test.fuzz.schema import LARGE_SIZES, Column, Table
+from test.fuzz.windows import Windows
 
 JOINS = ("join", "join", "join", "left join", "left join", "right join", "full join")
-SET_OPERATIONS = ("union all", "union all", "union", "intersect", "except all")
-DIRECTIONS = ("", "", " desc", " nulls first", " desc nulls last")
+SET_OPERATIONS = (
+    *("union all", "union all", "union", "union"),
+    *("intersect", "intersect all", "except", "except all"),
+)
+LIMITS = (0, 1, 1, 3, 10, 100, 20_000, "all", "all")
 
 
 class Risk(Enum):
@@ -78,15 +84,13 @@ class Relation:
     columns: Scope
 
 
-Output = tuple[DataType, Fragment]
-
-
 class QueryBuilder:
     """Makes one statement, which with the odds given reads large tables."""
 
     def __init__(self, random: Random, tables: list[Table], large_share: float) -> None:
         self.random = random
         self.expressions = Expressions(random, self.sublink, self.scalar_subquery)
+        self.aggregates = Aggregates(self.expressions)
         self.chance = self.expressions.chance
         self.aliases = (f"r{number}" for number in itertools.count())
         self.risk = random.choices(list(Risk), RISK_WEIGHTS)[0]
@@ -109,8 +113,8 @@ class QueryBuilder:
         expressions.parameter_share = 0.5 if self.chance(0.1) else 0
         expressions.may_raise = self.risk in (Risk.SINGLE_SCAN, Risk.ANYWHERE)
         query = self.select([], outermost=True).text
-        if self.chance(0.1) and self.is_ordered:
-            query = Fragment("select row_number() over (), * from (", query, ") q")
+        if self.chance(0.5) and self.is_ordered:
+            query = numbered(query)
         return Statement(query, self.risk, expressions.arguments, self.chance(0.04))
 
     def modification(self) -> Fragment:
@@ -196,13 +200,17 @@ class QueryBuilder:
     def set_operation(self, first: Relation) -> Fragment:
         source = self.table()
         operation = self.random.choice(SET_OPERATIONS)
-        if any(column.type.canonical_form != "{}" for column in first.columns):
-            operation = "union all"
         values = [self.expressions.leaf(c.type, source.columns) for c in first.columns]
         second = optional(
             f" {operation} select ", listed(values), " from ", source.text
         )
-        return Fragment("(", first.text, ")", second)
+        query = Fragment("(", first.text, ")", second)
+        if operation == "union all" or all(
+            column.type.canonical_form == "{}" for column in first.columns
+        ):
+            return query
+        items = select_list([(c.type, c.type.canonical(c.name)) for c in first.columns])
+        return Fragment("select ", items.text, " from (", query, ") s")
 
     def from_item(self, size: int) -> Relation:
         """A tree of joins of at most so many tables."""
@@ -260,8 +268,8 @@ class QueryBuilder:
             outputs = [
                 expressions.any_value(scope) for _ in range(random.randint(1, 4))
             ]
-            if self.chance(0.05) and not exact_errors:
-                outputs.append(self.window_call(source.columns))
+            if self.chance(0.15) and not exact_errors:
+                outputs += Windows(self.aggregates, source.columns).calls(outputs)
             elif self.chance(0.12):
                 distinct = "distinct "
                 outputs = [(type, type.canonical(value)) for type, value in outputs]
@@ -270,55 +278,62 @@ class QueryBuilder:
         if self.is_ordered:
             order = self.ordering(outputs, by_position=bool(distinct))
             outputs = [(type, type.canonical(value)) for type, value in outputs]
-        items = [Fragment(value, f" as x{n}") for n, (_, value) in enumerate(outputs)]
+        items = select_list(outputs)
         fence = (
             optional(" offset 0") if not self.is_ordered and self.chance(0.05) else ""
         )
         return Relation(
             Fragment(
-                f"select {distinct}", listed(items), source.text, grouping, order, fence
+                f"select {distinct}", items.text, source.text, grouping, order, fence
             ),
-            [
-                Column(f"x{n}", type, self.is_key(type))
-                for n, (type, _) in enumerate(outputs)
-            ],
+            items.columns,
         )
 
-    @staticmethod
-    def is_key(type: DataType) -> bool:
-        return type.name in ("int2", "int4", "int8")
-
-    def window_call(self, scope: Scope) -> Output:
-        """Rows that tie get the same result."""
-        function = self.random.choice(["rank()", "count(*)"])
-        (_, group), (_, order) = (self.expressions.any_value(scope) for _ in range(2))
-        window = Fragment(" over (partition by ", group, " order by ", order, ")")
-        return INT8, Fragment(function, window, simpler=[INT8.nth("1")])
-
-    def grouped(self, scope: Scope, *, having: bool) -> tuple[list[Output], Fragment]:
+    def grouped(
+        self, scope: Scope, *, having: bool, sets_odds: float = 0.12
+    ) -> tuple[list[Output], Fragment]:
         """A select list, and its GROUP BY and HAVING."""
         random, expressions = self.random, self.expressions
         keys = [
             expressions.any_value(scope) for _ in range(random.choice([0, 1, 1, 2, 3]))
         ]
         calls = [
-            expressions.aggregate(scope) for _ in range(random.randint(not keys, 3))
+            self.aggregates.call(scope) for _ in range(random.randint(not keys, 3))
         ]
         clauses: list[Part] = []
-        if keys:
-            rollup = self.chance(0.03)
-            before, after = (
-                (" group by rollup (", ")") if rollup else (" group by ", "")
-            )
-            clauses += [before, listed([value for _, value in keys]), after]
+        values = [value for _, value in keys]
+        if keys and self.chance(sets_odds):
+            clauses += [" group by ", self.grouping_sets(values)]
+            if self.chance(0.6):
+                asked = listed(random.sample(values, random.randint(1, len(values))))
+                calls.append((INT4, Fragment("grouping(", asked, ")", simpler=["0"])))
+        elif keys:
+            clauses += [" group by ", listed(values)]
         if having and self.chance(0.2):
-            type, call = expressions.aggregate(scope)
+            type, call = self.aggregates.call(scope)
             operator = f" {random.choice(COMPARISONS)} "
             clauses.append(
                 optional(" having ", call, operator, expressions.constant(type))
             )
         outputs = [(type, type.canonical(value)) for type, value in keys]
         return outputs + calls, Fragment(*clauses)
+
+    def grouping_sets(self, keys: list[Fragment]) -> Fragment:
+        """Each key is in some set, and a set may come twice."""
+        random = self.random
+        subsets = [
+            random.sample(keys, random.randint(0, len(keys)))
+            for _ in range(random.randint(1, 3))
+        ]
+        subsets += [[key] for key in keys if not any(key in s for s in subsets)]
+        sets = listed([Fragment("(", listed(subset), ")") for subset in subsets])
+        forms: list[tuple[Part, ...]] = [
+            ("rollup (", listed(keys), ")"),
+            ("cube (", listed(keys), ")"),
+            ("grouping sets (", sets, ")"),
+            (random.choice(["", "distinct "]), keys[0], ", grouping sets (", sets, ")"),
+        ]
+        return Fragment(*random.choice(forms))
 
     def ordering(self, outputs: list[Output], *, by_position: bool) -> Fragment:
         keys: list[Part] = [
@@ -328,7 +343,7 @@ class QueryBuilder:
             for n, (_, value) in enumerate(outputs)
         ]
         self.random.shuffle(keys)
-        limit = f" limit {self.random.choice([0, 1, 1, 3, 10, 100])}"
+        limit = f" limit {self.random.choice(LIMITS)}"
         offset = " offset 2" if self.chance(0.2) else ""
         return Fragment(" order by ", listed(keys), optional(limit, offset))
 
@@ -340,7 +355,7 @@ class QueryBuilder:
         self.room = min(self.room, size) if self.chance(0.7) else self.room
         source = self.source(scope, size)
         if self.chance(0.6):
-            type, call = self.expressions.aggregate(source.columns)
+            type, call = self.aggregates.call(source.columns)
             return type, typed(type, "(select ", call, source.text, " having true)")
         column = self.random.choice(source.columns)
         type, value = column.type, column.type.canonical(Fragment(column.name))
@@ -362,7 +377,7 @@ class QueryBuilder:
         correlated = self.chance(0.05 if self.is_large else 0.7 if odds < 0.4 else 0.4)
         source = self.source(scope if correlated else [], size)
         if odds < 0.4:
-            type, call = expressions.aggregate(source.columns)
+            type, call = self.aggregates.call(source.columns)
             left = expressions.leaf(type, scope)
             operator = f" {random.choice(COMPARISONS)} (select "
             # HAVING keeps it to one row when the shrinker takes the call away.
@@ -376,6 +391,15 @@ class QueryBuilder:
         return typed(
             BOOL, "((", left, f") {operator} (select ", right, source.text, "))"
         )
+
+
+def select_list(outputs: list[Output]) -> Relation:
+    items = [Fragment(value, f" as x{n}") for n, (_, value) in enumerate(outputs)]
+    columns = [
+        Column(f"x{n}", type, is_key=type.name in ("int2", "int4", "int8"))
+        for n, (type, _) in enumerate(outputs)
+    ]
+    return Relation(listed(items), columns)
 
 
 def aliased(alias: str, columns: Scope) -> Scope:

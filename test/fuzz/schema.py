@@ -13,6 +13,16 @@ FAVORITE_TYPES = (
     *("int4", "int8", "text", "text", "numeric", "numeric"),
     *("date", "timestamptz", "jsonb"),
 )
+USER_AGGREGATES = (
+    "create aggregate total(numeric) (sfunc = numeric_add, stype = numeric,"
+    " combinefunc = numeric_add, parallel = safe);"
+    " create function second(anyelement, anyelement) returns anyelement"
+    " language sql strict parallel safe as 'select $2';"
+    " create aggregate latest(anyelement) (sfunc = second, stype = anyelement,"
+    " parallel = safe);"
+    " create aggregate appended(int4) (sfunc = array_append, stype = int4[],"
+    " initcond = '{}');"
+)
 INDEXES = (
     *(f"({key})" for key in ("k", "k", "j", "k, j", "j, k", "c0", "c1")),
     "(k desc nulls last)",
@@ -64,6 +74,7 @@ def random_schema(random: Random) -> Schema:
         any_subset(
             [
                 DEFINITIONS + "\n",
+                USER_AGGREGATES + "\n",
                 *(builder.setup() for builder in builders),
                 odd_table(random),
             ]
