@@ -238,6 +238,17 @@ take_disabled_nodes(Path *path, const Path *model)
 #endif
 }
 
+/* Whether the plan sorts all rows for the aggregate, once for all with that order. */
+static inline bool
+is_presorted(const Aggref *aggref)
+{
+#if PG_VERSION_NUM >= 160000
+	return aggref->aggpresorted;
+#else
+	return false;
+#endif
+}
+
 /* JSON_ARRAYAGG or JSON_OBJECTAGG, around their Aggref. */
 static inline bool
 is_json_aggregate(const Node *node)

@@ -1,4 +1,4 @@
-"""How long a query runs on after its statement_timeout, in planning and in each node."""
+"""How long a query runs on after its statement_timeout, in each kind of work."""
 
 import time
 from argparse import ArgumentParser, Namespace

@@ -31,8 +31,9 @@ def add_options(parser: ArgumentParser) -> None:
 def run(database: Database, arguments: Namespace, findings: Findings) -> None:
     rows = arguments.rows
     database.load(
-        f"create table by_{name} as select id, {key} as k from generate_series(1, {rows})"
-        " id, lateral (select id * 1103515245::int8 % 2147483647 scattered) s"
+        f"create table by_{name} as select id, {key} as k"
+        f" from generate_series(1, {rows}) id,"
+        " lateral (select id * 1103515245::int8 % 2147483647 scattered) s"
         for name, key in KEYS.items()
     )
     queries = [

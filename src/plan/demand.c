@@ -111,14 +111,10 @@ lets_batches_through(const Path *path)
 
 /* Whether plan/upper is likely to replace it, if its input comes in batches. */
 static bool
-becomes_ours(PlannerInfo *root, const Path *path, const Path *child)
+becomes_ours(PlannerInfo *root, const Path *path)
 {
-	int ncolumns = list_length(child->pathtarget->exprs);
-
 	if (IsA(path, SortPath))
-		return refuse_batch_sort(ncolumns) == NULL;
-	if (ncolumns > MAX_GATHERED_COLUMNS)
-		return false;
+		return accel_settings.enable_sort;
 	if (IsA(path, UpperUniquePath) && root->parse->hasDistinctOn)
 		return accel_settings.enable_sort_quota;
 	if (IsA(path, WindowAggPath))
@@ -141,8 +137,11 @@ demand_on_child(PlannerInfo *root, Path *path, Path *child, int number, Demand a
 		.order = order_of_child(path, child, number, above.order),
 		.stop = early_stop_below(path_reading(path, number), above.stop),
 		.is_repeated = above.is_repeated || repeats_child(path, child, number),
-		.takes_batches = (above.takes_batches && lets_batches_through(path)) ||
-						 becomes_ours(root, path, child),
+		.takes_batches =
+			(above.takes_batches && lets_batches_through(path)) ||
+			(becomes_ours(root, path) &&
+			 refuse_holding_rows(child->pathtarget->exprs, child->pathtarget->width,
+								 above.takes_batches || !IsA(path, SortPath)) == NULL),
 		.in_workers =
 			above.in_workers || IsA(path, GatherPath) || IsA(path, GatherMergePath)};
 

@@ -142,8 +142,8 @@ survey_scrolled_plan(Plan **place, Survey *survey)
 }
 
 void
-finish_statement(PlannedStmt *statement, int cursor_options, bool is_clients,
-				 Bitmapset *joined)
+finish_statement(PlannedStmt *statement, const Query *query, int cursor_options,
+				 bool is_clients, Bitmapset *joined)
 {
 	/* Only a statement that runs to its end at once may be parallel. */
 	bool may_be_cursor = !(cursor_options & CURSOR_OPT_PARALLEL_OK) ||
@@ -151,9 +151,11 @@ finish_statement(PlannedStmt *statement, int cursor_options, bool is_clients,
 	Survey survey = {0};
 	ListCell *cell;
 
-	replace_upper_nodes(statement,
-						is_clients && !may_be_cursor ? STOP_BY_CLIENT : STOP_POSSIBLE,
-						may_be_cursor && !(cursor_options & CURSOR_OPT_NO_SCROLL));
+	replace_upper_nodes(
+		statement,
+		(StatementReader){is_clients && !may_be_cursor ? STOP_BY_CLIENT : STOP_POSSIBLE,
+						  query->setOperations == NULL || query->sortClause != NIL,
+						  may_be_cursor && !(cursor_options & CURSOR_OPT_NO_SCROLL)});
 	if (accel_settings.enable_cte)
 		joined = bms_join(joined, scan_subqueries_in_batches(statement));
 	if ((cursor_options & CURSOR_OPT_SCROLL) && IsA(statement->planTree, Material))

@@ -84,7 +84,8 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 						  &joined);
 	planning_clients_statement = was_clients;
 	if (plan_nodes_made != made_before)
-		finish_statement(statement, cursor_options, text == debug_query_string, joined);
+		finish_statement(statement, query, cursor_options, text == debug_query_string,
+						 joined);
 	return statement;
 }
 

@@ -193,8 +193,9 @@ sorted_anew(const Level *level, Path *stock, Demand demand)
 	if (demand.order == NIL || demand.stop > STOP_BY_CLIENT || demand.is_repeated ||
 		stock->pathkeys == NIL || IsA(stock, SortPath) ||
 		!(is_incremental || demand.takes_batches) || !scans_most_rows(input) ||
-		is_too_wide_to_spill(stock->pathtarget->width) ||
-		refuse_batch_sort(list_length(stock->pathtarget->exprs)) != NULL ||
+		is_too_wide_to_spill(stock->pathtarget->width) || !accel_settings.enable_sort ||
+		refuse_holding_rows(stock->pathtarget->exprs, stock->pathtarget->width,
+							demand.takes_batches) != NULL ||
 		!can_restore_order(stock, demand))
 		return NULL;
 	input = rewrite_path(level, input, unordered);

@@ -97,6 +97,8 @@ catalog_call_create(const CatalogCallRequest *request)
 			request->combines ? tlist_of(request->arguments) : aggref->args,
 			aggref->aggdistinct ? aggref->aggdistinct : aggref->aggorder,
 			aggref->aggdistinct != NIL, request->spilled_bytes);
+	if (call->collector != NULL && aggref->aggfnoid == F_COUNT_ANY)
+		call->collector->needs_order = false;
 	return call;
 }
 

@@ -8,12 +8,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
+#include "expr/equality.h"
 #include "rows/collector.h"
 
 static Vector
@@ -54,6 +56,7 @@ collector_create(BufferPool *pool, List *arguments, List *clauses,
 							  drops_duplicates ? 1 + list_length(clauses) : 0},
 					.spilled_bytes = spilled_bytes},
 		.clauses = clauses,
+		.needs_order = true,
 		.arguments = arguments,
 		.places = palloc0(sizeof(int) * most),
 		.sources = palloc(sizeof(int) * most)};
@@ -69,6 +72,19 @@ collector_create(BufferPool *pool, List *arguments, List *clauses,
 	return collector;
 }
 
+/* Under a deterministic collation, strings are equal only if their bytes are. */
+static Oid
+collation_of(const Collector *collector, SortGroupClause *clause)
+{
+	Oid collation =
+		exprCollation(get_sortgroupclause_expr(clause, collector->arguments));
+	KeyKind kind = key_kind(clause->eqop, collation);
+
+	return !collector->needs_order && (kind == KEY_TEXT || kind == KEY_PADDED_TEXT)
+			   ? C_COLLATION_OID
+			   : collation;
+}
+
 static SortOrder
 order_of(const Collector *collector)
 {
@@ -82,8 +98,7 @@ order_of(const Collector *collector)
 		SortGroupClause *clause = lfirst(cell);
 
 		operators = lappend_oid(operators, clause->sortop);
-		collations = lappend_oid(collations, exprCollation(get_sortgroupclause_expr(
-												 clause, collector->arguments)));
+		collations = lappend_oid(collations, collation_of(collector, clause));
 		nulls_first = lappend_int(nulls_first, clause->nulls_first);
 	}
 	return sort_order_create(operators, collations, nulls_first,

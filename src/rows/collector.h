@@ -14,7 +14,8 @@ typedef struct Collector
 	Batch
 		numbered; /* the rows being added: their group, sort keys and other arguments */
 	SortRequest request;
-	List *clauses; /* of its DISTINCT, or else its ORDER BY */
+	List *clauses;	  /* of its DISTINCT, or else its ORDER BY */
+	bool needs_order; /* else equal values need only come together */
 	List *arguments;
 	int *places;  /* of each argument in those rows */
 	int *sources; /* the reverse */

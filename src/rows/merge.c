@@ -14,6 +14,8 @@
 #include "rows/merge.h"
 #include "vector/memory.h"
 
+#define MAX_FRAME_ROWS 256
+
 typedef struct MergedFile
 {
 	SpillReader *reader;
@@ -42,14 +44,19 @@ struct Merge
 	Pick *picks;
 };
 
+int
+merge_frame_rows(double row_size, int batch_size)
+{
+	return (int) Max(1, Min(BLCKSZ / row_size, Min(batch_size, MAX_FRAME_ROWS)));
+}
+
 Size
-merge_file_memory(RowType type, double row_size)
+merge_file_memory(RowType type, double row_size, int frame_rows)
 {
 	Size for_cells = type.ncolumns * (sizeof(Cell) + sizeof(RowId) + sizeof(bool));
 
-	/* A batch may be read from two frames, whose memory is rounded up. */
-	return BLCKSZ +
-		   (Size) (MERGE_FRAME_ROWS * (for_cells + sizeof(char *) + 2 * row_size));
+	return BLCKSZ + (frame_rows + KERNEL_PADDING) * (for_cells + sizeof(char *)) +
+		   (Size) (frame_rows * row_size);
 }
 
 static Vector
@@ -135,7 +142,7 @@ play_again(Merge *merge)
 }
 
 Merge *
-merge_create(List *files, RowType type, SortOrder order, int batch_size)
+merge_create(List *files, RowType type, SortOrder order, int frame_rows, int batch_size)
 {
 	MemoryContext memory = create_array_context("join_accel merge");
 	MemoryContext previous = MemoryContextSwitchTo(memory);
@@ -145,7 +152,7 @@ merge_create(List *files, RowType type, SortOrder order, int batch_size)
 	Assert(nfiles > 0 && nfiles <= PG_UINT16_MAX);
 	*merge = (Merge){.batch.fetch = fetch_picked,
 					 .memory = memory,
-					 .pool = {memory, Min(batch_size, MERGE_FRAME_ROWS)},
+					 .pool = {memory, frame_rows},
 					 .order = order,
 					 .batch_size = batch_size,
 					 .nfiles = nfiles,

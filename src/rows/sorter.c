@@ -59,7 +59,8 @@ struct Sorter
 	Sieve *sieve;
 	RowId threshold; /* the last row that a pruning has kept, or NO_ROW */
 
-	List *files; /* in the order of their rows' adding */
+	List *files;	/* in the order of their rows' adding */
+	int frame_rows; /* in those */
 	Merge *merge;
 
 	/* The output is these rows of the store, or of the merge's batch. */
@@ -264,7 +265,7 @@ write_file(Sorter *sorter, int level)
 	VectorBuffer *hashes = buffer_borrow(pool);
 
 	/* With a single spill partition, any hashes will do. */
-	writer->max_frame_rows = Min(pool->batch_size, MERGE_FRAME_ROWS);
+	writer->max_frame_rows = sorter->frame_rows;
 	while (sorter_next(sorter) != NULL)
 		spill_write(writer, fetch_output(sorter), (uint64 *) hashes->cells,
 					first_rows(sorter->output.nrows));
@@ -281,7 +282,8 @@ files_merged_at_once(const Sorter *sorter)
 {
 	const SpillPartition *last = llast(sorter->files);
 	Size each = merge_file_memory(sorter->request.type,
-								  (double) last->size / (double) last->nrows);
+								  (double) last->size / (double) last->nrows,
+								  sorter->frame_rows);
 
 	return (int) Max(MIN_MERGED_FILES,
 					 Min(sorter->request.limit / each, MAX_MERGED_FILES));
@@ -293,7 +295,7 @@ start_merge(Sorter *sorter, List *files)
 	if (sorter->merge != NULL)
 		merge_free(sorter->merge);
 	sorter->merge = merge_create(files, sorter->request.type, sorter->request.order,
-								 sorter->request.pool->batch_size);
+								 sorter->frame_rows, sorter->request.pool->batch_size);
 	quota_filter_restart(&sorter->filter);
 }
 
@@ -324,6 +326,10 @@ last_level_is_full(const Sorter *sorter)
 static void
 spill_sorted_rows(Sorter *sorter)
 {
+	if (sorter->files == NIL)
+		sorter->frame_rows =
+			merge_frame_rows((double) store_size(sorter->store) / sorter->store->nrows,
+							 sorter->request.pool->batch_size);
 	if (sorter->nsorted > 0)
 		sorter->files = lappend(sorter->files, write_file(sorter, 0));
 	start_store(sorter);

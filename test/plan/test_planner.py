@@ -97,7 +97,8 @@ def test_setting_replans_a_prepared_statement(connection, setting, lost):
     ],
 )
 def test_obeys_stock_switches(connection, setting, lost):
-    assert planned(connection, JOIN, FORCED | {setting: "off"}) == NODES - {lost}
+    nodes = planned(connection, JOIN, FORCED | {setting: "off"})
+    assert nodes - {"AccelSort"} == NODES - {lost}
 
 
 def test_generic_plan_with_parameters(connection):
@@ -139,19 +140,19 @@ FROM = "from facts f join dims d on f.dim = d.id"
             None,
             "lateral",
         ),
-        ("select stddev(amount) from facts", None, "other than count, sum"),
-        ("select sum(amount order by id) from facts", None, "ORDER BY"),
-        ("select sum(amount::money) from facts", None, "sums a type"),
-        ("select sum(distinct amount::float8) from facts", None, "unsupported type"),
         (
-            "select count(distinct id), count(distinct dim) from facts",
+            "select percentile_disc(dim / 1e6) within group (order by id) from facts"
+            " group by dim",
             None,
-            "different arg",
+            "direct argument",
         ),
         ("select count(*) from facts group by amount::money", None, "cannot be hashed"),
-        ("select count(*) from facts group by rollup (dim)", None, "grouping sets"),
+        (
+            "select count(*) from facts group by rollup (dim)",
+            "join_accel.enable_grouping_sets",
+            "grouping_sets is off",
+        ),
         ("select count(*), grouping(dim) from facts group by dim", None, "GROUPING"),
-        ("select count(distinct dim), avg(id::real) from facts", None, "adds floats"),
         ("select sum(random()) from facts", None, "volatile"),
     ],
 )

@@ -59,7 +59,7 @@ def test_pg_stat_statements(connection):
 def test_jit_compiles_the_stock_nodes_around_ours(connection):
     if not connection.execute("select pg_jit_available()").fetchone()[0]:
         pytest.skip("this PostgreSQL has no JIT")
-    query = """select stddev(a.id), max(a.ctid) from t a
+    query = """select sum(a.id + floor(random())), max(a.ctid) from t a
                join t b on a.k = b.id and a.id + b.id > (select min(c.k) from t c
                    where c.id = b.k)"""
     jit = {"jit_above_cost": 0}

@@ -379,6 +379,24 @@ collects_rows(const AggCall *call)
 	return !has_kernel(call->kind) && aggregate_collects_rows(call->label, true);
 }
 
+/* We sort for each, which pays for two only if it saves sorting by the groups' keys. */
+static bool
+shares_stock_sort(const Grouping *grouping)
+{
+	Bitmapset *states = NULL;
+	ListCell *cell;
+
+	foreach(cell, grouping->calls)
+	{
+		const AggCall *call = lfirst(cell);
+
+		if (collects_rows(call) && call->label->aggorder != NIL &&
+			is_presorted(call->label))
+			states = bms_add_member(states, call->label->aggtransno);
+	}
+	return bms_num_members(states) > (grouping->keys ? 2 : 1);
+}
+
 /* The entries of the largest table: a DISTINCT aggregate has one for each value. */
 static double
 count_entries(const Grouping *grouping, double nrows)
@@ -446,6 +464,8 @@ refuse_hashing(const Level *level, const Grouping *grouping, Path *stock,
 	if (input->streams && first_subpath(stock) != input->path &&
 		any_call(grouping, call_shows_order))
 		return "an aggregate shows the order in which its rows come";
+	if (risks_time(shares_stock_sort(grouping)))
+		return "several of its aggregates share one sort";
 	if (files_are_limited() && any_call(grouping, collects_rows))
 		return FILE_LIMIT_REFUSAL;
 	return risks_time(input->streams || streams_distinct_values(grouping, stock, input))

@@ -10,10 +10,16 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
 #include "plan/core/eligibility.h"
 #include "plan/force.h"
 #include "settings.h"
+
+/* We copy each cell and each value that one points to, where stock copies a tuple. */
+#define MAX_COPIES_FOR_SORT 12
+#define MAX_COPIES 20
+#define MAX_HELD_WIDTH 200
 
 Refusal
 refuse_query_level(PlannerInfo *root)
@@ -161,13 +167,19 @@ refuse_spilling(double npages)
 }
 
 Refusal
-refuse_batch_sort(int ncolumns)
+refuse_holding_rows(List *columns, int width, bool saves_more)
 {
-	if (!accel_settings.enable_sort)
-		return "join_accel.enable_sort is off";
+	int ncopies = 0;
+	ListCell *cell;
+
 	if (files_are_limited())
 		return FILE_LIMIT_REFUSAL;
-	return risks_time(ncolumns > MAX_GATHERED_COLUMNS) ? MANY_COLUMNS_REFUSAL : NULL;
+	foreach(cell, columns)
+		ncopies += get_typbyval(exprType(lfirst(cell))) ? 1 : 2;
+	if (risks_time(ncopies > (saves_more ? MAX_COPIES : MAX_COPIES_FOR_SORT) ||
+				   width > MAX_HELD_WIDTH))
+		return "its rows are wide, and PostgreSQL moves whole tuples";
+	return NULL;
 }
 
 Refusal

@@ -13,12 +13,12 @@ typedef const char *Refusal;
 #define COST_REFUSAL "PostgreSQL's plan is estimated to be cheaper"
 #define VOLATILE_REFUSAL "it calls a volatile function"
 #define FILE_LIMIT_REFUSAL "temp_file_limit is set, and its files may be larger"
-#define MANY_COLUMNS_REFUSAL "it has many columns, and PostgreSQL moves whole tuples"
 
-/* More take longer to gather one by one than stock needs to copy a tuple. */
-#define MAX_GATHERED_COLUMNS 24
-
-extern Refusal refuse_batch_sort(int ncolumns);
+/*
+ * For a node that copies all rows, with these columns and so many bytes, and may spill
+ * them.  "saves_more" says that it replaces more than a sort, or its parent does.
+ */
+extern Refusal refuse_holding_rows(List *columns, int width, bool saves_more);
 
 extern Refusal refuse_query_level(PlannerInfo *root);
 

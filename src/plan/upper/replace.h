@@ -20,7 +20,8 @@ typedef struct UpperSite
 	int64 bound; /* the most rows that a Limit will read */
 	bool needs_order;
 	bool is_below_risky_window;
-	bool goes_back; /* perhaps: a cursor, or a merge join to its mark */
+	bool takes_batches; /* its parent is ours, or is about to be */
+	bool goes_back;		/* perhaps: a cursor, or a merge join to its mark */
 } UpperSite;
 
 /* Each of these puts a node of ours in the place, or else says why not. */

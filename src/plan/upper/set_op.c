@@ -42,8 +42,6 @@ describe_keys(ComparedColumns compared, Plan *input, List **keys, List **operato
 		return "enable_hashagg is off";
 	if (compared.count == 0)
 		return "it compares no column";
-	if (files_are_limited())
-		return FILE_LIMIT_REFUSAL;
 	for (int i = 0; i < compared.count; i++)
 	{
 		Expr *key = input_column(input, compared.columns[i]);
@@ -59,8 +57,7 @@ describe_keys(ComparedColumns compared, Plan *input, List **keys, List **operato
 		*operators = lappend_oid(*operators, equality);
 		*collations = lappend_oid(*collations, compared.collations[i]);
 	}
-	return risks_time(compared.count > MAX_GATHERED_COLUMNS) ? MANY_COLUMNS_REFUSAL
-															 : NULL;
+	return refuse_holding_rows(*keys, input->plan_width, true);
 }
 
 static Plan *

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "plan/force.h"
+#include "plan/subquery/plan_tree.h"
 #include "plan/upper/replace.h"
 #include "settings.h"
 
@@ -13,12 +14,15 @@ replace_sort(const UpperSite *site, Plan **place)
 {
 	Sort *stock = castNode(Sort, *place);
 	Plan *input = outerPlan(stock);
-	Refusal refusal = refuse_batch_sort(list_length(input->targetlist));
+	Refusal refusal =
+		refuse_holding_rows(output_of(input), input->plan_width, site->takes_batches);
 	SortSpec *spec;
 
 	/* For a few rows a heap is best, and our nodes spare it most of theirs. */
 	if (site->bound != NO_BOUND && site->bound <= MAX_TOP_N)
 		return NULL;
+	if (!accel_settings.enable_sort)
+		return "join_accel.enable_sort is off";
 	if (refusal != NULL)
 		return refusal;
 	if (site->goes_back)

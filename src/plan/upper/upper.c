@@ -153,6 +153,8 @@ site_below(Plan *plan, int child, UpperSite above)
 	UpperSite site = above;
 
 	site.stop = early_stop_below(plan_reading(plan, child), above.stop);
+	site.takes_batches = plan_is_accelerated(plan) || IsA(plan, WindowAgg) ||
+						 IsA(plan, Unique) || IsA(plan, SetOp);
 	if (IsA(plan, Limit))
 		site.bound = bound_of((Limit *) plan);
 	else if (!passes_bound(plan))
@@ -214,7 +216,7 @@ replace_below(Plan **place, UpperSite site)
 
 /* A subplan comes before those that read it. */
 void
-replace_upper_nodes(PlannedStmt *statement, EarlyStop stop, bool may_move_backward)
+replace_upper_nodes(PlannedStmt *statement, StatementReader reader)
 {
 	ListCell *cell;
 
@@ -224,6 +226,7 @@ replace_upper_nodes(PlannedStmt *statement, EarlyStop stop, bool may_move_backwa
 			replace_below((Plan **) &lfirst(cell),
 						  (UpperSite){statement, STOP_POSSIBLE, NO_BOUND, true});
 	}
-	replace_below(&statement->planTree, (UpperSite){statement, stop, NO_BOUND, true,
-													.goes_back = may_move_backward});
+	replace_below(&statement->planTree,
+				  (UpperSite){statement, reader.stop, NO_BOUND, reader.needs_order,
+							  .goes_back = reader.may_move_backward});
 }

@@ -9,8 +9,14 @@
 
 #include "tree/traits.h"
 
-/* "stop" is that of the statement's reader. */
-extern void replace_upper_nodes(PlannedStmt *statement, EarlyStop stop,
-								bool may_move_backward);
+/* What is known of a statement's reader. */
+typedef struct StatementReader
+{
+	EarlyStop stop;
+	bool needs_order;
+	bool may_move_backward;
+} StatementReader;
+
+extern void replace_upper_nodes(PlannedStmt *statement, StatementReader reader);
 
 #endif

@@ -24,13 +24,14 @@
 #include "expr/make_expr.h"
 #include "plan/aggregate/call.h"
 #include "plan/force.h"
+#include "plan/subquery/plan_tree.h"
 #include "plan/upper/replace.h"
 #include "settings.h"
 #include "tree/risk.h"
 
 /* Beyond this, stock's taking a row out of a sum beats our adding up the frame anew. */
-#define MAX_REFOLDED_ROWS 100
-#define MAX_SLOWLY_REFOLDED_ROWS 12
+#define MAX_REFOLDED_ROWS 64
+#define MAX_SLOWLY_REFOLDED_ROWS 8
 
 /* A numeric of up to so many digits is inline. */
 #define INLINE_DIGITS 17
@@ -289,10 +290,9 @@ describe_window(WindowPlan *plan)
 		return "join_accel.enable_window is off";
 	if (!pays_off(has_batches_below(plan->site, input)))
 		return NO_BATCHES_REFUSAL;
-	if (risks_time(list_length(input->targetlist) > MAX_GATHERED_COLUMNS))
-		return MANY_COLUMNS_REFUSAL;
-	if (files_are_limited())
-		return FILE_LIMIT_REFUSAL;
+	refusal = refuse_holding_rows(output_of(input), input->plan_width, true);
+	if (refusal != NULL)
+		return refusal;
 	if ((stock->frameOptions & FRAMEOPTION_EXCLUSION) ||
 		!describe_bound(stock->frameOptions, false, stock->startOffset, &spec->start) ||
 		!describe_bound(stock->frameOptions, true, stock->endOffset, &spec->end))

@@ -24,7 +24,8 @@ CALLS = {
     "unbounded_spreads": "stddev(ragged), var_pop(ragged) filter (where flag)",
     "intervals": "sum(span), avg(span), max(span), avg(span) filter (where flag)",
     "small_states": "bit_xor(id), sum(price::money), regr_count(f8, f4), total(most)",
-    "ordered": """string_agg(url, ', ' order by url), array_agg(id order by uuid desc, id),
+    "ordered": """string_agg(url, ', ' order by url),
+        array_agg(id order by uuid desc, id),
         jsonb_agg(word order by id) filter (where flag), latest(text order by id),
         json_object_agg(id, price order by price nulls first, id), sum(f8 order by id),
         array_agg(array[id, few] order by id), appended(few order by id)""",
@@ -71,9 +72,11 @@ def tables(cluster, database):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("calls", CALLS)
 def test_calls(connection, calls, mode):
+    # Several of the ordered ones share a sort, which stock may keep.
+    node = None if (calls, mode) == ("ordered", "unforced") else AGGREGATE
     for groups in GROUPS:
         query = f"select {CALLS[calls]} from facts {groups}"
-        assert_same(connection, query, AGGREGATE, MODES[mode])
+        assert_same(connection, query, node, MODES[mode])
 
 
 @pytest.mark.parametrize("calls", CALLS)
@@ -130,7 +133,7 @@ def test_rescans(connection):
     ("call", "sqlstate"),
     [
         ("percentile_cont(2) within group (order by id)", "22003"),
-        ("json_object_agg(word, 1)", "22004"),
+        ("jsonb_object_agg(word, 1)", "22023"),
         ("sum(interval '100000000 years')", "22008"),
         ("inverse_of_least(few)", "22012"),
     ],
@@ -164,6 +167,13 @@ def test_expanded_states_are_freed(connection):
             initcond = '{0}', finalfunc = ncontexts)""")
     query = "select contexts(id) < 1000 from facts"
     assert_same(connection, query, AGGREGATE)
+
+
+def test_one_sort_for_many_aggregates_stays(cluster, connection):
+    if cluster.major_version < 16:
+        pytest.skip("aggregates share a sort from 16")
+    query = "select array_agg(few order by id), array_agg(url order by id) from facts"
+    assert_same(connection, query, "AccelSort", MODES["unforced"])
 
 
 def test_json_syntax_is_left_to_stock(cluster, connection):

@@ -41,15 +41,22 @@ def test_sets(connection, sets, mode):
 @pytest.mark.parametrize(
     "query",
     [
-        "select few, count(*), sum(id) from facts where id < 0 group by grouping sets (few, (), ())",
-        "select few + 1, few, coalesce(word, '-'), sum(few + 1) from facts group by cube (few + 1, few, word)",
-        "select few, count(*) from facts group by rollup (few) having few is null or grouping(few) = 1",
+        "select few, count(*), sum(id) from facts where id < 0"
+        " group by grouping sets (few, (), ())",
+        "select few + 1, few, coalesce(word, '-'), sum(few + 1) from facts"
+        " group by cube (few + 1, few, word)",
+        "select few, count(*) from facts group by rollup (few)"
+        " having few is null or grouping(few) = 1",
         "select id, url, few, count(*) from facts group by id, rollup (few)",
-        "select k, count(*) from (select coalesce(few, 9) k from facts) s group by rollup (k)",
-        "select few, rank() over (order by sum(id)) from facts group by rollup (few, flag)",
+        "select k, count(*) from (select coalesce(few, 9) k from facts) s"
+        " group by rollup (k)",
+        "select few, rank() over (order by sum(id)) from facts"
+        " group by rollup (few, flag)",
         "select few from facts group by cube (few, flag)",
-        "select b.few, count(*) from facts a left join facts b on b.id = a.id * 2 group by rollup (b.few)",
-        "select few, (select few + 1), sum((select max(x) from generate_series(0, few) x)) from facts group by rollup (few)",
+        "select b.few, count(*)"
+        " from facts a left join facts b on b.id = a.id * 2 group by rollup (b.few)",
+        "select few, (select few + 1), sum((select max(x)"
+        " from generate_series(0, few) x)) from facts group by rollup (few)",
     ],
 )
 def test_surroundings(connection, query, mode):
@@ -60,8 +67,8 @@ def test_surroundings(connection, query, mode):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_order(connection, mode):
-    query = """select id, most, count(*) from facts group by rollup (id, most)
-        order by id, most"""
+    query = """select url, most, count(*) from facts group by rollup (url, most)
+        order by url, most"""
     assert_same_order(connection, query, AGGREGATE, MODES[mode])
 
 

@@ -101,7 +101,8 @@ def growth(connection, query, node):
             "AccelSort",
         ),
         (
-            "select max(payload), max(n) from (select *, count(*) over () n from build) w",
+            "select max(payload), max(n) from (select *, count(*) over () n"
+            " from build) w",
             "AccelWindow",
         ),
         ("select payload from build except all select '' offset 1e9", "AccelSetOp"),

@@ -73,7 +73,7 @@ CONSUMERS = {
     "exists": "select exists (select from ({stream}) s(x)"
     " where x is not null offset {n} - 1)",
     "run_condition": "select * from (select *, row_number() over () n"
-    " from ({stream}) s) w"
+    " from ({stream} offset 0) s) w"
     " where n < {n}",
     "cte": "with s as materialized ({stream}) select count(*)"
     " from (table s limit {n}) l",

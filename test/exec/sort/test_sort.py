@@ -165,6 +165,11 @@ def test_cursor_can_go_back(connection, kind):
     assert_same(connection, f"close all; {query}")
 
 
+def test_wide_rows_keep_stocks_sort(connection):
+    nodes = plan_nodes(connection, "select * from facts order by url", UNFORCED)
+    assert [node["Node Type"] for node in nodes] == ["Sort", "Seq Scan"]
+
+
 def test_whole_index_gives_way_only_if_all_rows_are_read(connection):
     def providers(query):
         return {provider(node) for node in plan_nodes(connection, query, UNFORCED)}

@@ -84,7 +84,8 @@ def test_frames_of_peers(connection, frame, mode):
 
 
 def test_frame_to_the_end_of_the_partition(connection):
-    window = 'partition by "some" order by id rows between 1 following and unbounded following'
+    window = """partition by "some" order by id
+        rows between 1 following and unbounded following"""
     assert_same(connection, over(f"{VALUES}, {AGGREGATES}", window), WINDOW)
 
 
@@ -126,7 +127,8 @@ def test_surroundings(connection, query, mode):
     [
         "select lag(1 / (id - 6000)) over (order by id) from facts",
         "select sum(1 / (id - 50)) over (order by id) from facts limit 10",
-        "select sum(f) over (order by id) from facts, lateral (select 1e307::float8 f) f limit 5",
+        "select sum(f) over (order by id)"
+        " from facts, lateral (select 1e307::float8 f) f limit 5",
         "select 1 / (row_number() over (order by id) - 50) from facts limit 10",
         """select * from (select 1 / (id - 50), row_number() over (order by id) n
             from facts) r where n < 10""",

@@ -84,7 +84,8 @@ def read(cluster, database, seed):
         except psycopg.OperationalError:
             # Replay cancels the snapshots that are in its way.
             assert cluster.settings.items() >= STANDBY.items()
-            sessions.pop(number).close()
+            if session := sessions.pop(number, None):
+                session.close()
     for session in sessions.values():
         session.close()
     return pages
