@@ -27,6 +27,7 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "utils/float.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/memutils.h"
 #include "utils/numeric.h"
@@ -315,6 +316,28 @@ add_interval(Accumulator *accumulator, Total *total, Cell cell)
 													  PointerGetDatum(value)));
 }
 
+/* As PostgreSQL compares them: a month has 30 days. */
+static inline int128
+span_of(Cell cell)
+{
+	const Interval *interval = (const Interval *) cell_pointer(cell);
+
+	return (int128) ((int64) interval->month * DAYS_PER_MONTH + interval->day) *
+			   USECS_PER_DAY +
+		   interval->time;
+}
+
+/* For a min or max. */
+static inline bool
+is_worse_interval(const Accumulator *accumulator, Total total, Cell cell)
+{
+	if (total.count == 0)
+		return false;
+	return accumulator->choose.fn_oid == F_INTERVAL_SMALLER
+			   ? span_of(cell) > span_of(total.value)
+			   : span_of(cell) < span_of(total.value);
+}
+
 static void
 add_one_by_one(Accumulator *accumulator, const Cell *cells, const RowId *groups,
 			   int start, int end)
@@ -336,7 +359,8 @@ add_one_by_one(Accumulator *accumulator, const Cell *cells, const RowId *groups,
 							  cell_float8(cells[i]));
 		else if (accumulator->sums_intervals)
 			add_interval(accumulator, &accumulator->totals[group], cells[i]);
-		else
+		else if (accumulator->input_type != INTERVALOID ||
+				 !is_worse_interval(accumulator, accumulator->totals[group], cells[i]))
 			add_slowly(accumulator, group, cells[i]);
 		reset_if_used(CurrentMemoryContext);
 	}

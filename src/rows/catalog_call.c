@@ -61,8 +61,8 @@ struct CatalogCall
 	bool takes_percentiles; /* and nothing else */
 
 	int narguments;
-	RowType type;
-	Columns arguments; /* and the filter */
+	RowType type; /* of those, and of any filter */
+	Columns arguments;
 	DatumSpace *spaces;
 
 	CallGroup *groups;
@@ -190,7 +190,29 @@ advance(CatalogCall *call, TransitionState *state)
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* Those that pass the filter, and have no NULL that the aggregate would ignore. */
+/* The rows that pass the filter, and their groups; both lists go into "list". */
+static Rows
+filtered_rows(const CatalogCall *call, Batch *batch, Rows rows, const RowId **groups,
+			  VectorBuffer *list)
+{
+	VectorBuffer *buffer = buffer_borrow(call->request.pool);
+	Vector passes =
+		batch_fetch(batch, call->request.columns[call->narguments], rows, buffer);
+	RowId *kept_groups = (RowId *) list->cells;
+	int nkept = 0;
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		list->ids[nkept] = row_at(rows, i);
+		kept_groups[nkept] = *groups ? (*groups)[i] : 0;
+		nkept += !vector_is_null(passes, i) & (passes.cells[i] != 0);
+	}
+	buffer_return(call->request.pool, buffer);
+	*groups = kept_groups;
+	return (Rows){list->ids, nkept};
+}
+
+/* Those without a NULL that the aggregate would ignore. */
 static Rows
 rows_taken(const CatalogCall *call, const Vector *arguments, int count, RowId *ids)
 {
@@ -198,21 +220,16 @@ rows_taken(const CatalogCall *call, const Vector *arguments, int count, RowId *i
 						 (call->transition->is_strict && !call->request.combines);
 	Rows rows = first_rows(count);
 
-	for (int i = 0; i < call->arguments.count; i++)
+	for (int i = 0; ignores_nulls && i < call->transition->ninputs; i++)
 	{
-		Vector vector = arguments[i];
-		bool is_filter = i == call->narguments;
 		int nkept = 0;
 
-		if (!is_filter &&
-			(!ignores_nulls || i >= call->transition->ninputs || vector.nulls == NULL))
+		if (arguments[i].nulls == NULL)
 			continue;
 		for (int j = 0; j < rows.count; j++)
 		{
-			RowId row = ids[nkept] = row_at(rows, j);
-
-			nkept +=
-				!vector_is_null(vector, (int) row) && (!is_filter || vector.cells[row]);
+			ids[nkept] = row_at(rows, j);
+			nkept += !arguments[i].nulls[ids[nkept]];
 		}
 		rows = (Rows){ids, nkept};
 	}
@@ -224,17 +241,17 @@ count_collected(CatalogCall *call, const Vector *arguments, Rows rows,
 				const RowId *groups)
 {
 	for (int j = 0; j < rows.count; j++)
+		call->groups[groups ? groups[row_at(rows, j)] : 0].nrows++;
+	for (int i = 0; i < call->narguments; i++)
 	{
-		int row = (int) row_at(rows, j);
-		CallGroup *group = &call->groups[groups ? groups[row] : 0];
-
-		group->nrows++;
-		for (int i = 0; i < call->narguments; i++)
+		for (int j = 0; call->type.types[i].length == -1 && j < rows.count; j++)
 		{
-			if (call->type.types[i].length == -1 &&
-				!vector_is_null(arguments[i], row) &&
+			int row = (int) row_at(rows, j);
+
+			if (!vector_is_null(arguments[i], row) &&
 				!cell_is_inline(arguments[i].cells[row]))
-				group->size += value_size(call->type.types[i], arguments[i].cells[row]);
+				call->groups[groups ? groups[row] : 0].size +=
+					value_size(call->type.types[i], arguments[i].cells[row]);
 		}
 	}
 }
@@ -246,10 +263,13 @@ catalog_call_add(CatalogCall *call, Batch *batch, Rows rows, const RowId *groups
 	VectorBuffer *list = buffer_borrow(pool);
 	Vector *arguments = call->arguments.vectors;
 
-	for (int i = 0; i < call->arguments.count; i++)
+	if (call->type.ncolumns > call->narguments)
+		rows = filtered_rows(call, batch, rows, &groups, list);
+	for (int i = 0; rows.count > 0 && i < call->narguments; i++)
 		arguments[i] = batch_fetch(batch, call->request.columns[i], rows,
 								   buffer_hold(pool, &call->arguments.buffers[i]));
-	rows = rows_taken(call, arguments, rows.count, list->ids);
+	if (rows.count > 0)
+		rows = rows_taken(call, arguments, rows.count, list->ids);
 
 	if (call->collector == NULL)
 	{
