@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -366,11 +367,16 @@ call_can_fail(const AggCall *call)
 		   expr_can_raise((Node *) call->label->aggfilter);
 }
 
-/* We finish a batch of groups where stock finishes one. */
+/*
+ * We finish a batch of groups where stock finishes one.  Only then does it notice that
+ * intervals have both infinities.
+ */
 static bool
 finishing_can_fail(const AggCall *call)
 {
-	return call->label->aggfnoid >= FirstGenbkiObjectId;
+	return call->label->aggfnoid >= FirstGenbkiObjectId ||
+		   (call->label->aggtype == INTERVALOID && call->kind != AGG_MIN &&
+			call->kind != AGG_MAX);
 }
 
 static bool

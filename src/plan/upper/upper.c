@@ -141,9 +141,11 @@ ignores_order(Plan *plan)
 static bool
 window_can_raise(Node *node, void *unused)
 {
-	if (node == NULL || IsA(node, List) || IsA(node, TargetEntry) ||
-		IsA(node, WindowFunc))
+	if (node == NULL || IsA(node, List) || IsA(node, TargetEntry))
 		return expression_tree_walker(node, window_can_raise, unused);
+	if (IsA(node, WindowFunc))
+		node = (Node *) list_make2(((WindowFunc *) node)->args,
+								   ((WindowFunc *) node)->aggfilter);
 	return expr_can_raise(node);
 }
 

@@ -105,8 +105,14 @@ def growth(connection, query, node):
             " from build) w",
             "AccelWindow",
         ),
-        ("select payload from build except all select '' offset 1e9", "AccelSetOp"),
-        ("select from build group by cube (payload, hot) offset 1e9", "AccelAggregate"),
+        (
+            "select payload from build except all select '' from few offset 1e9",
+            "AccelSetOp",
+        ),
+        (
+            "select from build group by cube (payload, hot) having sum(id::float8) < 0",
+            "AccelAggregate",
+        ),
         (
             "select percentile_disc(0.5) within group (order by payload),"
             " count(distinct id), count(distinct payload) from build group by hot",
