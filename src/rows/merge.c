@@ -1,9 +1,9 @@
 /*
  * merge.c
- *	  Sorted files, read as one.
+ *	  Sorted runs, read as one.
  *
- * A tree of losers finds the file with the next row, in one comparison for each of its
- * levels.  No row is copied: a batch is a list of places in the files' current batches.
+ * A tree of losers finds the run with the next row, in one comparison for each of its
+ * levels.  No row is copied: a batch is a list of places in the runs' current batches.
  * It therefore ends where one of those does.
  */
 #include "postgres.h"
@@ -16,17 +16,18 @@
 
 #define MAX_FRAME_ROWS 256
 
-typedef struct MergedFile
+typedef struct MergedRun
 {
+	const SpillPartition *rows;
 	SpillReader *reader;
 	Columns columns;
 	int nrows; /* of its batch; 0 at the end */
 	int position;
-} MergedFile;
+} MergedRun;
 
 typedef struct Pick
 {
-	uint16 file;
+	uint16 run;
 	uint16 row;
 } Pick;
 
@@ -34,12 +35,12 @@ struct Merge
 {
 	Batch batch;
 	MemoryContext memory;
-	BufferPool pool; /* of short batches, since each file holds one */
+	BufferPool pool; /* of short batches, since each run holds one */
 	SortOrder order;
 	int batch_size;
-	int nfiles;
-	MergedFile *files;
-	int *losers; /* of each match; the files are the leaves after them */
+	int nruns;
+	MergedRun *runs;
+	int *losers; /* of each match; the runs are the leaves after them */
 	int winner;
 	Pick *picks;
 };
@@ -51,11 +52,11 @@ merge_frame_rows(double row_size, int batch_size)
 }
 
 Size
-merge_file_memory(RowType type, double row_size, int frame_rows)
+merge_run_memory(RowType type, double row_size, int frame_rows)
 {
 	Size for_cells = type.ncolumns * (sizeof(Cell) + sizeof(RowId) + sizeof(bool));
 
-	return BLCKSZ + (frame_rows + KERNEL_PADDING) * (for_cells + sizeof(char *)) +
+	return (frame_rows + KERNEL_PADDING) * (for_cells + sizeof(char *)) +
 		   (Size) (frame_rows * row_size);
 }
 
@@ -68,7 +69,7 @@ fetch_picked(Batch *batch, int column, Rows rows, VectorBuffer *out)
 	for (int i = 0; i < rows.count; i++)
 	{
 		Pick pick = merge->picks[row_at(rows, i)];
-		Vector vector = merge->files[pick.file].columns.vectors[column];
+		Vector vector = merge->runs[pick.run].columns.vectors[column];
 
 		out->cells[i] = vector.cells[pick.row];
 		any_null |= out->nulls[i] = vector_is_null(vector, pick.row);
@@ -77,22 +78,25 @@ fetch_picked(Batch *batch, int column, Rows rows, VectorBuffer *out)
 }
 
 static void
-read_batch(MergedFile *file)
+read_batch(MergedRun *run)
 {
-	Batch *batch = spill_reader_next(file->reader);
+	Batch *batch;
 
-	file->position = 0;
-	file->nrows = batch ? batch->nrows : 0;
+	/* Another reader may have moved the position in the file. */
+	spill_reader_resume(run->reader, run->rows);
+	batch = spill_reader_next(run->reader);
+	run->position = 0;
+	run->nrows = batch ? batch->nrows : 0;
 	if (batch != NULL)
-		columns_fetch(&file->columns, batch, file->columns.count,
+		columns_fetch(&run->columns, batch, run->columns.count,
 					  first_rows(batch->nrows));
 }
 
 static inline bool
 comes_first(const Merge *merge, int a, int b)
 {
-	const MergedFile *left = &merge->files[a];
-	const MergedFile *right = &merge->files[b];
+	const MergedRun *left = &merge->runs[a];
+	const MergedRun *right = &merge->runs[b];
 
 	if (unlikely(left->nrows == 0 || right->nrows == 0))
 		return left->nrows > 0;
@@ -115,8 +119,8 @@ play_all_below(Merge *merge, int match)
 	int right;
 	bool left_wins;
 
-	if (match >= merge->nfiles)
-		return match - merge->nfiles;
+	if (match >= merge->nruns)
+		return match - merge->nruns;
 	left = play_all_below(merge, 2 * match);
 	right = play_all_below(merge, 2 * match + 1);
 	left_wins = comes_first(merge, left, right);
@@ -130,7 +134,7 @@ play_again(Merge *merge)
 {
 	int winner = merge->winner;
 
-	for (int match = (merge->nfiles + winner) / 2; match > 0; match /= 2)
+	for (int match = (merge->nruns + winner) / 2; match > 0; match /= 2)
 	{
 		int other = merge->losers[match];
 		bool other_wins = comes_first(merge, other, winner);
@@ -142,31 +146,32 @@ play_again(Merge *merge)
 }
 
 Merge *
-merge_create(List *files, RowType type, SortOrder order, int frame_rows, int batch_size)
+merge_create(List *runs, RowType type, SortOrder order, int frame_rows, int batch_size)
 {
 	MemoryContext memory = create_array_context("join_accel merge");
 	MemoryContext previous = MemoryContextSwitchTo(memory);
 	Merge *merge = palloc(sizeof(Merge));
-	int nfiles = list_length(files);
+	int nruns = list_length(runs);
 
-	Assert(nfiles > 0 && nfiles <= PG_UINT16_MAX);
+	Assert(nruns > 0 && nruns <= PG_UINT16_MAX);
 	*merge = (Merge){.batch.fetch = fetch_picked,
 					 .memory = memory,
 					 .pool = {memory, frame_rows},
 					 .order = order,
 					 .batch_size = batch_size,
-					 .nfiles = nfiles,
-					 .files = palloc(sizeof(MergedFile) * nfiles),
-					 .losers = palloc(sizeof(int) * nfiles),
+					 .nruns = nruns,
+					 .runs = palloc(sizeof(MergedRun) * nruns),
+					 .losers = palloc(sizeof(int) * nruns),
 					 .picks = palloc(sizeof(Pick) * batch_size)};
-	for (int i = 0; i < nfiles; i++)
+	for (int i = 0; i < nruns; i++)
 	{
-		MergedFile *file = &merge->files[i];
+		MergedRun *run = &merge->runs[i];
 
-		file->reader = spill_reader_create(type, &merge->pool);
-		file->columns = columns_create(&merge->pool, type.ncolumns);
-		spill_reader_start(file->reader, list_nth(files, i));
-		read_batch(file);
+		run->reader = spill_reader_create(type, &merge->pool);
+		run->columns = columns_create(&merge->pool, type.ncolumns);
+		run->rows = list_nth(runs, i);
+		spill_reader_start(run->reader, run->rows);
+		read_batch(run);
 	}
 	merge->winner = play_all_below(merge, 1);
 	MemoryContextSwitchTo(previous);
@@ -176,20 +181,19 @@ merge_create(List *files, RowType type, SortOrder order, int frame_rows, int bat
 Batch *
 merge_next(Merge *merge)
 {
-	MergedFile *file = &merge->files[merge->winner];
+	MergedRun *run = &merge->runs[merge->winner];
 	int count = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	if (file->nrows > 0 && file->position == file->nrows)
+	if (run->nrows > 0 && run->position == run->nrows)
 	{
-		read_batch(file);
+		read_batch(run);
 		play_again(merge);
 	}
-	while (count < merge->batch_size &&
-		   (file = &merge->files[merge->winner])->nrows > 0)
+	while (count < merge->batch_size && (run = &merge->runs[merge->winner])->nrows > 0)
 	{
-		merge->picks[count++] = (Pick){merge->winner, file->position++};
-		if (file->position == file->nrows)
+		merge->picks[count++] = (Pick){merge->winner, run->position++};
+		if (run->position == run->nrows)
 			break;
 		play_again(merge);
 	}

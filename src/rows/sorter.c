@@ -4,8 +4,10 @@
  *
  * Rows are appended to a store.  If all fit, only their numbers are sorted, and a
  * column is gathered in that order when somebody fetches it.  Otherwise each storeful
- * is written to a file in order, and the files are merged.  Whenever there are as many
- * files of one level as can be merged at once, they become one of the next level.
+ * is written out in order, as a run, and the runs are merged.  Whenever there are as
+ * many runs of one level as can be merged at once, they become one of the next level.
+ * The runs of a level share a file, since many files take long to remove when a query
+ * is cancelled.
  *
  * With a quota, the store is also sorted while it is still small, and pruned to the
  * rows that may yet be wanted.  It then holds little more than the result: the best
@@ -23,8 +25,8 @@
 #include "rows/store_sort.h"
 #include "vector/memory.h"
 
-#define MIN_MERGED_FILES 4
-#define MAX_MERGED_FILES 200
+#define MIN_MERGED_RUNS 4
+#define MAX_MERGED_RUNS 200
 
 /* So many rows are sorted within the cache. */
 #define MIN_PRUNED_ROWS 16384
@@ -35,11 +37,11 @@
 /* A pass of the sort over so many takes no longer than a cancel may. */
 #define MAX_STORED_ROWS (1 << 24)
 
-typedef struct SortedFile
+typedef struct SortedRun
 {
 	SpillPartition rows;
 	int level; /* how often they have been merged */
-} SortedFile;
+} SortedRun;
 
 struct Sorter
 {
@@ -59,7 +61,7 @@ struct Sorter
 	Sieve *sieve;
 	RowId threshold; /* the last row that a pruning has kept, or NO_ROW */
 
-	List *files;	/* in the order of their rows' adding */
+	List *runs;		/* in the order of their rows' adding */
 	int frame_rows; /* in those */
 	Merge *merge;
 
@@ -116,20 +118,26 @@ sorter_create(const SortRequest *request)
 	return sorter;
 }
 
+/* A file goes with the first of its runs, which is the last to be merged. */
 static void
-close_files(List *files)
+free_runs(List *runs)
 {
 	ListCell *cell;
 
-	foreach(cell, files)
-		spill_partition_close(lfirst(cell));
-	list_free_deep(files);
+	foreach(cell, runs)
+	{
+		SpillPartition *rows = lfirst(cell);
+
+		if (rows->start == 0)
+			spill_partition_close(rows);
+	}
+	list_free_deep(runs);
 }
 
 void
 sorter_free(Sorter *sorter)
 {
-	close_files(sorter->files);
+	free_runs(sorter->runs);
 	buffer_let_go(sorter->request.pool, &sorter->kept);
 	MemoryContextDelete(sorter->memory);
 }
@@ -204,8 +212,7 @@ memory_in_use(const Sorter *sorter)
 	/* A pruning copies up to half of the store. */
 	return size + (sorter->request.quota.count > 0 ? size / 2 : 0) +
 		   (sorter->sieve ? sieve_size(sorter->sieve) : 0) +
-		   sorter->store->nrows * store_sort_row_size(sorter->request.order) +
-		   Min((Size) list_length(sorter->files) * BLCKSZ, sorter->request.limit / 2);
+		   sorter->store->nrows * store_sort_row_size(sorter->request.order);
 }
 
 Size
@@ -255,83 +262,99 @@ keep_sorted_rows(Sorter *sorter)
 									 request->quota, request->limit / 3);
 }
 
-/* Write what there is to read. */
-static SortedFile *
-write_file(Sorter *sorter, int level)
+/*
+ * Write what there is to read, after the last of these runs if that has the same level.
+ */
+static SortedRun *
+write_run(Sorter *sorter, List *earlier, int level)
 {
 	BufferPool *pool = sorter->request.pool;
 	SpillWriter *writer = spill_create(sorter->request.type, pool, 1, 0);
-	SortedFile *file = palloc(sizeof(SortedFile));
+	SpillPartition *rows = &writer->partitions[0];
+	const SortedRun *last = earlier ? llast(earlier) : NULL;
+	SortedRun *run = palloc(sizeof(SortedRun));
 	VectorBuffer *hashes = buffer_borrow(pool);
+
+	if (last != NULL && last->level == level)
+	{
+		rows->files = last->rows.files;
+		writer->size = rows->start = last->rows.end;
+		spill_resume(writer);
+	}
 
 	/* With a single spill partition, any hashes will do. */
 	writer->max_frame_rows = sorter->frame_rows;
 	while (sorter_next(sorter) != NULL)
 		spill_write(writer, fetch_output(sorter), (uint64 *) hashes->cells,
 					first_rows(sorter->output.nrows));
-	*sorter->request.spilled_bytes += writer->size;
-	*file = (SortedFile){writer->partitions[0], level};
-	writer->partitions[0] = (SpillPartition){0};
+	rows->end = writer->size;
+	*sorter->request.spilled_bytes += rows->end - rows->start;
+	*run = (SortedRun){*rows, level};
+	*rows = (SpillPartition){0};
 	spill_free(writer);
 	buffer_return(pool, hashes);
-	return file;
+	return run;
 }
 
 static int
-files_merged_at_once(const Sorter *sorter)
+runs_merged_at_once(const Sorter *sorter)
 {
-	const SpillPartition *last = llast(sorter->files);
-	Size each = merge_file_memory(sorter->request.type,
-								  (double) last->size / (double) last->nrows,
-								  sorter->frame_rows);
+	const SpillPartition *last = llast(sorter->runs);
+	Size each = merge_run_memory(sorter->request.type,
+								 (double) last->size / (double) last->nrows,
+								 sorter->frame_rows);
 
-	return (int) Max(MIN_MERGED_FILES,
-					 Min(sorter->request.limit / each, MAX_MERGED_FILES));
+	return (int) Max(MIN_MERGED_RUNS,
+					 Min(sorter->request.limit / each, MAX_MERGED_RUNS));
 }
 
 static void
-start_merge(Sorter *sorter, List *files)
+start_merge(Sorter *sorter, List *runs)
 {
 	if (sorter->merge != NULL)
 		merge_free(sorter->merge);
-	sorter->merge = merge_create(files, sorter->request.type, sorter->request.order,
+	sorter->merge = merge_create(runs, sorter->request.type, sorter->request.order,
 								 sorter->frame_rows, sorter->request.pool->batch_size);
 	quota_filter_restart(&sorter->filter);
 }
 
 static void
-merge_last_files(Sorter *sorter, int count)
+merge_last_runs(Sorter *sorter, int count)
 {
-	int nothers = list_length(sorter->files) - count;
-	List *last = list_copy_tail(sorter->files, nothers);
+	int nothers = list_length(sorter->runs) - count;
+	List *last = list_copy_tail(sorter->runs, nothers);
+	int level = 0;
+	ListCell *cell;
 
+	/* It must not go to a file that is being read. */
+	foreach(cell, last)
+		level = Max(level, ((SortedRun *) lfirst(cell))->level + 1);
 	start_merge(sorter, last);
-	sorter->files =
-		lappend(list_truncate(sorter->files, nothers),
-				write_file(sorter, ((SortedFile *) linitial(last))->level + 1));
+	sorter->runs = list_truncate(sorter->runs, nothers);
+	sorter->runs = lappend(sorter->runs, write_run(sorter, sorter->runs, level));
 	merge_free(sorter->merge);
 	sorter->merge = NULL;
-	close_files(last);
+	free_runs(last);
 }
 
 static bool
 last_level_is_full(const Sorter *sorter)
 {
-	int first = list_length(sorter->files) - files_merged_at_once(sorter);
+	int first = list_length(sorter->runs) - runs_merged_at_once(sorter);
 
-	return first >= 0 && ((SortedFile *) list_nth(sorter->files, first))->level <=
-							 ((SortedFile *) llast(sorter->files))->level;
+	return first >= 0 && ((SortedRun *) list_nth(sorter->runs, first))->level <=
+							 ((SortedRun *) llast(sorter->runs))->level;
 }
 
 static void
 spill_sorted_rows(Sorter *sorter)
 {
-	if (sorter->files == NIL)
+	if (sorter->runs == NIL)
 		sorter->frame_rows =
 			merge_frame_rows((double) store_size(sorter->store) / sorter->store->nrows,
 							 sorter->request.pool->batch_size);
 	if (sorter->nsorted > 0)
-		sorter->files = lappend(sorter->files, write_file(sorter, 0));
+		sorter->runs = lappend(sorter->runs, write_run(sorter, sorter->runs, 0));
 	start_store(sorter);
 }
 
@@ -345,7 +368,7 @@ make_room(Sorter *sorter, bool is_full)
 	{
 		spill_sorted_rows(sorter);
 		while (last_level_is_full(sorter))
-			merge_last_files(sorter, files_merged_at_once(sorter));
+			merge_last_runs(sorter, runs_merged_at_once(sorter));
 		return;
 	}
 	else
@@ -418,14 +441,14 @@ sorter_rewind(Sorter *sorter)
 	if (sorter->sorted == NULL && sorter->merge == NULL)
 		sort_store(sorter);
 	sorter->position = 0;
-	if (sorter->files != NIL && sorter->merge == NULL)
+	if (sorter->runs != NIL && sorter->merge == NULL)
 	{
 		spill_sorted_rows(sorter);
-		while (list_length(sorter->files) > (most = files_merged_at_once(sorter)))
-			merge_last_files(sorter, Min(most, list_length(sorter->files) - most + 1));
+		while (list_length(sorter->runs) > (most = runs_merged_at_once(sorter)))
+			merge_last_runs(sorter, Min(most, list_length(sorter->runs) - most + 1));
 		columns_release(&sorter->columns);
 	}
-	if (sorter->files != NIL)
-		start_merge(sorter, sorter->files);
+	if (sorter->runs != NIL)
+		start_merge(sorter, sorter->runs);
 	MemoryContextSwitchTo(previous);
 }

@@ -19,6 +19,10 @@ typedef struct SpillPartition
 	List *chunks; /* of FrameChunk: further rows, in memory */
 	int64 nrows;
 	int64 size; /* in bytes, once in a RowStore */
+
+	/* If the end is not 0, the rows are only this part of their one file. */
+	int64 start;
+	int64 end;
 } SpillPartition;
 
 extern void spill_partition_close(SpillPartition *partition);

@@ -39,7 +39,8 @@ struct SpillReader
 	Size chunk_offset;
 	List *files;
 	int file_number;
-	int64 nbytes_read; /* from those */
+	int64 nbytes_read; /* from those, or passed over */
+	int64 end;		   /* see SpillPartition */
 };
 
 /* False at the end of the file, which is an error unless it "may_end". */
@@ -94,7 +95,8 @@ read_ahead(SpillReader *reader)
 	}
 	for (; reader->file_number < list_length(reader->files); reader->file_number++)
 	{
-		if (read_exactly(reader, reader->next, size, true))
+		if ((reader->end == 0 || reader->nbytes_read < reader->end) &&
+			read_exactly(reader, reader->next, size, true))
 			return;
 	}
 	reader->next->nrows = 0;
@@ -165,8 +167,9 @@ spill_reader_start(SpillReader *reader, const SpillPartition *partition)
 	ListCell *cell;
 
 	foreach(cell, partition->files)
-		spill_seek(lfirst(cell), 0);
-	reader->nbytes_read = 0;
+		spill_seek(lfirst(cell), partition->start);
+	reader->nbytes_read = partition->start;
+	reader->end = partition->end;
 	reader->files = partition->files;
 	reader->chunks = partition->chunks;
 	reader->file_number = reader->chunk_number = 0;

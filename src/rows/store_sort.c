@@ -25,7 +25,8 @@
 #include "vector/memory.h"
 
 #define NULLS_PART (-1)
-#define COMPARED_PART (-2)
+#define SAVED_PART (-2)
+#define COMPARED_PART (-3)
 
 /* For fewer rows, a further key is left to the runs that turn out to need it. */
 #define MIN_PACKED_ROWS 64
@@ -43,6 +44,8 @@ typedef struct StoreSort
 	SortOrder order;
 	int row_bits;
 	uint64 row_mask;
+	uint64
+		*saved_words; /* by row: rough words that did not fit, and are costly to make */
 } StoreSort;
 
 /* Entries in the order of their rows, and as much room to work in. */
@@ -68,7 +71,7 @@ typedef struct Compared
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-static void sort_run(const StoreSort *sort, Run run, KeyPart from);
+static void sort_run(StoreSort *sort, Run run, KeyPart from);
 
 Size
 store_sort_row_size(SortOrder order)
@@ -94,7 +97,7 @@ entry_is_null(const StoreSort *sort, const StoredColumn *column, uint64 entry)
 }
 
 ALWAYS_INLINE Size
-gather_of_width(const StoreSort *sort, const StoredColumn *column, Run run, int width)
+gather_of_width(StoreSort *sort, const StoredColumn *column, Run run, int width)
 {
 	Size count = 0;
 
@@ -109,7 +112,7 @@ gather_of_width(const StoreSort *sort, const StoredColumn *column, Run run, int 
 
 /* Puts the cells that are not null into the scratch, and returns their number. */
 static Size
-gather_values(const StoreSort *sort, const StoredColumn *column, Run run)
+gather_values(StoreSort *sort, const StoredColumn *column, Run run)
 {
 	CHECK_FOR_INTERRUPTS();
 	return column->width == sizeof(Cell)
@@ -122,7 +125,7 @@ gather_values(const StoreSort *sort, const StoredColumn *column, Run run)
  * whether that was all of them.  If "column" is given, its NULLs have no word there.
  */
 static bool
-append_field(const StoreSort *sort, Run run, Size nwords, const StoredColumn *column,
+append_field(StoreSort *sort, Run run, Size nwords, const StoredColumn *column,
 			 int *room)
 {
 	uint64 least = PG_UINT64_MAX;
@@ -153,13 +156,36 @@ append_field(const StoreSort *sort, Run run, Size nwords, const StoredColumn *co
 	return dropped == 0;
 }
 
+/* Between the scratch and the saved words, either way. */
+static Size
+exchange_saved_words(StoreSort *sort, const StoredColumn *column, Run run, bool saves)
+{
+	Size nwords = 0;
+
+	if (sort->saved_words == NULL)
+		sort->saved_words = array_resize(CurrentMemoryContext, NULL,
+										 sizeof(uint64) * sort->store->nrows);
+	for (Size i = 0; i < run.count; i++)
+	{
+		uint64 *saved = &sort->saved_words[run.entries[i] & sort->row_mask];
+
+		if (entry_is_null(sort, column, run.entries[i]))
+			continue;
+		if (saves)
+			*saved = run.scratch[nwords++];
+		else
+			run.scratch[nwords++] = *saved;
+	}
+	return nwords;
+}
+
 /* Returns whether another field may follow, and moves on to the one that ties need. */
 static bool
-append_next_field(const StoreSort *sort, Run run, KeyPart *next, int *room)
+append_next_field(StoreSort *sort, Run run, KeyPart *next, int *room)
 {
 	const StoredColumn *column = &sort->store->columns[next->key];
 	SortKey *key = &sort->order.keys[next->key];
-	WordsTell tell = WORDS_TELL_ALL;
+	WordsTell tell = WORDS_TELL_ROUGHLY;
 	Size nwords;
 
 	if (next->part == NULLS_PART)
@@ -173,10 +199,22 @@ append_next_field(const StoreSort *sort, Run run, KeyPart *next, int *room)
 		return true;
 	}
 
-	if ((nwords = gather_values(sort, column, run)) > 0)
+	if (next->part == SAVED_PART)
+		nwords = exchange_saved_words(sort, column, run, false);
+	else if ((nwords = gather_values(sort, column, run)) > 0)
 		tell = make_sort_words(key, next->part, run.scratch, nwords);
-	if (!append_field(sort, run, nwords, column, room) && tell != WORDS_TELL_ROUGHLY)
+	else
+		tell = WORDS_TELL_ALL;
+
+	if (!append_field(sort, run, nwords, column, room))
+	{
+		if (tell == WORDS_TELL_ROUGHLY && next->part != SAVED_PART)
+		{
+			exchange_saved_words(sort, column, run, true);
+			next->part = SAVED_PART;
+		}
 		return false;
+	}
 	if (tell == WORDS_TELL_ALL)
 		*next = (KeyPart){next->key + 1, NULLS_PART};
 	else
@@ -186,7 +224,7 @@ append_next_field(const StoreSort *sort, Run run, KeyPart *next, int *room)
 
 /* The rows of the run are all null in this key, or none is. */
 static void
-sort_by_comparing(const StoreSort *sort, Run run, int number)
+sort_by_comparing(StoreSort *sort, Run run, int number)
 {
 	SortKey *key = &sort->order.keys[number];
 	KeyPart next = {number + 1, NULLS_PART};
@@ -223,7 +261,7 @@ sort_by_comparing(const StoreSort *sort, Run run, int number)
  * those of all runs at once takes fewer comparisons.
  */
 static bool
-append_ranks(const StoreSort *sort, Run run, KeyPart *next, int *room)
+append_ranks(StoreSort *sort, Run run, KeyPart *next, int *room)
 {
 	const StoredColumn *column = &sort->store->columns[next->key];
 	Size nwords;
@@ -245,7 +283,7 @@ append_ranks(const StoreSort *sort, Run run, KeyPart *next, int *room)
  * A function that may fail sees only rows that agree in all keys before, as in stock.
  */
 static KeyPart
-make_prefixes(const StoreSort *sort, Run run, KeyPart next)
+make_prefixes(StoreSort *sort, Run run, KeyPart next)
 {
 	int all_room = 64 - sort->row_bits;
 	int room = all_room;
@@ -266,7 +304,7 @@ make_prefixes(const StoreSort *sort, Run run, KeyPart next)
 }
 
 static void
-sort_run(const StoreSort *sort, Run run, KeyPart from)
+sort_run(StoreSort *sort, Run run, KeyPart from)
 {
 	KeyPart next;
 
@@ -311,5 +349,7 @@ store_sort(const RowStore *store, SortOrder order)
 	for (Size i = 0; i < all.count; i++)
 		rows[i] = (RowId) (all.entries[i] & sort.row_mask);
 	pfree(all.entries);
+	if (sort.saved_words != NULL)
+		pfree(sort.saved_words);
 	return rows;
 }

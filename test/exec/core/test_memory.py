@@ -106,7 +106,7 @@ def growth(connection, query, node):
             "AccelWindow",
         ),
         (
-            "select payload from build except all select '' from few offset 1e9",
+            "select payload from build except all select id::text from few offset 1e9",
             "AccelSetOp",
         ),
         (
