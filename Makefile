@@ -32,6 +32,10 @@ ifneq ($(filter-out $(DEVELOPER_TARGETS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+ifeq ($(filter 15 16 17 18,$(MAJORVERSION)),)
+$(error join_accel needs PostgreSQL 15 to 18, but $(PG_CONFIG) is of $(MAJORVERSION); set PG_CONFIG)
+endif
+
 # Only sources come from the tree: objects there may be for another PostgreSQL.
 VPATH =
 vpath %.c $(ROOT)
