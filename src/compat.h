@@ -196,6 +196,18 @@ count_tuples_returned(Relation relation, int count)
 #define EXECUTE_ONCE_ARGUMENT , execute_once
 #endif
 
+static inline void
+run_to_end(QueryDesc *query)
+{
+#if PG_VERSION_NUM >= 180000
+	ExecutorRun(query, ForwardScanDirection, 0);
+#else
+	ExecutorRun(query, ForwardScanDirection, 0, true);
+#endif
+}
+
+#define EXPLAIN_HAS_EXTENSION_OPTIONS (PG_VERSION_NUM >= 180000)
+
 /* The children of an Append that the present parameters leave. */
 static inline Bitmapset *
 subplans_after_pruning(PartitionPruneState *pruning)

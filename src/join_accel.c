@@ -7,6 +7,7 @@
 #include "fmgr.h"
 
 #include "admin/cache.h"
+#include "admin/explain_option.h"
 #include "exec/custom_scan.h"
 #include "plan/hooks.h"
 #include "settings.h"
@@ -23,4 +24,5 @@ _PG_init(void)
 	install_planner_hooks();
 	install_executor_hook();
 	install_cache_hook();
+	install_explain_option();
 }

@@ -19,6 +19,7 @@
 #include "exec/core/parallel.h"
 #include "exec/core/query.h"
 #include "exec/custom_scan.h"
+#include "tree/stats.h"
 
 static const NodeMethods *const node_kinds[NODE_KINDS] = {
 	[NODE_SCAN] = &scan_methods,
@@ -102,6 +103,16 @@ shut_down_node(CustomScanState *state)
 	parallel_leave(node);
 }
 
+/* A worker has only what it has not handed to the leader. */
+static void
+add_to_stats(const AccelNode *node)
+{
+	stats_add(STAT_ROWS_SCANNED, node->counters[COUNT_SCANNED]);
+	stats_add(STAT_SPILLS, node->counters[COUNT_SPILLED] > 0);
+	stats_add(STAT_SPILLED_BYTES, node->counters[COUNT_SPILLED]);
+	stats_add(STAT_CACHE_PAGES, node->counters[COUNT_PAGES_CACHED]);
+}
+
 static void
 end_node(CustomScanState *state)
 {
@@ -111,6 +122,7 @@ end_node(CustomScanState *state)
 	Assert(!node->token_is_out);
 	if (node->methods->end != NULL)
 		node->methods->end(node);
+	add_to_stats(node);
 	foreach(cell, state->custom_ps)
 		ExecEndNode(lfirst(cell));
 	ExecEndNode(outerPlanState(state));
@@ -150,6 +162,7 @@ run_executor(QueryDesc *desc, ScanDirection direction,
 	{
 		MemoryContext previous = MemoryContextSwitchTo(desc->estate->es_query_cxt);
 
+		stats_add(STAT_ACCELERATED, !IsParallelWorker());
 		pass_demand(desc->planstate, count == 0 && ScanDirectionIsForward(direction));
 		MemoryContextSwitchTo(previous);
 	}

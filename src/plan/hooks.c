@@ -24,7 +24,10 @@
 #include "plan/hooks.h"
 #include "plan/rewrite.h"
 #include "plan/subquery/statement.h"
+#include "plan/upper/upper.h"
 #include "settings.h"
+#include "tree/stats.h"
+#include "tree/walk.h"
 
 static planner_hook_type next_planner;
 static create_upper_paths_hook_type next_upper_hook;
@@ -55,6 +58,7 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 	uint64 made_before = plan_nodes_made;
 	PlannedStmt *statement;
 	Bitmapset *joined = NULL;
+	Refusal outer_refusal = foremost_refusal;
 	bool is_plain;
 	bool was_clients = planning_clients_statement;
 
@@ -72,11 +76,13 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 		level = disable_for_now();
 		statement = planner(query, text, cursor_options, params);
 		AtEOXact_GUC(true, level);
+		stats_add(STAT_DECLINED_OTHER, 1);
 		return statement;
 	}
 
 	/* After an error the flag may be left false, which is the careful answer. */
 	planning_clients_statement = text == debug_query_string;
+	foremost_refusal = NULL;
 	statement = is_plain
 					? planner(query, text, cursor_options, params)
 					: plan_with_subquery_joins(
@@ -86,6 +92,15 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 	if (plan_nodes_made != made_before)
 		finish_statement(statement, query, cursor_options, text == debug_query_string,
 						 joined);
+	else if (accel_settings.log_declined)
+		report_upper_nodes(statement);
+
+	if (plan_nodes_made == made_before &&
+		is_below_min_cost(statement->planTree->total_cost))
+		stats_count_cheap_statement();
+	else if (!statement_is_accelerated(statement))
+		count_declined_statement();
+	foremost_refusal = outer_refusal;
 	return statement;
 }
 

@@ -330,8 +330,12 @@ rewrite_level(PlannerInfo *root, RelOptInfo *final_rel, bool is_clients)
 		Path *stock = lfirst(cell);
 		Path *result;
 
-		level.is_cheap = is_below_min_cost(of_ctes + stock->total_cost) ||
-						 is_below_min_cost(of_ctes + evident_cost(root, stock));
+		level.cost = of_ctes + stock->total_cost;
+		if (is_below_min_cost(level.cost) && level.refusals == NULL)
+			continue;
+		level.evident_cost = of_ctes + evident_cost(root, stock);
+		level.is_cheap = is_below_min_cost(Min(level.cost, level.evident_cost));
+		weigh_refusal(level.is_cheap ? COST_REFUSAL : NULL);
 		if (level.is_cheap && level.refusals == NULL)
 			continue;
 		name_row_identity(root, stock);

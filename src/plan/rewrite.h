@@ -12,7 +12,9 @@
 typedef struct Level
 {
 	PlannerInfo *root;
-	bool is_cheap;	 /* it stays as it is, and is walked only for its notices */
+	bool is_cheap; /* it stays as it is, and is walked only for its notices */
+	Cost cost;	   /* of its path, and the part that rests on no guess */
+	Cost evident_cost;
 	List **refusals; /* see declined.h; NULL unless they are logged */
 } Level;
 

@@ -7,6 +7,9 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
+#include "tree/spec.h"
 #include "tree/walk.h"
 
 static List *
@@ -109,6 +112,35 @@ List *
 plan_expressions(Plan *plan)
 {
 	return list_make3(plan->targetlist, plan->qual, expressions_of_kind(plan));
+}
+
+static bool
+has_node_of_ours(Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan == NULL || plan_is_accelerated(plan))
+		return plan != NULL;
+	foreach(cell, child_places(plan))
+	{
+		if (has_node_of_ours(*(Plan **) lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+bool
+statement_is_accelerated(const PlannedStmt *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+	{
+		if (has_node_of_ours(lfirst(cell)))
+			return true;
+	}
+	return has_node_of_ours(statement->planTree);
 }
 
 int64

@@ -26,6 +26,9 @@ extern List *expressions_of_kind(Plan *plan);
 /* Those, the qual and the target list. */
 extern List *plan_expressions(Plan *plan);
 
+/* Whether any of its plans has a node of ours. */
+extern bool statement_is_accelerated(const PlannedStmt *statement);
+
 /* The count of a plain LIMIT, or -1 if it is not a constant or there is more to it. */
 extern int64 constant_limit(const Limit *limit);
 

@@ -67,6 +67,8 @@ next_batch(AccelNode *node)
 		Batch *source = node->methods->next(node);
 
 		budget_charge(node->budget, CHARGE_FOR_ROW, source ? source->nrows : 0);
+		if (source != NULL && node->spec->kind == NODE_SCAN)
+			node->counters[COUNT_SCANNED] += source->nrows;
 		stage_feed(stage, budget_is_spent(node->budget) ? NULL : source);
 		node->exhausted = stage->source == NULL;
 		Assert(node->exhausted || stage->source->nrows <= node->pool->batch_size);

@@ -10,6 +10,7 @@
 #include "exec/core/query.h"
 #include "settings.h"
 #include "tree/spec.h"
+#include "tree/stats.h"
 #include "tree/walk.h"
 #include "vector/memory.h"
 
@@ -52,6 +53,7 @@ static void
 forget_query(void *query)
 {
 	dlist_delete(&((EnlistedQuery *) query)->link);
+	stats_flush();
 }
 
 /* The most columns that a node of ours reads or returns. */
@@ -100,6 +102,9 @@ query_buffer_pool(EState *estate)
 	if (query == NULL)
 	{
 		keep_working_memory();
+
+		/* The first flush attaches, which the one in a callback must not have to. */
+		stats_flush();
 		query = MemoryContextAlloc(estate->es_query_cxt, sizeof(EnlistedQuery));
 		*query = (EnlistedQuery){
 			.on_free = {forget_query, query},

@@ -618,7 +618,7 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 		take_estimates(path, stock);
 		path->parallel_safe &= is_parallel_safe;
 	}
-	if (is_of_stage(level->root, stock, UPPERREL_GROUP_AGG))
+	if (!IsA(stock, UniquePath))
 		*refusal = reason;
 	return path;
 }

@@ -252,13 +252,32 @@ computed_conditions(const JoinRequest *request, List *restrictions)
 	return NIL;
 }
 
+/* Why the join has no key, though it may have an equality. */
+static Refusal
+reason_for_no_key(const JoinRequest *request)
+{
+	ListCell *cell;
+
+	foreach(cell, request->stock->joinrestrictinfo)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (!info->can_join || !OidIsValid(info->hashjoinoperator))
+			continue;
+		if (!comparison_can_be_hashed((OpExpr *) info->clause))
+			return "the hash of its key's type does not agree with its equality";
+		return "its equality may raise an error, or cannot serve as a key for these two sides";
+	}
+	return "it has no equality that can be hashed";
+}
+
 /* A merge join has an equality, which is faster than testing every pair. */
 static Refusal
 refuse_keyless(const JoinRequest *request)
 {
 	if (!IsA(request->stock, NestPath) ||
 		request->sides[INNER_SIDE]->parallel_workers > 0)
-		return "it has no equality that can be hashed";
+		return reason_for_no_key(request);
 	if (request->stock->inner_unique && request->returns_pairs &&
 		!returns_one_row(request->sides[INNER_SIDE]) &&
 		expr_can_raise((Node *) request->filter))

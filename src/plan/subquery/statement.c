@@ -433,7 +433,12 @@ report_subplans(const Attempt *attempt)
 		if (fate->refusal == NULL && candidate != NULL && call->parParam != NIL &&
 			candidate->correlated)
 			refusal = candidate->refusal;
-		notice_declined(psprintf("the subquery of %s", call->plan_name), refusal);
+		notice_declined_with(
+			psprintf("the subquery of %s", call->plan_name), refusal,
+			psprintf(
+				"It costs %.0f to start and %.2f for each call, in a statement that costs %.0f.",
+				call->startup_cost, call->per_call_cost,
+				attempt->statement->planTree->total_cost));
 	}
 }
 

@@ -20,7 +20,7 @@
 #include "plan/upper/replace.h"
 #include "settings.h"
 
-#define NOT_A_UNION "it is no UNION that can be hashed"
+#define ORDER_REFUSAL "the query needs the order in which it returns its rows"
 
 /* The columns that a stock node compares. */
 typedef struct ComparedColumns
@@ -100,21 +100,26 @@ replace_union(const UpperSite *site, Plan **place)
 			: (ComparedColumns){unique->numCols, unique->uniqColIdx,
 								unique->uniqOperators, unique->uniqCollations};
 	AggregateSpec *spec = make_spec(NODE_AGGREGATE);
+	Refusal refusal;
 
 	if (IsA(stock, Agg) ? agg->aggstrategy != AGG_HASHED || agg->groupingSets != NIL ||
 							  stock->qual != NIL || calls_aggregates(stock)
 						: site->needs_order || site->stop == STOP_LIKELY ||
 							  compared.count < list_length(input->targetlist))
-		return NOT_A_UNION;
+		return ORDER_REFUSAL;
 	if (IsA(stock, Unique) && IsA(input, MergeAppend) && site->stop <= STOP_BY_CLIENT)
 		input = append_of_unsorted((MergeAppend *) input, site);
 	else if (IsA(stock, Unique) && input == outerPlan(stock))
-		return NOT_A_UNION;
-	if (!accel_settings.enable_aggregate || input == NULL || !IsA(input, Append) ||
-		!pays_off(has_batches_below(site, input)) ||
-		describe_keys(compared, input, &spec->keys, &spec->operators,
-					  &spec->collations))
-		return NOT_A_UNION;
+		return ORDER_REFUSAL;
+	if (!accel_settings.enable_aggregate)
+		return "join_accel.enable_aggregate is off";
+	if (input == NULL || !IsA(input, Append) ||
+		!pays_off(has_batches_below(site, input)))
+		return NO_BATCHES_REFUSAL;
+	refusal = describe_keys(compared, input, &spec->keys, &spec->operators,
+							&spec->collations);
+	if (refusal != NULL)
+		return refusal;
 	spec->expected_groups = (int) Min(stock->plan_rows, PG_INT32_MAX);
 	*place = upper_node(&spec->node, stock, input, NIL);
 	return NULL;

@@ -96,11 +96,13 @@ replace_unique(const UpperSite *site, Plan **place)
 {
 	Unique *stock = castNode(Unique, *place);
 	Plan *sort = outerPlan(stock);
+	Refusal refusal = replace_union(site, place);
 
-	if (replace_union(site, place) != NULL &&
-		limit_sorted_groups(sort, 1, QUOTA_ROWS,
-							(ColumnList){stock->numCols, stock->uniqColIdx},
-							(ColumnList){0}))
-		*place = upper_node(plan_spec(sort), &stock->plan, outerPlan(sort), NIL);
+	if (refusal == NULL ||
+		!limit_sorted_groups(sort, 1, QUOTA_ROWS,
+							 (ColumnList){stock->numCols, stock->uniqColIdx},
+							 (ColumnList){0}))
+		return refusal;
+	*place = upper_node(plan_spec(sort), &stock->plan, outerPlan(sort), NIL);
 	return NULL;
 }

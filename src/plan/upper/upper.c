@@ -19,6 +19,7 @@
 #include "plan/aggregate/call.h"
 #include "plan/core/declined.h"
 #include "plan/core/path.h"
+#include "plan/force.h"
 #include "plan/subquery/subquery.h"
 #include "plan/upper/replace.h"
 #include "plan/upper/upper.h"
@@ -176,19 +177,40 @@ site_below(Plan *plan, int child, UpperSite above)
 	return site;
 }
 
+/* Only the nodes of a set operation have columns that belong to no relation. */
+static bool
+is_union(Plan *plan)
+{
+	const TargetEntry *first = plan->targetlist ? linitial(plan->targetlist) : NULL;
+
+	return (IsA(plan, Agg) || IsA(plan, Unique)) && first != NULL &&
+		   IsA(first->expr, Var) && ((Var *) first->expr)->varnosyn == 0 &&
+		   !calls_aggregates(plan) &&
+		   (IsA(outerPlan(plan), Append) || IsA(outerPlan(plan), MergeAppend) ||
+			(outerPlan(outerPlan(plan)) != NULL &&
+			 IsA(outerPlan(outerPlan(plan)), Append)));
+}
+
+/* For a notice; NULL for a grouping that has had its own, as a path. */
+static const char *
+name_of_work(Plan *plan)
+{
+	if (IsA(plan, SetOp) || is_union(plan))
+		return "the set operation";
+	if (IsA(plan, WindowAgg))
+		return "the window";
+	return IsA(plan, Sort) ? "the sort" : NULL;
+}
+
 typedef struct Replacement
 {
 	NodeTag tag;
 	Refusal (*replace)(const UpperSite *site, Plan **place);
-	const char *what; /* NULL if a refusal is not worth a notice */
 } Replacement;
 
 static const Replacement replacements[] = {
-	{T_Agg, replace_union},
-	{T_SetOp, replace_set_op, "the set operation"},
-	{T_Sort, replace_sort, "the sort"},
-	{T_Unique, replace_unique},
-	{T_WindowAgg, replace_window, "the window"},
+	{T_Agg, replace_union},		{T_SetOp, replace_set_op},	   {T_Sort, replace_sort},
+	{T_Unique, replace_unique}, {T_WindowAgg, replace_window},
 };
 
 static void
@@ -211,8 +233,9 @@ replace_below(Plan **place, UpperSite site)
 		Refusal refusal =
 			kind->tag == nodeTag(plan) ? kind->replace(&site, place) : NULL;
 
-		if (refusal != NULL && kind->what != NULL && accel_settings.log_declined)
-			notice_declined(kind->what, refusal);
+		if (refusal != NULL && accel_settings.log_declined &&
+			name_of_work(plan) != NULL)
+			notice_declined(name_of_work(plan), refusal);
 	}
 }
 
@@ -231,4 +254,32 @@ replace_upper_nodes(PlannedStmt *statement, StatementReader reader)
 	replace_below(&statement->planTree,
 				  (UpperSite){statement, reader.stop, NO_BOUND, reader.needs_order,
 							  .goes_back = reader.may_move_backward});
+}
+
+static void
+report_below(Plan *plan, Refusal refusal, const char *figures)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan == NULL)
+		return;
+	foreach(cell, child_places(plan))
+		report_below(*(Plan **) lfirst(cell), refusal, figures);
+	if (name_of_work(plan) != NULL)
+		notice_declined_with(name_of_work(plan), refusal, figures);
+}
+
+void
+report_upper_nodes(PlannedStmt *statement)
+{
+	Cost cost = statement->planTree->total_cost;
+	Refusal refusal = is_below_min_cost(cost) ? COST_REFUSAL : NO_BATCHES_REFUSAL;
+	char *figures =
+		psprintf("The statement costs %.0f, and join_accel.min_cost is %.0f.", cost,
+				 accel_settings.min_cost);
+	ListCell *cell;
+
+	foreach(cell, lappend(list_copy(statement->subplans), statement->planTree))
+		report_below(lfirst(cell), refusal, figures);
 }

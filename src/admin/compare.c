@@ -1,0 +1,232 @@
+/*
+ * compare.c
+ *	  join_accel_compare(): one query, with join_accel on and off.
+ *
+ * Both runs use the caller's snapshot.  Each is a read-only subtransaction that is
+ * rolled back, so not even a function that writes to a temporary table leaves a trace.
+ * The rows are not kept: we add up a hash of each one's text, which ignores their
+ * order.
+ *
+ * Stock runs second.  If the first run has to fill the buffers, that counts against us.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "portability/instr_time.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "admin/caveats.h"
+#include "admin/sql_function.h"
+#include "compat.h"
+#include "kernel/hash.h"
+#include "tree/walk.h"
+#include "vector/memory.h"
+
+SQL_FUNCTION(join_accel_compare);
+
+typedef struct Run
+{
+	DestReceiver receiver;
+	FmgrInfo *outputs;
+	MemoryContext row_memory;
+
+	int64 nrows;
+	uint64 digest;
+	float8 milliseconds;
+	bool is_accelerated;
+} Run;
+
+static void
+start_digest(DestReceiver *receiver, int operation, TupleDesc columns)
+{
+	Run *run = (Run *) receiver;
+
+	run->row_memory = create_context("join_accel compared row");
+	run->outputs = palloc(sizeof(FmgrInfo) * columns->natts);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Oid function;
+		bool is_varlena;
+
+		getTypeOutputInfo(TupleDescAttr(columns, i)->atttypid, &function, &is_varlena);
+		fmgr_info(function, &run->outputs[i]);
+	}
+}
+
+static bool
+digest_row(TupleTableSlot *row, DestReceiver *receiver)
+{
+	Run *run = (Run *) receiver;
+	MemoryContext previous = MemoryContextSwitchTo(run->row_memory);
+	uint64 hash = 0;
+
+	slot_getallattrs(row);
+	for (int i = 0; i < row->tts_nvalid; i++)
+	{
+		const char *text = row->tts_isnull[i] ? NULL
+											  : OutputFunctionCall(&run->outputs[i],
+																   row->tts_values[i]);
+
+		hash = text ? checksum_of(text, strlen(text), hash) : hash_word(hash);
+	}
+	run->digest += hash;
+	run->nrows++;
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(run->row_memory);
+	return true;
+}
+
+static void
+do_nothing(DestReceiver *receiver)
+{
+}
+
+static void
+plan_and_run(Run *run, Query *query, const char *text)
+{
+	instr_time start;
+	instr_time end;
+	PlannedStmt *statement;
+	QueryDesc *desc;
+
+	INSTR_TIME_SET_CURRENT(start);
+	statement = pg_plan_query(copyObject(query), text, CURSOR_OPT_PARALLEL_OK, NULL);
+	desc = CreateQueryDesc(statement, text, GetActiveSnapshot(), InvalidSnapshot,
+						   &run->receiver, NULL, NULL, 0);
+	ExecutorStart(desc, 0);
+	run_to_end(desc);
+	ExecutorFinish(desc);
+	ExecutorEnd(desc);
+	FreeQueryDesc(desc);
+	INSTR_TIME_SET_CURRENT(end);
+	INSTR_TIME_SUBTRACT(end, start);
+	run->milliseconds = INSTR_TIME_GET_MILLISEC(end);
+	run->is_accelerated = statement_is_accelerated(statement);
+}
+
+static void
+set_for_now(const char *name, const char *value)
+{
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+							 true, 0, false);
+}
+
+static Run
+run_query(Query *query, const char *text, const char *enabled)
+{
+	Run run = {{digest_row, start_digest, do_nothing, do_nothing, DestNone}};
+	MemoryContext memory = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	const char *clients_text = debug_query_string;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(memory);
+	PG_TRY();
+	{
+		set_for_now("transaction_read_only", "on");
+		set_for_now("join_accel.enabled", enabled);
+
+		/* It is to be planned as if the client had sent it. */
+		debug_query_string = text;
+		plan_and_run(&run, query, text);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		/* A caller that catches it expects to find its own subtransaction. */
+		debug_query_string = clients_text;
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		MemoryContextSwitchTo(memory);
+		CurrentResourceOwner = owner;
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+	debug_query_string = clients_text;
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(memory);
+	CurrentResourceOwner = owner;
+	return run;
+}
+
+/* Positions in errors are those in the statement, not in the call. */
+static void
+point_into_statement(void *text)
+{
+	int position = geterrposition();
+
+	if (position > 0)
+	{
+		errposition(0);
+		internalerrposition(position);
+		internalerrquery(text);
+	}
+}
+
+static Query *
+read_only_query(const char *text)
+{
+	ErrorContextCallback context = {error_context_stack, point_into_statement,
+									unconstify(char *, text)};
+	List *statements;
+	List *queries = NIL;
+	Query *query;
+
+	error_context_stack = &context;
+	statements = pg_parse_query(text);
+	if (list_length(statements) != 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("join_accel_compare() takes exactly one statement"),
+				errhint("Call it once for each."));
+	if (IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
+		queries = pg_analyze_and_rewrite_fixedparams(linitial(statements), text, NULL,
+													 0, NULL);
+	error_context_stack = context.previous;
+
+	query = list_length(queries) == 1 ? linitial(queries) : NULL;
+	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE ||
+		query->rowMarks != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+			errmsg(
+				"join_accel_compare() runs only a query that neither writes nor locks"),
+			errhint("Compare a SELECT of the rows that the statement would change."));
+	return query;
+}
+
+Datum
+join_accel_compare(PG_FUNCTION_ARGS)
+{
+	const char *statement = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	Query *query = read_only_query(statement);
+	const char *caveat = find_caveat(query);
+	Run ours = run_query(query, statement, "on");
+	Run stock = run_query(query, statement, "off");
+	bool agree = ours.nrows == stock.nrows && ours.digest == stock.digest;
+	Datum values[] = {
+		Float8GetDatum(stock.milliseconds),
+		Float8GetDatum(ours.milliseconds),
+		BoolGetDatum(agree),
+		Int64GetDatum(stock.nrows),
+		CStringGetTextDatum(ours.is_accelerated ? "accelerated" : "stock"),
+		caveat ? CStringGetTextDatum(caveat) : 0};
+	bool nulls[lengthof(values)] = {
+		[2] = !agree && caveat != NULL, [5] = caveat == NULL};
+	TupleDesc columns;
+
+	if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	PG_RETURN_DATUM(
+		HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls)));
+}
