@@ -1,17 +1,10 @@
 """One cluster for the whole run, and a fresh database for each module."""
 
-import re
-
 import pytest
 
 from support import instrumentation
 from support.cluster import Cluster
-from test.helpers.server import SETTINGS
-
-SERVER_FAULT = re.compile(
-    r"terminated by signal|PANIC:|TRAP:|Sanitizer|runtime error:"
-    r"|WARNING: .*(leak|was not closed|still referenced)"
-)
+from test.helpers.server import SERVER_FAULT, SETTINGS
 
 
 @pytest.fixture(scope="session")

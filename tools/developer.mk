@@ -1,7 +1,7 @@
 # Targets for working on join_accel; docs/development.md describes them.
 
 DEVELOPER_TARGETS = test test-all test-sanitize test-ports test-packages coverage fuzz \
-	fuzz-slowness lint format demo bench bench-tpch bench-limits bench-kernels dist deb
+	fuzz-slowness soak lint format demo bench bench-tpch bench-limits bench-kernels dist deb
 .PHONY: $(DEVELOPER_TARGETS)
 
 export PG_CONFIG
@@ -36,7 +36,7 @@ test-ports:
 	@$(PYTEST) -m ports $(SELECTED_TESTS)
 
 test-packages:
-	@tools/setup.sh server test git
+	@tools/setup.sh server test git clients
 	@$(PYTEST) -m packages $(SELECTED_TESTS)
 
 coverage:
@@ -52,6 +52,10 @@ fuzz:
 fuzz-slowness:
 	@tools/setup.sh server test
 	@$(VENV_PYTHON) -m test.slowness $(ARGS)
+
+soak:
+	@tools/setup.sh server test
+	@$(VENV_PYTHON) -m test.soak $(ARGS)
 
 lint:
 	@tools/setup.sh server lint

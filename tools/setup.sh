@@ -91,6 +91,10 @@ find_missing() {
 			have aarch64-linux-gnu-gcc || missing+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 			have x86_64-linux-gnu-gcc || missing+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
 			;;
+		clients)
+			need_python
+			[[ -x /usr/sbin/pgbouncer ]] || need_program pgbouncer
+			;;
 		lint)
 			need_python
 			need_program clang-format

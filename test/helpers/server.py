@@ -1,4 +1,6 @@
-"""The settings of the servers that tests start."""
+"""The settings of the servers that tests start, and what their logs must not say."""
+
+import re
 
 from support.cluster import Settings
 
@@ -10,3 +12,8 @@ SETTINGS: Settings = {
     "max_parallel_workers_per_gather": 0,
     "statement_timeout": "120s",
 }
+
+SERVER_FAULT = re.compile(
+    r"terminated by signal|PANIC:|TRAP:|Sanitizer|runtime error:"
+    r"|WARNING: .*(leak|was not closed|still referenced)"
+)

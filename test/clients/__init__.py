@@ -1,0 +1,1 @@
+"""An ORM's own statements, through a connection pooler."""

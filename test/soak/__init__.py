@@ -1,0 +1,1 @@
+"""Many sessions at once, for a long time."""
