@@ -2,6 +2,8 @@
 
 import pytest
 
+from test.helpers.collations import has_icu
+
 
 @pytest.fixture(scope="module", autouse=True)
 def tables(cluster, database):
@@ -37,14 +39,15 @@ def test_cheaper_comes_with_figures(connection, what, query):
     assert "join_accel.min_cost is 500" in notices_of(connection, query)[reason]
 
 
-@pytest.mark.parametrize(
-    ("condition", "reason"),
-    [("true", "no equality"), ("1 / a.id = 1 / b.id", "its equality may raise")],
-)
-def test_equality_is_not_denied(connection, condition, reason):
-    query = f"""select from large a join large b
-        on a.id::money = b.id::money and {condition}"""
-    assert reason in "".join(notices_of(connection, query))
+def test_equality_is_not_denied(connection):
+    if not has_icu(connection):
+        pytest.skip("needs a nondeterministic collation")
+    connection.execute("""
+        create collation blind (provider = icu, locale = 'und', deterministic = false);
+        create temp table n as select id::text::name collate blind n from large;
+        analyze n; set enable_mergejoin = off""")
+    notices = "".join(notices_of(connection, "select from n a join n b using (n)"))
+    assert "does not agree with its equality" in notices
 
 
 def test_explain_option(cluster, connection):
