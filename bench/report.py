@@ -26,22 +26,25 @@ def say(line: str = "") -> None:
 
 
 class Table:
-    """Prints each row as soon as it is measured."""
+    """Prints each row as soon as it is measured, in Markdown."""
 
     def __init__(self, *headings: str, first_width: int = 24) -> None:
         self._widths = [first_width, *(max(len(text), 9) for text in headings[1:])]
         say()
         self.row(*headings)
-        self.row(*("-" * width for width in self._widths))
+        label_rule, *rules = ("-" * width for width in self._widths)
+        self.row(label_rule, *(rule[1:] + ":" for rule in rules))
 
     def row(self, label: str, *cells: str) -> None:
         padded = map(str.rjust, cells, self._widths[1:])
-        say("  ".join([label.ljust(self._widths[0]), *padded]).rstrip())
+        say(f"| {' | '.join([label.ljust(self._widths[0]), *padded])} |")
 
 
 def time_cell(timing: Timing) -> str:
     if timing.error is not None:
         return "failed"
+    if timing.runs == 0 and not timing.timed_out:
+        return "-"
     prefix = "!" if timing.wrong else ">" if timing.timed_out else ""
     digits = sum(timing.seconds < limit for limit in (0.1, 0.01, 0.001))
     return f"{prefix}{'*' * (timing.runs == 1)}{timing.seconds * 1000:,.{digits}f}"

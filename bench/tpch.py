@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from dataclasses import replace
-from statistics import geometric_mean
 
 from bench import options
-from bench.measure import ACCEL, CACHED, STOCK, Timing, ratio
+from bench.measure import ACCEL, CACHED, STOCK
 from bench.paths import SQL_DIRECTORY
 from bench.peers import DATAFUSION, DUCKDB, peers_with_copy
 from bench.plans import share_outside
@@ -30,11 +29,10 @@ from bench.report import (
     say,
     time_cell,
 )
+from bench.summary import Results, print_summary
 from bench.tpch_data import find_generator, load_tpch
 from support.cluster import Settings
 from support.sqlfile import Query, read_sql
-
-Results = dict[str, dict[str, Timing]]
 
 TITLES = {
     "tpch": "TPC-H",
@@ -145,36 +143,6 @@ def cores(arguments: Namespace) -> int:
     return int(arguments.cores or options.cores_of(arguments))
 
 
-def print_summary(results: Results, subject: str) -> None:
-    """Each mean covers the queries that have a ratio, and says how many those are."""
-    table = Table(
-        *(f"{subject} against", "queries", "their mean", "our mean"),
-        *("mean ratio", "lowest ratio"),
-    )
-    for name in next(iter(results.values())):
-        ratios = {
-            query: value
-            for query, timings in results.items()
-            if (value := ratio(timings[name], timings[subject])) is not None
-        }
-        if name == subject or not ratios:
-            continue
-        theirs, ours = (
-            geometric_mean(results[query][engine].seconds * 1000 for query in ratios)
-            for engine in (name, subject)
-        )
-        bound = ">" * any(results[query][name].timed_out for query in ratios)
-        lowest = min(ratios, key=ratios.__getitem__)
-        table.row(
-            name,
-            f"{len(ratios)} of {len(results)}",
-            f"{bound}{theirs:,.1f}",
-            f"{ours:,.1f}",
-            f"{bound}{theirs / ours:.2f}x",
-            f"{lowest} {ratios[lowest]:.2f}x",
-        )
-
-
 def main() -> int:
     arguments = parse_arguments()
     find_generator()
@@ -193,8 +161,7 @@ def main() -> int:
         indexes = not arguments.no_indexes
         load_tpch(database, arguments.scale, arguments.schema, indexes=indexes)
         results = run_queries(database, arguments, findings)
-    for subject in (ACCEL, CACHED) if arguments.cache else (ACCEL,):
-        print_summary(results, subject)
+    print_summary(results)
     status = findings.conclude()
     say("Ratios above 1 favour join_accel; means are geometric.")
     say("outside: the share of its time that join_accel spends in stock nodes.")

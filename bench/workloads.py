@@ -33,7 +33,8 @@ from bench.report import (
     time_cell,
     verdict,
 )
-from bench.speed_ups import SpeedUp, geometric_mean, slowest
+from bench.speed_ups import SpeedUp
+from bench.summary import Results, print_summary
 from bench.workload_data import loaded_workloads
 from support.cluster import Settings
 from support.sqlfile import Query, SqlFile, read_sql, writes
@@ -52,7 +53,7 @@ class WorkloadRun:
         self.method = options.method_of(arguments)
         self.findings = Findings(peers=(DUCKDB,))
         self.speed_ups: list[SpeedUp] = []
-        self.cached_speed_ups: list[SpeedUp] = []
+        self.results: Results = {}
         self.cached = [CACHED] if arguments.cache else []
 
     def run_file(self, database: Database, name: str, workload: SqlFile) -> None:
@@ -68,7 +69,7 @@ class WorkloadRun:
         with peers_with_copy(names, database, workload.queries, cores) as peers:
             table = Table(
                 *(name, STOCK, ACCEL, *self.cached, *peers, "speed-up", "target", ""),
-                *self.cached,
+                *("cached speed-up" for _ in self.cached),
                 *(f"vs {peer}" for peer in peers),
                 *("outside", "stock MB", "accel MB"),
                 first_width=30,
@@ -82,9 +83,13 @@ class WorkloadRun:
                     # A role or a prepared statement means nothing to a peer.
                     engines: dict[str, Engine] = {**sessions}
                     engines |= {} if query.session_setup else peers
-                    timings = {name: Timing() for name in peers}
-                    timings |= self.method.measure(query.text, engines)
+                    timings = self.method.measure(query.text, engines)
                     self.findings.record(query.name, timings)
+                    timings = {
+                        name: timings.get(name, Timing())
+                        for name in (*sessions, *peers)
+                    }
+                    self.results[query.name] = timings
                     table.row(*self._row(query, timings, sessions, peers))
                     if partitioned:
                         row = self._partition_row(query, timings, sessions)
@@ -99,11 +104,8 @@ class WorkloadRun:
         say("Ratios above 1 favour join_accel.  MB: the backend's peak private memory,")
         say("beyond that of an idle one and without its parallel workers.")
         say("outside: the share of its time that join_accel spends in stock nodes.")
-        mean, worst = geometric_mean(self.speed_ups), slowest(self.speed_ups)
-        say(f"Geometric mean {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
-        if cached := self.cached_speed_ups:
-            mean, worst = geometric_mean(cached), slowest(cached)
-            say(f"Cached: {mean:.2f}x; slowest {worst.ratio:.2f}x, {worst.query}.")
+        print_summary(self.results)
+        say()
         met = [each.met for each in self.speed_ups if each.target is not None]
         say(f"{sum(met)} of {len(met)} targets met.")
 
@@ -118,9 +120,6 @@ class WorkloadRun:
         sessions: Mapping[str, Session],
         peers: Mapping[str, Peer],
     ) -> list[str]:
-        for name in self.cached:
-            with_cache = {**timings, ACCEL: timings[name]}
-            self.cached_speed_ups.append(SpeedUp.of(query, with_cache, defaults=False))
         shown = (STOCK, ACCEL, *self.cached, *peers)
         return [
             query.name,

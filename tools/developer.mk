@@ -1,7 +1,8 @@
 # Targets for working on join_accel; docs/development.md describes them.
 
 DEVELOPER_TARGETS = test test-all test-sanitize test-ports test-packages coverage fuzz \
-	fuzz-slowness soak lint format demo bench bench-tpch bench-limits bench-kernels dist deb
+	fuzz-slowness soak lint format demo bench bench-tpch bench-limits bench-kernels \
+	bench-manual dist deb
 .PHONY: $(DEVELOPER_TARGETS)
 
 export PG_CONFIG
@@ -84,6 +85,11 @@ bench-limits:
 bench-kernels:
 	@tools/setup.sh compiler
 	@$(MAKE) -s -f tools/kernels.mk benchmarks
+
+# The commands on the page call make too, and must not inherit this filter.
+bench-manual:
+	@tools/setup.sh server bench
+	@env -u MAKEFLAGS -u FILTER -u ARGS $(VENV_PYTHON) -m bench.manual $(QUOTED_FILTER)
 
 dist:
 	@tools/setup.sh git
