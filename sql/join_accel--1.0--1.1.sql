@@ -36,20 +36,22 @@ AS 'MODULE_PATHNAME' LANGUAGE C ROWS 10;
 CREATE FUNCTION join_accel_counting_since() RETURNS timestamptz
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
+-- A race with a reset can leave a database with two sets of counters.
 CREATE VIEW join_accel_stats AS
 SELECT d.oid AS datid, d.datname,
-    coalesce(accelerated, 0) AS accelerated,
-    coalesce(declined_cheap, 0) AS declined_cheap,
-    coalesce(declined_early_stop, 0) AS declined_early_stop,
-    coalesce(declined_volatile, 0) AS declined_volatile,
-    coalesce(declined_switched_off, 0) AS declined_switched_off,
-    coalesce(declined_other, 0) AS declined_other,
-    coalesce(rows_scanned, 0) AS rows_scanned,
-    coalesce(spills, 0) AS spills,
-    coalesce(spilled_bytes, 0) AS spilled_bytes,
-    coalesce(cache_pages, 0) AS cache_pages,
+    coalesce(sum(accelerated), 0)::bigint AS accelerated,
+    coalesce(sum(declined_cheap), 0)::bigint AS declined_cheap,
+    coalesce(sum(declined_early_stop), 0)::bigint AS declined_early_stop,
+    coalesce(sum(declined_volatile), 0)::bigint AS declined_volatile,
+    coalesce(sum(declined_switched_off), 0)::bigint AS declined_switched_off,
+    coalesce(sum(declined_other), 0)::bigint AS declined_other,
+    coalesce(sum(rows_scanned), 0)::bigint AS rows_scanned,
+    coalesce(sum(spills), 0)::bigint AS spills,
+    coalesce(sum(spilled_bytes), 0)::bigint AS spilled_bytes,
+    coalesce(sum(cache_pages), 0)::bigint AS cache_pages,
     join_accel_counting_since() AS stats_reset
-FROM pg_catalog.pg_database d LEFT JOIN join_accel_counters() c ON c.datid = d.oid;
+FROM pg_catalog.pg_database d LEFT JOIN join_accel_counters() c ON c.datid = d.oid
+GROUP BY d.oid, d.datname;
 
 COMMENT ON VIEW join_accel_stats IS 'what join_accel has done in each database, over all sessions';
 

@@ -11,11 +11,37 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
 #include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "admin/caveats.h"
+
+/* Whether rows that tie in the aggregate's order pass it equal arguments. */
+static bool
+is_ordered_by_arguments(const Aggref *aggregate)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregate->args)
+	{
+		const TargetEntry *argument = lfirst(cell);
+
+		if (argument->ressortgroupref == 0 && !IsA(argument->expr, Const))
+			return false;
+	}
+	return aggregate->aggorder != NIL || aggregate->aggdistinct != NIL;
+}
+
+/* The same for the rows of ARRAY(SELECT ...). */
+static bool
+is_ordered_by_output(const Query *query)
+{
+	TargetEntry *output = linitial(query->targetList);
+
+	return targetIsInSortList(output, InvalidOid, query->sortClause);
+}
 
 static const char *
 caveat_of_aggregate(Oid function, Oid type, bool is_ordered)
@@ -32,7 +58,7 @@ caveat_of_aggregate(Oid function, Oid type, bool is_ordered)
 	if (function >= FirstGenbkiObjectId || category == TYPCATEGORY_ARRAY ||
 		category == TYPCATEGORY_STRING || category == TYPCATEGORY_USER ||
 		strcmp(name, "any_value") == 0)
-		return "an aggregate without ORDER BY may depend on the order of its rows";
+		return "an aggregate without ORDER BY its arguments may depend on their order";
 	return NULL;
 }
 
@@ -58,15 +84,21 @@ static const char *
 caveat_of(Node *node)
 {
 	const Aggref *aggregate = (Aggref *) node;
+	const SubLink *sublink = (SubLink *) node;
 	const WindowFunc *window = (WindowFunc *) node;
 
 	switch (nodeTag(node))
 	{
 		case T_Aggref:
 			return caveat_of_aggregate(aggregate->aggfnoid, aggregate->aggtype,
-									   aggregate->aggorder || aggregate->aggdistinct);
+									   is_ordered_by_arguments(aggregate));
 		case T_Query:
 			return caveat_of_query((Query *) node);
+		case T_SubLink:
+			return sublink->subLinkType != ARRAY_SUBLINK ||
+						   is_ordered_by_output(castNode(Query, sublink->subselect))
+					   ? NULL
+					   : "an ARRAY without ORDER BY its elements may have them in any order";
 		case T_TableSampleClause:
 			return ((TableSampleClause *) node)->repeatable ? NULL
 															: "it samples a table";

@@ -3,7 +3,8 @@
  *	  join_accel_compare(): one query, with join_accel on and off.
  *
  * Both runs use the caller's snapshot.  Each is a read-only subtransaction that is
- * rolled back, so not even a function that writes to a temporary table leaves a trace.
+ * rolled back, which also undoes a function's writes to a temporary table.  One more
+ * surrounds them and the parser, which may run the CHECK of a domain.
  * The rows are not kept: we add up a hash of each one's text, which ignores their
  * order.
  *
@@ -43,6 +44,15 @@ typedef struct Run
 	float8 milliseconds;
 	bool is_accelerated;
 } Run;
+
+typedef struct Comparison
+{
+	const char *text;
+	Query *query;
+	const char *caveat;
+	Run ours;
+	Run stock;
+} Comparison;
 
 static void
 start_digest(DestReceiver *receiver, int operation, TupleDesc columns)
@@ -97,6 +107,7 @@ plan_and_run(Run *run, Query *query, const char *text)
 	PlannedStmt *statement;
 	QueryDesc *desc;
 
+	*run = (Run){{digest_row, start_digest, do_nothing, do_nothing, DestNone}};
 	INSTR_TIME_SET_CURRENT(start);
 	statement = pg_plan_query(copyObject(query), text, CURSOR_OPT_PARALLEL_OK, NULL);
 	desc = CreateQueryDesc(statement, text, GetActiveSnapshot(), InvalidSnapshot,
@@ -119,10 +130,9 @@ set_for_now(const char *name, const char *value)
 							 true, 0, false);
 }
 
-static Run
-run_query(Query *query, const char *text, const char *enabled)
+static void
+do_and_roll_back(void (*work)(Comparison *comparison), Comparison *comparison)
 {
-	Run run = {{digest_row, start_digest, do_nothing, do_nothing, DestNone}};
 	MemoryContext memory = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	const char *clients_text = debug_query_string;
@@ -132,11 +142,10 @@ run_query(Query *query, const char *text, const char *enabled)
 	PG_TRY();
 	{
 		set_for_now("transaction_read_only", "on");
-		set_for_now("join_accel.enabled", enabled);
 
 		/* It is to be planned as if the client had sent it. */
-		debug_query_string = text;
-		plan_and_run(&run, query, text);
+		debug_query_string = comparison->text;
+		work(comparison);
 	}
 	PG_CATCH();
 	{
@@ -157,7 +166,20 @@ run_query(Query *query, const char *text, const char *enabled)
 	RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(memory);
 	CurrentResourceOwner = owner;
-	return run;
+}
+
+static void
+run_ours(Comparison *comparison)
+{
+	set_for_now("join_accel.enabled", "on");
+	plan_and_run(&comparison->ours, comparison->query, comparison->text);
+}
+
+static void
+run_stock(Comparison *comparison)
+{
+	set_for_now("join_accel.enabled", "off");
+	plan_and_run(&comparison->stock, comparison->query, comparison->text);
 }
 
 /* Positions in errors are those in the statement, not in the call. */
@@ -205,14 +227,31 @@ read_only_query(const char *text)
 	return query;
 }
 
+static void
+parse_and_run_both(Comparison *comparison)
+{
+	comparison->query = read_only_query(comparison->text);
+	comparison->caveat = find_caveat(comparison->query);
+	do_and_roll_back(run_ours, comparison);
+	do_and_roll_back(run_stock, comparison);
+}
+
+static Comparison
+compare(const char *text)
+{
+	Comparison comparison = {text};
+
+	do_and_roll_back(parse_and_run_both, &comparison);
+	return comparison;
+}
+
 Datum
 join_accel_compare(PG_FUNCTION_ARGS)
 {
-	const char *statement = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	Query *query = read_only_query(statement);
-	const char *caveat = find_caveat(query);
-	Run ours = run_query(query, statement, "on");
-	Run stock = run_query(query, statement, "off");
+	Comparison comparison = compare(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	const char *caveat = comparison.caveat;
+	Run ours = comparison.ours;
+	Run stock = comparison.stock;
 	bool agree = ours.nrows == stock.nrows && ours.digest == stock.digest;
 	Datum values[] = {
 		Float8GetDatum(stock.milliseconds),

@@ -16,7 +16,8 @@ def tables(cluster, database):
             create table t as select id, id % 9 k from generate_series(1, 50000) id;
             analyze t; create sequence s;
             create function run(command text) returns int language plpgsql
-                as 'begin execute command; return 1; end'""")
+                as 'begin execute command; return 1; end';
+            create domain deleting as int check (run('delete from t') = 1)""")
 
 
 def compare(connection, query):
@@ -72,6 +73,11 @@ def test_one_snapshot(connection, cluster, database):
         ("select distinct on (k) id from t", "DISTINCT ON"),
         ("select sum(id::float8) from t", "rounding"),
         ("select (select array_agg(id) from t)", "aggregate without ORDER BY"),
+        ("select array_agg(id order by k) from t", "aggregate without ORDER BY"),
+        ("select array(select k from t group by k)", "ARRAY without"),
+        ("select array(select id from t order by k)", "ARRAY without"),
+        ("select array(select k from t group by k order by k)", None),
+        ("select string_agg(k::text, ',' order by k::text) from t", None),
         ("select lag(id) over (order by k) from t", "window function"),
         ("select count(*) from t tablesample system (50)", "samples"),
         ("select array_agg(id order by id), max(k::text), sum(id) from t", None),
@@ -93,6 +99,7 @@ def test_caveats(connection, query, words):
         ("select * from (select * from t for share) s", "25006"),
         ("select nextval('s')", "25006"),
         ("select run('delete from t')", "25006"),
+        ("select '{1}'::deleting[]", "25006"),
         ("commit", "25006"),
         ("select 1; delete from t", "22023"),
         ("", "22023"),

@@ -39,6 +39,15 @@ def test_cheaper_comes_with_figures(connection, what, query):
     assert "join_accel.min_cost is 500" in notices_of(connection, query)[reason]
 
 
+def test_grouping_over_partitions_is_no_set_operation(connection):
+    connection.execute("""create temp table p (a int) partition by list (a);
+        create temp table p1 partition of p for values in (1);
+        create temp table p2 partition of p default""")
+    notices = "".join(notices_of(connection, "select a + 1 from p group by 1"))
+    assert "the aggregation" in notices
+    assert "set operation" not in notices
+
+
 def test_equality_is_not_denied(connection):
     if not has_icu(connection):
         pytest.skip("needs a nondeterministic collation")

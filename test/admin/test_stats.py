@@ -53,6 +53,11 @@ def test_spills(connection, stats):
     [
         ("volatile", "select from t where random() < 0 group by id + random()", {}),
         ("switched_off", "select count(*) from t", {"join_accel.enable_aggregate": 0}),
+        (
+            "switched_off",
+            "select from t where id not in (select id + 0 from t)",
+            {"join_accel.enable_null_aware": 0, "join_accel.enable_scan": 0},
+        ),
         ("other", "select from t", {}),
     ],
 )

@@ -110,10 +110,14 @@ count_declined_statement(void)
 		Stat stat;
 	} kinds[] = {{COST_REFUSAL, STAT_DECLINED_CHEAP},
 				 {"the query may stop", STAT_DECLINED_EARLY_STOP},
+				 {"only a small part", STAT_DECLINED_EARLY_STOP},
 				 {"volatile function", STAT_DECLINED_VOLATILE},
 				 {" is off", STAT_DECLINED_SWITCHED_OFF}};
 	Stat stat = STAT_DECLINED_OTHER;
 
+	/* EXPLAIN has planned, and counted, the statement before it asks for reasons. */
+	if (collected_reasons != NULL)
+		return;
 	for (Size i = 0; foremost_refusal != NULL && i < lengthof(kinds); i++)
 	{
 		if (strstr(foremost_refusal, kinds[i].words) != NULL)

@@ -109,6 +109,7 @@ unnested_plan(Placement *placement, const CorrelatedCall *call, Plan *caller,
 	if (refusal == NULL)
 		plan = unnest(&request, spec, &refusal);
 	placement->nunnested += placement->last_node_id - id_before;
+	weigh_refusal(refusal);
 	if (refusal != NULL && accel_settings.log_declined)
 		notice_declined(call->sublink
 							? psprintf("to unnest %s", call->sublink->plan_name)
@@ -197,6 +198,7 @@ plan_of_rows(PlannedStmt *statement, const SubPlan *sublink)
 static bool
 decline(const SubPlan *subplan, Refusal refusal)
 {
+	weigh_refusal(refusal);
 	if (accel_settings.log_declined && subplan->testexpr == NULL &&
 		subplan->subLinkType != EXISTS_SUBLINK)
 		notice_declined(psprintf("the subquery of %s", subplan->plan_name), refusal);

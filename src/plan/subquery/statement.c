@@ -264,6 +264,7 @@ settle_subplans(Attempt *attempt)
 	refusal = is_too_cheap(attempt)
 				  ? "the statement costs less than join_accel.min_cost"
 				  : refuse_statement();
+	weigh_refusal(refuse_statement());
 	attempt->fates = palloc0(sizeof(SubplanFate) * nsubplans);
 	for (int i = 0; i < nsubplans; i++)
 	{

@@ -177,7 +177,17 @@ site_below(Plan *plan, int child, UpperSite above)
 	return site;
 }
 
-/* Only the nodes of a set operation have columns that belong to no relation. */
+/* The Append of a table or of a flattened UNION ALL stands for a single relation. */
+static bool
+appends_union_arms(Plan *plan)
+{
+	if (plan != NULL && IsA(plan, MergeAppend))
+		return bms_membership(((MergeAppend *) plan)->apprelids) == BMS_MULTIPLE;
+	return plan != NULL && IsA(plan, Append) &&
+		   bms_membership(((Append *) plan)->apprelids) == BMS_MULTIPLE;
+}
+
+/* A set operation's columns, unlike a partitionwise join's, belong to no relation. */
 static bool
 is_union(Plan *plan)
 {
@@ -186,9 +196,8 @@ is_union(Plan *plan)
 	return (IsA(plan, Agg) || IsA(plan, Unique)) && first != NULL &&
 		   IsA(first->expr, Var) && ((Var *) first->expr)->varnosyn == 0 &&
 		   !calls_aggregates(plan) &&
-		   (IsA(outerPlan(plan), Append) || IsA(outerPlan(plan), MergeAppend) ||
-			(outerPlan(outerPlan(plan)) != NULL &&
-			 IsA(outerPlan(outerPlan(plan)), Append)));
+		   (appends_union_arms(outerPlan(plan)) ||
+			appends_union_arms(outerPlan(outerPlan(plan))));
 }
 
 /* For a notice; NULL for a grouping that has had its own, as a path. */
@@ -233,6 +242,7 @@ replace_below(Plan **place, UpperSite site)
 		Refusal refusal =
 			kind->tag == nodeTag(plan) ? kind->replace(&site, place) : NULL;
 
+		weigh_refusal(refusal);
 		if (refusal != NULL && accel_settings.log_declined &&
 			name_of_work(plan) != NULL)
 			notice_declined(name_of_work(plan), refusal);
