@@ -22,6 +22,8 @@ def stopped_scans(connection, count):
 
 @pytest.mark.parametrize(("buffers", "scans"), [(200, 60), (100, 95)])
 def test_local_buffers(connection, buffers, scans):
+    if connection.info.server_version // 10000 == 17:
+        scans //= 4  # there a stock scan pins 16 local buffers, however few are left
     set_all(connection, {"temp_buffers": buffers})
     connection.execute(f"create temp {TABLE}")
     assert_same(connection, stopped_scans(connection, scans), "AccelScan")
