@@ -60,6 +60,7 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 	Bitmapset *joined = NULL;
 	Refusal outer_refusal = foremost_refusal;
 	bool is_plain;
+	bool made_nodes;
 	bool was_clients = planning_clients_statement;
 
 	if (!accel_settings.enabled)
@@ -89,16 +90,16 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 						  &(PlanRequest){planner, query, text, cursor_options, params},
 						  &joined);
 	planning_clients_statement = was_clients;
-	if (plan_nodes_made != made_before)
+	made_nodes = plan_nodes_made != made_before;
+	if (made_nodes)
 		finish_statement(statement, query, cursor_options, text == debug_query_string,
 						 joined);
 	else if (accel_settings.log_declined)
 		report_upper_nodes(statement);
 
-	if (plan_nodes_made == made_before &&
-		is_below_min_cost(statement->planTree->total_cost))
+	if (!made_nodes && is_below_min_cost(statement->planTree->total_cost))
 		stats_count_cheap_statement();
-	else if (!statement_is_accelerated(statement))
+	else if (!made_nodes || !statement_is_accelerated(statement))
 		count_declined_statement();
 	foremost_refusal = outer_refusal;
 	return statement;
