@@ -227,7 +227,7 @@ sort_store(Sorter *sorter)
 	MemoryContext previous = MemoryContextSwitchTo(sorter->store->memory);
 
 	Assert(sorter->sorted == NULL && sorter->merge == NULL);
-	sorter->peak_memory = Max(sorter->peak_memory, memory_in_use(sorter));
+	sorter->peak_memory = sorter_peak_memory(sorter);
 	sorter->sorted = store_sort(sorter->store, sorter->request.order);
 	sorter->nsorted = sorter->store->nrows;
 	sorter->position = 0;

@@ -91,16 +91,15 @@ static bool
 totals_can_raise(const CustomScan *plan, bool running)
 {
 	List *kinds = aggregate_spec(plan_spec(&plan->scan.plan))->kinds;
-	int first_result = list_length(plan->custom_scan_tlist) - list_length(kinds);
 	ListCell *cell;
 
 	foreach(cell, kinds)
 	{
-		TargetEntry *result = list_nth(plan->custom_scan_tlist,
-									   first_result + foreach_current_index(cell));
+		Expr *label =
+			result_label(plan, list_length(kinds), foreach_current_index(cell));
 
 		if (running ? !has_kernel(lfirst_int(cell))
-					: total_can_raise(lfirst_int(cell), castNode(Aggref, result->expr)))
+					: total_can_raise(lfirst_int(cell), castNode(Aggref, label)))
 			return true;
 	}
 	return false;
@@ -110,12 +109,10 @@ static bool
 frames_can_raise(const CustomScan *plan)
 {
 	const WindowSpec *spec = window_spec(plan_spec(&plan->scan.plan));
-	int first_result = list_length(plan->custom_scan_tlist) - list_length(spec->kinds);
 
 	for (int i = 0; i < list_length(spec->kinds); i++)
 	{
-		Expr *label =
-			list_nth_node(TargetEntry, plan->custom_scan_tlist, first_result + i)->expr;
+		Expr *label = result_label(plan, list_length(spec->kinds), i);
 
 		if (IsA(label, Aggref) &&
 			total_can_raise(list_nth_int(spec->numbers, i), (Aggref *) label))

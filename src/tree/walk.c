@@ -144,12 +144,19 @@ statement_is_accelerated(const PlannedStmt *statement)
 }
 
 int64
-constant_limit(const Limit *limit)
+constant_count(const Node *expr)
 {
-	const Const *count = (const Const *) limit->limitCount;
+	const Const *count = (const Const *) expr;
 
-	if (limit->limitOffset != NULL || limit->limitOption == LIMIT_OPTION_WITH_TIES ||
-		count == NULL || !IsA(count, Const) || count->constisnull)
+	if (count == NULL || !IsA(count, Const) || count->constisnull)
 		return -1;
 	return DatumGetInt64(count->constvalue);
+}
+
+int64
+constant_limit(const Limit *limit)
+{
+	if (limit->limitOffset != NULL || limit->limitOption == LIMIT_OPTION_WITH_TIES)
+		return -1;
+	return constant_count(limit->limitCount);
 }

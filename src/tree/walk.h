@@ -26,8 +26,22 @@ extern List *expressions_of_kind(Plan *plan);
 /* Those, the qual and the target list. */
 extern List *plan_expressions(Plan *plan);
 
+/* The scan tuple of an aggregate or a window ends in the labels of its results. */
+static inline Expr *
+result_label(const CustomScan *plan, int nresults, int i)
+{
+	List *scan_tuple = plan->custom_scan_tlist;
+
+	return list_nth_node(TargetEntry, scan_tuple,
+						 list_length(scan_tuple) - nresults + i)
+		->expr;
+}
+
 /* Whether any of its plans has a node of ours. */
 extern bool statement_is_accelerated(const PlannedStmt *statement);
+
+/* The value of a LIMIT's or an OFFSET's expression, or -1 if it is not a constant. */
+extern int64 constant_count(const Node *expr);
 
 /* The count of a plain LIMIT, or -1 if it is not a constant or there is more to it. */
 extern int64 constant_limit(const Limit *limit);

@@ -17,6 +17,7 @@
 #include "expr/permission.h"
 #include "rows/catalog_call.h"
 #include "rows/variance.h"
+#include "tree/walk.h"
 #include "vector/memory.h"
 
 /* A sum, a sum of squares, and a sum of counts. */
@@ -211,8 +212,7 @@ group_results_init(GroupResults *results, AccelNode *node, Groups *groups)
 	for (int i = 0; i < naggs; i++)
 		results->columns[first_result + i] = aggregate_column(
 			&setup, list_nth_int(spec->kinds, i), list_nth(spec->arguments, i),
-			castNode(Aggref,
-					 list_nth_node(TargetEntry, scan_tuple, first_result + i)->expr));
+			castNode(Aggref, result_label(node_plan(node), naggs, i)));
 	return setup.inputs;
 }
 

@@ -14,6 +14,7 @@
 #include "exec/window/window.h"
 #include "expr/permission.h"
 #include "rows/boundaries.h"
+#include "tree/walk.h"
 #include "vector/memory.h"
 
 #define FAR_AWAY (PG_INT64_MAX / 2)
@@ -113,9 +114,7 @@ begin_call(WindowNode *node, int number, List **stored)
 	const WindowSpec *spec = node->window.spec;
 	WindowCall *call = &node->calls[number];
 	List *arguments = list_nth(spec->arguments, number);
-	Expr *label = list_nth_node(TargetEntry, node_plan(&node->node)->custom_scan_tlist,
-								node->ninputs + number)
-					  ->expr;
+	Expr *label = result_label(node_plan(&node->node), node->ncalls, number);
 
 	*call = (WindowCall){
 		.kind = list_nth_int(spec->kinds, number),

@@ -348,19 +348,6 @@ refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 }
 
 static bool
-any_call(const Grouping *grouping, bool (*test)(const AggCall *))
-{
-	ListCell *cell;
-
-	foreach(cell, grouping->calls)
-	{
-		if (test(lfirst(cell)))
-			return true;
-	}
-	return false;
-}
-
-static bool
 call_can_fail(const AggCall *call)
 {
 	return !has_kernel(call->kind) || expr_can_raise((Node *) call->label->args) ||

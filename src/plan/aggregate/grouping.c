@@ -210,6 +210,19 @@ stack_phases(Grouping grouping, Path *input)
 }
 
 bool
+any_call(const Grouping *grouping, bool (*test)(const AggCall *))
+{
+	ListCell *cell;
+
+	foreach(cell, grouping->calls)
+	{
+		if (test(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+bool
 can_split(const Grouping *grouping)
 {
 	int ncolumns = list_length(grouping->keys) + list_length(grouping->dependents);
@@ -233,14 +246,7 @@ can_split(const Grouping *grouping)
 bool
 can_split_exactly(const Grouping *grouping)
 {
-	ListCell *cell;
-
-	foreach(cell, grouping->calls)
-	{
-		if (call_depends_on_order(lfirst(cell)))
-			return false;
-	}
-	return can_split(grouping);
+	return !any_call(grouping, call_depends_on_order) && can_split(grouping);
 }
 
 bool

@@ -5,6 +5,7 @@
 #ifndef PLAN_AGGREGATE_GROUPING_H
 #define PLAN_AGGREGATE_GROUPING_H
 
+#include "plan/aggregate/call.h"
 #include "plan/partition/bucketing.h"
 
 /* What one node computes. */
@@ -29,6 +30,8 @@ typedef struct Grouping
 
 /* Its keys, their dependents and its aggregates, as they are. */
 extern PathTarget *grouping_results(const Grouping *grouping);
+
+extern bool any_call(const Grouping *grouping, bool (*test)(const AggCall *));
 
 /* Whether one phase could combine what another has begun. */
 extern bool can_split(const Grouping *grouping);

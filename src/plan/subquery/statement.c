@@ -261,10 +261,10 @@ settle_subplans(Attempt *attempt)
 		statement_subplans(statement) == NIL)
 		return;
 
-	refusal = is_too_cheap(attempt)
-				  ? "the statement costs less than join_accel.min_cost"
-				  : refuse_statement();
-	weigh_refusal(refuse_statement());
+	refusal = refuse_statement();
+	weigh_refusal(refusal);
+	if (is_too_cheap(attempt))
+		refusal = "the statement costs less than join_accel.min_cost";
 	attempt->fates = palloc0(sizeof(SubplanFate) * nsubplans);
 	for (int i = 0; i < nsubplans; i++)
 	{

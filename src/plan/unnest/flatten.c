@@ -220,7 +220,6 @@ flatten_our_aggregate(Unnesting *unnesting, QueryBlock *block, CustomScan *agg)
 	const AggregateSpec *spec = aggregate_spec(plan_spec(&agg->scan.plan));
 	Inputs inputs = {unnesting,
 					 .index = start_grouping(unnesting, block, &agg->scan.plan)};
-	int ninputs = list_length(agg->custom_scan_tlist) - list_length(spec->kinds);
 	List *labels = NIL;
 
 	if (spec->is_partial || spec->sets != NIL || spec->node.bucket_groups > 0)
@@ -234,11 +233,9 @@ flatten_our_aggregate(Unnesting *unnesting, QueryBlock *block, CustomScan *agg)
 	{
 		AggCall *call = palloc(sizeof(AggCall));
 
-		*call = (AggCall){
-			list_nth_int(spec->kinds, i),
-			(List *) flatten_expr(list_nth(spec->arguments, i), &inputs),
-			(Aggref *) list_nth_node(TargetEntry, agg->custom_scan_tlist, ninputs + i)
-				->expr};
+		*call = (AggCall){list_nth_int(spec->kinds, i),
+						  (List *) flatten_expr(list_nth(spec->arguments, i), &inputs),
+						  (Aggref *) result_label(agg, list_length(spec->kinds), i)};
 		if (!has_kernel(call->kind))
 			refuse_unnesting(unnesting, NO_KERNEL_REFUSAL);
 		block->calls = lappend(block->calls, call);

@@ -84,16 +84,6 @@ upper_node(const NodeSpec *spec, Plan *stock, Plan *input, List *labels)
 }
 
 static int64
-constant_count(Node *expr)
-{
-	const Const *count = (Const *) expr;
-
-	if (!IsA(count, Const) || count->constisnull)
-		return -1;
-	return Min(DatumGetInt64(count->constvalue), PG_INT32_MAX);
-}
-
-static int64
 bound_of(const Limit *limit)
 {
 	int64 count;
@@ -103,7 +93,9 @@ bound_of(const Limit *limit)
 		return NO_BOUND;
 	count = constant_count(limit->limitCount);
 	offset = limit->limitOffset ? constant_count(limit->limitOffset) : 0;
-	return count < 0 || offset < 0 ? UNKNOWN_BOUND : count + offset;
+	if (count < 0 || offset < 0)
+		return UNKNOWN_BOUND;
+	return Min(count, PG_INT32_MAX) + Min(offset, PG_INT32_MAX);
 }
 
 /* The rule of ExecSetTupleBound. */
@@ -119,20 +111,17 @@ static bool
 ignores_order(Plan *plan)
 {
 	List *kinds;
-	List *scan_tuple;
 
 	if (!plan_is_of_kind(plan, NODE_AGGREGATE))
 		return IsA(plan, Hash) || IsA(plan, Sort);
 	kinds = aggregate_spec(plan_spec(plan))->kinds;
-	scan_tuple = ((CustomScan *) plan)->custom_scan_tlist;
 	for (int i = 0; i < list_length(kinds); i++)
 	{
-		TargetEntry *result =
-			list_nth(scan_tuple, list_length(scan_tuple) - list_length(kinds) + i);
+		Expr *label = result_label((CustomScan *) plan, list_length(kinds), i);
 
 		if (!has_kernel(list_nth_int(kinds, i)) ||
 			call_depends_on_order(
-				&(AggCall){list_nth_int(kinds, i), .label = (Aggref *) result->expr}))
+				&(AggCall){list_nth_int(kinds, i), .label = (Aggref *) label}))
 			return false;
 	}
 	return true;
