@@ -132,9 +132,7 @@ read_page(PagedRows *rows, RowPage *page)
 	char *image = MemoryContextAllocHuge(memory, size);
 
 	spill_seek(rows->file, page->offset);
-	if (BufFileRead(rows->file, image, size) != size)
-		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-						errmsg("could not read a whole page from temporary file")));
+	(void) spill_read(rows->file, image, size, false);
 	page->store = shared_store_open(rows->type, (uint32) (page->end - page->first),
 									(bool *) image, image + flags_size(rows));
 	MemoryContextSetParent(memory, page->store->memory);

@@ -146,6 +146,20 @@ spill_seek(BufFile *file, int64 offset)
 						errmsg("could not seek in temporary file")));
 }
 
+bool
+spill_read(BufFile *file, void *to, Size size, bool may_end)
+{
+	Size got = BufFileRead(file, to, size);
+
+	if (got != size && (got > 0 || !may_end))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATA_CORRUPTED),
+			 errmsg("could not read from temporary file: read only %zu of %zu bytes",
+					got, size)));
+	return got == size;
+}
+
 void
 spill_resume(SpillWriter *writer)
 {

@@ -67,6 +67,9 @@ lay_out_fields(const uint8 *formats, int ncolumns, Field *fields)
 
 extern void spill_seek(BufFile *file, int64 offset);
 
+/* Reads all the bytes, or returns false if the file may end here and does. */
+extern bool spill_read(BufFile *file, void *to, Size size, bool may_end);
+
 /* Add a finished frame to a spill partition. */
 extern void spill_put_frame(SpillWriter *writer, int partition, char *frame);
 

@@ -47,16 +47,10 @@ struct SpillReader
 static bool
 read_exactly(SpillReader *reader, void *to, Size size, bool may_end)
 {
-	Size got = BufFileRead(list_nth(reader->files, reader->file_number), to, size);
-
-	if (got != size && (got > 0 || !may_end))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_DATA_CORRUPTED),
-			 errmsg("could not read from temporary file: read only %zu of %zu bytes",
-					got, size)));
-	reader->nbytes_read += (int64) got;
-	return got == size;
+	if (!spill_read(list_nth(reader->files, reader->file_number), to, size, may_end))
+		return false;
+	reader->nbytes_read += (int64) size;
+	return true;
 }
 
 /* NULL once the chunks are read.  It stays in the last, which may yet grow. */

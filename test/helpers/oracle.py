@@ -79,6 +79,13 @@ def applied(connection: Connection, settings: Settings) -> Iterator[None]:
             set_all(connection, previous)
 
 
+def collect_notices(connection: Connection) -> list[str]:
+    """The list grows by the text of each notice that the connection gets from now."""
+    notices: list[str] = []
+    connection.add_notice_handler(lambda n: notices.append(n.message_primary or ""))
+    return notices
+
+
 def savepoint(connection: Connection) -> AbstractContextManager[object]:
     """Keeps an error from ending the transaction, if one is open."""
     if connection.info.transaction_status == TransactionStatus.INTRANS:

@@ -1,7 +1,7 @@
 """Which subqueries a plan runs as joins, and what is said of the others."""
 
 from support.cluster import Connection, Settings
-from test.helpers.oracle import FORCED, PlanNode, plan_nodes
+from test.helpers.oracle import FORCED, PlanNode, collect_notices, plan_nodes
 
 ANTI = "Null-Aware Anti"
 MARK = "Mark"
@@ -25,10 +25,7 @@ def joins(
 def notices(
     connection: Connection, query: str, settings: Settings = FORCED
 ) -> list[str]:
-    messages: list[str] = []
-    connection.add_notice_handler(
-        lambda notice: messages.append(notice.message_primary or "")
-    )
+    messages = collect_notices(connection)
     logged = {**settings, "join_accel.log_declined": "on"}
     plan_nodes(connection, query, logged, analyze=False)
     return [message for message in messages if "subquery" in message]

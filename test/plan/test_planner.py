@@ -7,6 +7,7 @@ from test.helpers.oracle import (
     OFF,
     ON,
     assert_same,
+    collect_notices,
     outcome,
     plan_nodes,
     provider,
@@ -157,8 +158,7 @@ FROM = "from facts f join dims d on f.dim = d.id"
     ],
 )
 def test_log_declined(connection, query, setting, reason):
-    notices = []
-    connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    notices = collect_notices(connection)
     settings = FORCED | ({setting: "off"} if setting else {})
     planned(connection, query, settings)
     assert notices == []
@@ -179,8 +179,7 @@ def test_log_declined(connection, query, setting, reason):
     ],
 )
 def test_log_declined_without_force(connection, query, settings, reason):
-    notices = []
-    connection.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    notices = collect_notices(connection)
     settings = settings | {"join_accel.log_declined": "on", "join_accel.min_cost": 0}
     settings |= {"enable_sort": "off", "enable_incremental_sort": "off"}
     planned(connection, query, ON | settings)

@@ -10,7 +10,15 @@ import pytest
 
 from support.cluster import Cluster, server_account
 from support.installation import output_of
-from test.helpers.oracle import FORCED, OFF, PARALLEL, applied, assert_same, outcome
+from test.helpers.oracle import (
+    FORCED,
+    OFF,
+    PARALLEL,
+    applied,
+    assert_same,
+    collect_notices,
+    outcome,
+)
 
 TABLE = "create table t as select id, id % 10 k from generate_series(1, 2000) id"
 QUERY = "select a.k, sum(b.id) from t a join t b on a.k = b.id group by 1"
@@ -31,8 +39,7 @@ def table(cluster, database):
 
 @pytest.mark.parametrize("settings", [{}, PARALLEL], ids=["serial", "parallel"])
 def test_auto_explain(connection, settings):
-    plans = []
-    connection.add_notice_handler(lambda notice: plans.append(notice.message_primary))
+    plans = collect_notices(connection)
     explaining = {
         "auto_explain.log_min_duration": 0,
         "auto_explain.log_level": "notice",

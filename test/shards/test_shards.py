@@ -3,7 +3,7 @@
 import pytest
 
 from test.helpers import oracle
-from test.helpers.oracle import FORCED, OFF, ON, assert_same
+from test.helpers.oracle import FORCED, OFF, ON, assert_same, collect_notices
 from test.shards.servers import EXAMPLE, running_shards
 
 PUSHED_DOWN = [
@@ -81,8 +81,7 @@ def test_aggregate_of_rows_that_a_shard_returns(coordinator):
 
 def test_reason(coordinator):
     query = "select from orders join lines on order_id = id"
-    notices = []
-    coordinator.add_notice_handler(lambda n: notices.append(n.message_primary))
+    notices = collect_notices(coordinator)
     settings = {"enable_partitionwise_join": "off", "join_accel.log_declined": "on"}
     oracle.plan_nodes(coordinator, query, FORCED | settings, analyze=False)
     assert any("is a foreign table" in notice for notice in notices), notices

@@ -44,7 +44,7 @@
 #define ROWS_PER_GATHERED 4
 
 #define UNHASHABLE_REFUSAL "a grouping key cannot be hashed"
-#define EARLY_STOP_REFUSAL "the query may stop before it has read all groups"
+#define EARLY_STOP_REFUSAL MAY_STOP_BEFORE "it has read all groups"
 
 /* A row takes about so long from a worker to the leader. */
 #define GATHERED_ROW_NS 80.0
@@ -327,12 +327,12 @@ refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 	Refusal refusal;
 
 	if (!accel_settings.enable_aggregate)
-		return "join_accel.enable_aggregate is off";
+		return "join_accel.enable_aggregate" IS_OFF;
 	if ((refusal = refuse_query_level(root)) != NULL ||
 		(refusal = describe_keys(grouping, stock)) != NULL)
 		return refusal;
 	if (grouping->keys != NIL && !enable_hashagg)
-		return "enable_hashagg is off";
+		return "enable_hashagg" IS_OFF;
 	if ((refusal = refuse_anonymous_records(list_make2(
 			 grouping->target->exprs, input->path->pathtarget->exprs))) != NULL ||
 		(refusal = add_outputs(grouping, input->path)) != NULL)

@@ -24,7 +24,7 @@ describe_sets(Grouping *grouping)
 	ListCell *cell;
 
 	if (!accel_settings.enable_grouping_sets)
-		return "join_accel.enable_grouping_sets is off";
+		return "join_accel.enable_grouping_sets" IS_OFF;
 
 	/* A column is found by its expression, which must tell it from all others. */
 	foreach(cell, grouping->keys)

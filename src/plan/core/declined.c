@@ -109,10 +109,10 @@ count_declined_statement(void)
 		const char *words;
 		Stat stat;
 	} kinds[] = {{COST_REFUSAL, STAT_DECLINED_CHEAP},
-				 {"the query may stop", STAT_DECLINED_EARLY_STOP},
-				 {"only a small part", STAT_DECLINED_EARLY_STOP},
-				 {"volatile function", STAT_DECLINED_VOLATILE},
-				 {" is off", STAT_DECLINED_SWITCHED_OFF}};
+				 {MAY_STOP_BEFORE, STAT_DECLINED_EARLY_STOP},
+				 {PARTIAL_READ_REFUSAL, STAT_DECLINED_EARLY_STOP},
+				 {CALLS_VOLATILE, STAT_DECLINED_VOLATILE},
+				 {IS_OFF, STAT_DECLINED_SWITCHED_OFF}};
 	Stat stat = STAT_DECLINED_OTHER;
 
 	/* EXPLAIN has planned, and counted, the statement before it asks for reasons. */

@@ -29,7 +29,7 @@ refuse_query_level(PlannerInfo *root)
 		if ((root->parse->commandType != CMD_SELECT &&
 			 root->parse->commandType != CMD_INSERT) ||
 			root->parse->rowMarks != NIL)
-			return "it changes or locks rows, and join_accel.enable_writes is off";
+			return "it changes or locks rows, and join_accel.enable_writes" IS_OFF;
 	}
 	return NULL;
 }

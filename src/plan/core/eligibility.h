@@ -10,8 +10,17 @@
 /* Why something is left to PostgreSQL, in the user's words; NULL if it need not be. */
 typedef const char *Refusal;
 
+/* A refusal of a kind that join_accel_stats counts apart is made of that kind's words.
+ */
 #define COST_REFUSAL "PostgreSQL's plan is estimated to be cheaper"
-#define VOLATILE_REFUSAL "it calls a volatile function"
+#define MAY_STOP_BEFORE "the query may stop before "
+#define PARTIAL_READ_REFUSAL "it may have to read only a small part of one side"
+#define CALLS_VOLATILE "calls a volatile function"
+#define IS_OFF " is off"
+
+#define VOLATILE_REFUSAL "it " CALLS_VOLATILE
+#define VOLATILE_INPUT_REFUSAL "it, or its input, " CALLS_VOLATILE " or locks rows"
+#define JOIN_STOP_REFUSAL MAY_STOP_BEFORE "it has read both sides"
 #define FILE_LIMIT_REFUSAL "temp_file_limit is set, and its files may be larger"
 
 /*

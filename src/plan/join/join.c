@@ -50,8 +50,6 @@
 /* No statement that we accelerate is noticeably slower for this. */
 #define NEGLIGIBLE_NS 20000.0
 
-#define EARLY_STOP_REFUSAL "the query may stop before it has read both sides"
-
 /* Whether stock reads all of a side, provided that the other has a row. */
 static bool
 is_read_whole(const JoinRequest *request, int side)
@@ -109,10 +107,10 @@ refuse_reading_whole(const JoinRequest *request)
 			continue;
 		}
 		if (risks_time(request->demand.stop >= STOP_POSSIBLE))
-			return EARLY_STOP_REFUSAL;
+			return JOIN_STOP_REFUSAL;
 		if (side_can_raise(request, side) &&
 			(side == INNER_SIDE || IsA(request->stock, MergePath)))
-			return "the query may stop before a row of the inner side that raises an error";
+			return MAY_STOP_BEFORE "a row of the inner side that raises an error";
 		if (IsA(request->stock, MergePath) &&
 			(refusal = refuse_leaving_index()) != NULL)
 			return refusal;
@@ -121,7 +119,7 @@ refuse_reading_whole(const JoinRequest *request)
 	if (IsA(request->stock, MergePath))
 		certain = Max(certain, Min(costs[OUTER_SIDE], costs[INNER_SIDE]));
 	if (risks_time(added_time > SAVED_SHARE * time_of_cost(certain)))
-		return "it may have to read only a small part of one side";
+		return PARTIAL_READ_REFUSAL;
 	return NULL;
 }
 
@@ -218,11 +216,11 @@ refuse_same_inputs(JoinRequest *request)
 		return refusal;
 
 	if (returns_late && side_can_raise(request, OUTER_SIDE))
-		return EARLY_STOP_REFUSAL;
+		return JOIN_STOP_REFUSAL;
 	if (risks_time(returns_late || (demand.stop == STOP_LIKELY &&
 									!(IsA(stock, HashPath) &&
 									  is_sure_to_fit(request->sides[INNER_SIDE])))))
-		return EARLY_STOP_REFUSAL;
+		return JOIN_STOP_REFUSAL;
 
 	/* Between runs stock keeps any unchanged side; we keep only the built one. */
 	return risks_time(demand.is_repeated && !IsA(stock, HashPath)) ? COST_REFUSAL

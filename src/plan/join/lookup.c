@@ -333,9 +333,9 @@ refuse_adapting(const JoinRequest *request, const Lookup *lookup)
 	Path share = request->stock->path;
 
 	if (!accel_settings.enable_adaptive_join)
-		return "join_accel.enable_adaptive_join is off";
+		return "join_accel.enable_adaptive_join" IS_OFF;
 	if (request->demand.stop == STOP_LIKELY)
-		return "the query may stop before it has read both sides";
+		return JOIN_STOP_REFUSAL;
 
 	/* Each partition gets one more node, even if it is never run. */
 	share.total_cost /= list_length(lookup->scans);

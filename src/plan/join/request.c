@@ -284,7 +284,7 @@ refuse_keyless(const JoinRequest *request)
 		return "its filter could fail on pairs that PostgreSQL does not reach";
 	if (!accel_settings.enable_nested_loop &&
 		search_for(request, INNER_SIDE).certain == NIL)
-		return "it must test every pair, and join_accel.enable_nested_loop is off";
+		return "it must test every pair, and join_accel.enable_nested_loop" IS_OFF;
 	return NULL;
 }
 
@@ -360,9 +360,9 @@ refuse_join(JoinRequest *request)
 	Refusal refusal;
 
 	if (!accel_settings.enable_hash_join)
-		return "join_accel.enable_hash_join is off";
+		return "join_accel.enable_hash_join" IS_OFF;
 	if (!enable_hashjoin)
-		return "enable_hashjoin is off";
+		return "enable_hashjoin" IS_OFF;
 	if ((refusal = refuse_query_level(root)) != NULL)
 		return refusal;
 	if (!bms_is_empty(request->sides[OUTER_SIDE]->parent->lateral_relids) ||

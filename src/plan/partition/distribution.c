@@ -128,7 +128,7 @@ refuse_colocation(const JoinRequest *request, const BucketedPath *sides)
 	Refusal refusal;
 
 	if (!accel_settings.enable_colocation)
-		return "join_accel.enable_colocation is off";
+		return "join_accel.enable_colocation" IS_OFF;
 	for (int side = 0; side < 2; side++)
 	{
 		if (has_foreign_partition(sides[side].path->parent))

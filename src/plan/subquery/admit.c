@@ -198,7 +198,7 @@ prepare_mark_join(Placement *placement, const Site *site, Surroundings around,
 		survey_subquery(placement, splice);
 	if (refusal == NULL &&
 		(fate->has_effects || inputs_have_effects(placement->effectful, site->plan)))
-		refusal = "it, or its input, calls a volatile function or locks rows";
+		refusal = VOLATILE_INPUT_REFUSAL;
 	if (refusal == NULL)
 		refusal = guard_against_errors(placement, site, splice);
 	if (refusal == NULL)

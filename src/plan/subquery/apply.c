@@ -41,7 +41,7 @@
 /* Else the partitions of a table would each copy those of their subquery. */
 #define MAX_UNNESTED_NODES 1000
 
-#define EARLY_STOP_REFUSAL "the query may stop before it has read all rows"
+#define EARLY_STOP_REFUSAL MAY_STOP_BEFORE "it has read all rows"
 
 static bool
 call_is_a_scan(Placement *placement, Plan *subquery, Cost per_call)
@@ -74,7 +74,7 @@ refuse_apply(Placement *placement, Plan *caller, Node *arguments, Surroundings a
 		return around.pinned;
 	if (inputs_have_effects(placement->effectful, caller) ||
 		expr_has_effects(placement->effectful, arguments))
-		return "it, or its input, calls a volatile function or locks rows";
+		return VOLATILE_INPUT_REFUSAL;
 	if (contain_subplans(arguments))
 		return "its arguments have a subquery of their own";
 	return refuse_anonymous_records((List *) arguments);
@@ -99,7 +99,7 @@ unnested_plan(Placement *placement, const CorrelatedCall *call, Plan *caller,
 	spec->row_price = (int) spill_time(caller->plan_width);
 
 	if (!accel_settings.enable_decorrelation)
-		refusal = "join_accel.enable_decorrelation is off";
+		refusal = "join_accel.enable_decorrelation" IS_OFF;
 	else if (!accel_settings.enable_hash_join || !enable_hashjoin ||
 			 !accel_settings.enable_aggregate)
 		refusal = "hash joins or aggregates are turned off";

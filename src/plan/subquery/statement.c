@@ -230,7 +230,7 @@ static Refusal
 refuse_statement(void)
 {
 	if (!accel_settings.enable_null_aware)
-		return "join_accel.enable_null_aware is off";
+		return "join_accel.enable_null_aware" IS_OFF;
 	return NULL;
 }
 
@@ -302,7 +302,7 @@ refuse_candidate(const Candidate *candidate, SubLink *sublink, const Prospect *p
 	Refusal refusal = candidate->refusal;
 
 	if (!accel_settings.enable_decorrelation)
-		return "join_accel.enable_decorrelation is off";
+		return "join_accel.enable_decorrelation" IS_OFF;
 	if (refusal == NULL)
 		refusal = refuse_decorrelation(sublink);
 	if (refusal != NULL)

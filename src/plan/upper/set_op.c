@@ -37,9 +37,9 @@ describe_keys(ComparedColumns compared, Plan *input, List **keys, List **operato
 			  List **collations)
 {
 	if (!accel_settings.enable_set_op)
-		return "join_accel.enable_set_op is off";
+		return "join_accel.enable_set_op" IS_OFF;
 	if (!enable_hashagg)
-		return "enable_hashagg is off";
+		return "enable_hashagg" IS_OFF;
 	if (compared.count == 0)
 		return "it compares no column";
 	for (int i = 0; i < compared.count; i++)
@@ -112,7 +112,7 @@ replace_union(const UpperSite *site, Plan **place)
 	else if (IsA(stock, Unique) && input == outerPlan(stock))
 		return ORDER_REFUSAL;
 	if (!accel_settings.enable_aggregate)
-		return "join_accel.enable_aggregate is off";
+		return "join_accel.enable_aggregate" IS_OFF;
 	if (input == NULL || !IsA(input, Append) ||
 		!pays_off(has_batches_below(site, input)))
 		return NO_BATCHES_REFUSAL;

@@ -22,7 +22,7 @@ replace_sort(const UpperSite *site, Plan **place)
 	if (site->bound != NO_BOUND && site->bound <= MAX_TOP_N)
 		return NULL;
 	if (!accel_settings.enable_sort)
-		return "join_accel.enable_sort is off";
+		return "join_accel.enable_sort" IS_OFF;
 	if (refusal != NULL)
 		return refusal;
 	if (site->goes_back)

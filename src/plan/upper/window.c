@@ -265,7 +265,7 @@ describe_calls(WindowPlan *plan)
 		((stock->qual != NIL || plan->stock->runCondition != NIL) &&
 		 (contain_volatile_functions((Node *) stock->targetlist) ||
 		  contain_subplans((Node *) stock->targetlist))))
-		return "it calls a volatile function or a subquery";
+		return VOLATILE_REFUSAL " or a subquery";
 	foreach(cell, plan->functions)
 	{
 		WindowFunc *function = lfirst(cell);
@@ -287,7 +287,7 @@ describe_window(WindowPlan *plan)
 	Refusal refusal;
 
 	if (!accel_settings.enable_window)
-		return "join_accel.enable_window is off";
+		return "join_accel.enable_window" IS_OFF;
 	if (!pays_off(has_batches_below(plan->site, input)))
 		return NO_BATCHES_REFUSAL;
 	refusal = refuse_holding_rows(output_of(input), input->plan_width, true);

@@ -168,7 +168,13 @@ def test_workers_and_what_they_share(connection, query, shares):
     if query == GROUPING:
         settings |= {"enable_parallel_hash": shares}
     with PeakParallelMemory(connection.info.backend_pid) as peak:
-        ours = outcome(connection, query, settings)
+        # On a busy machine the samples may miss a short peak.
+        for _ in range(10):
+            ours = outcome(connection, query, settings)
+            if peak.worker_growth > MB and (
+                peak.shared_growth > CONSTANT or not shares
+            ):
+                break
     assert ours == outcome(connection, query, OFF)
     steps = assert_ran(connection, query, "AccelAggregate", settings)
     # Each step of a grouping has its own limit, and the leader runs them all.

@@ -9,6 +9,7 @@ from test.helpers.oracle import (
     applied,
     assert_same,
     assert_same_order,
+    collect_notices,
     plan_nodes,
     provider,
 )
@@ -189,8 +190,7 @@ def test_whole_index_gives_way_only_if_all_rows_are_read(connection):
     ],
 )
 def test_reasons(connection, settings, reason):
-    notices = []
-    connection.add_notice_handler(lambda n: notices.append(n.message_primary))
+    notices = collect_notices(connection)
     settings = UNFORCED | settings | {"join_accel.log_declined": "on"}
     nodes = plan_nodes(
         connection, "select k from many where v > 0 order by v", settings

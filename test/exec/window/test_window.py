@@ -6,6 +6,7 @@ from test.helpers.oracle import (
     FORCED,
     SMALL_MEMORY,
     assert_same,
+    collect_notices,
     plan_nodes,
     provider,
 )
@@ -164,8 +165,7 @@ def test_errors(connection, call, sqlstate):
     ],
 )
 def test_others_stay_above_our_sort(connection, call, reason):
-    notices = []
-    connection.add_notice_handler(lambda n: notices.append(n.message_primary))
+    notices = collect_notices(connection)
     query = f"select id, {call} from facts"
     assert_same(connection, query, "AccelSort")
     nodes = plan_nodes(connection, query, FORCED | {"join_accel.log_declined": "on"})

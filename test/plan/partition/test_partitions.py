@@ -10,6 +10,7 @@ from test.helpers.oracle import (
     PARALLEL,
     SMALL_MEMORY,
     assert_same,
+    collect_notices,
     set_all,
 )
 from test.helpers.partitioned import (
@@ -75,8 +76,7 @@ def tables(cluster, database):
 
 
 def notices(connection, query, settings):
-    found = []
-    connection.add_notice_handler(lambda notice: found.append(notice.message_primary))
+    found = collect_notices(connection)
     oracle.outcome(connection, query, settings | {"join_accel.log_declined": "on"})
     return found
 

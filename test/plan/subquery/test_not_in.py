@@ -3,7 +3,14 @@
 import pytest
 
 from test.helpers import oracle
-from test.helpers.oracle import FORCED, OFF, PARALLEL, SMALL_MEMORY, assert_same
+from test.helpers.oracle import (
+    FORCED,
+    OFF,
+    PARALLEL,
+    SMALL_MEMORY,
+    assert_same,
+    collect_notices,
+)
 from test.helpers.subqueries import ANTI, MARK, joins, notices
 
 TABLES = """
@@ -311,8 +318,7 @@ def test_functions_and_prepared_statements(connection):
     for function in ("in_sql", "in_loop"):
         query = f"select * from {function}(3)"
         assert_same(connection, query)
-        messages = []
-        connection.add_notice_handler(lambda n, m=messages: m.append(n.message_primary))
+        messages = collect_notices(connection)
         logged = FORCED | {"join_accel.log_declined": "on"}
         oracle.outcome(connection, query, logged)
         assert not messages
