@@ -1,4 +1,4 @@
-"""Runs the commands on the page of benchmarks, and writes their tables below them."""
+"""Runs the benchmarks' commands in the manual, and writes their tables below them."""
 
 import re
 import subprocess
@@ -24,7 +24,8 @@ def measured_tables(command: str) -> list[str]:
     )
     say(finished.stdout)
     finished.check_returncode()
-    return [re.sub(r" {2,}", " ", table) for table in TABLE.findall(finished.stdout)]
+    unpadded = re.sub(r"-{4,}", "---", re.sub(r" {2,}", " ", finished.stdout))
+    return TABLE.findall(unpadded)
 
 
 def measure_again(page: Path, wanted: re.Pattern[str]) -> int:
@@ -55,10 +56,10 @@ def main() -> int:
         default="",
         help="a regular expression: run the commands that hold a match",
     )
+    wanted = parser.parse_args().filter
     try:
-        ran = measure_again(
-            REPOSITORY / "docs" / "benchmarks.md", parser.parse_args().filter
-        )
+        pages = sorted(REPOSITORY.glob("docs/*.md"))
+        ran = sum(measure_again(page, wanted) for page in pages)
     except subprocess.CalledProcessError as error:
         parser.exit(1, f"error: {error}\n")
     if not ran:

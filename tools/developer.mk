@@ -86,7 +86,7 @@ bench-kernels:
 	@tools/setup.sh compiler
 	@$(MAKE) -s -f tools/kernels.mk benchmarks
 
-# The commands on the page call make too, and must not inherit this filter.
+# The commands in the manual call make too, and must not inherit this filter.
 bench-manual:
 	@tools/setup.sh server bench
 	@env -u MAKEFLAGS -u FILTER -u ARGS $(VENV_PYTHON) -m bench.manual $(QUOTED_FILTER)

@@ -12,7 +12,7 @@ FLAGS = -std=gnu11 -O3 -g -fwrapv -fno-strict-aliasing -Wall -Isrc $(EXTRA_FLAGS
 
 HEADERS = $(wildcard src/kernel/*.h test/kernel/*.h bench/kernels/*.h)
 KERNELS = $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard src/kernel/*.c))
-BENCHMARKS = $(patsubst %.c,$(OUTPUT)/%,$(wildcard bench/kernels/*.c))
+BENCHMARKS = $(patsubst %.c,$(OUTPUT)/%,$(wildcard bench/kernels/$(KERNEL)*.c))
 
 .SECONDARY:
 .DELETE_ON_ERROR:

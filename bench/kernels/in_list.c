@@ -1,13 +1,11 @@
 /*
  * in_list.c
- *	  Nanoseconds a value for IN lists, by type, length, share of matches and of
- *	  NULLs, for each strategy and instruction set.
+ *	  Nanoseconds a value for IN lists: each strategy and instruction set by the
+ *	  list's length, and the strategy that word_set_plan picks by the type.
  *
  * A figure is the best of many passes over a few batches, from cells to flags:
  * it includes making the keys and confirming hashes.  "baseline" is a textbook
- * hash set, with linear probing and a branch on each outcome.  "chosen" names
- * the strategy that word_set_plan picks.  An argument restricts the run to the
- * type of that name.
+ * hash set, with linear probing and a branch on each outcome.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,22 +32,32 @@ typedef struct Type
 	int length; /* of a string */
 } Type;
 
-static const Type types[] = {
-	{"serial", KEY_WORD, 0, 0},
-	{"int2", KEY_WORD, 14, 0},
-	{"int4", KEY_WORD, 31, 0},
-	{"int8", KEY_WORD, 63, 0},
-	{"float8", KEY_FLOAT8, 40, 0},
-	{"numeric", KEY_DECIMAL, 40, 0},
-	{"text(7)", KEY_TEXT, 56, 7},
-	{"text(20)", KEY_TEXT, 63, 20},
-	{"char(20)", KEY_PADDED_TEXT, 63, 20},
-	{"uuid", KEY_UUID, 63, 16},
+enum
+{
+	SERIAL,
+	INT2,
+	INT4,
+	INT8
 };
-static const int lengths[] = {1, 2, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, MAX_ITEMS};
 
-/* Percentages of matches and of NULLs. */
-static const int shares[][2] = {{0, 0}, {50, 0}, {50, 20}};
+static const Type types[] = {
+	[SERIAL] = {"serial", KEY_WORD, 0, 0}, [INT2] = {"int2", KEY_WORD, 14, 0},
+	[INT4] = {"int4", KEY_WORD, 31, 0},	   [INT8] = {"int8", KEY_WORD, 63, 0},
+	{"float8", KEY_FLOAT8, 40, 0},		   {"numeric", KEY_DECIMAL, 40, 0},
+	{"text(7)", KEY_TEXT, 56, 7},		   {"text(20)", KEY_TEXT, 63, 20},
+	{"char(20)", KEY_PADDED_TEXT, 63, 20}, {"uuid", KEY_UUID, 63, 16},
+};
+static const int lengths[] = {2, 4, 8, 12, 16, 24, 32, 64, 128, 256, MAX_ITEMS};
+
+typedef struct Mix
+{
+	int nitems;
+	int match_share; /* in percent, as is the next */
+	int null_share;
+} Mix;
+
+static const Mix mixes[] = {
+	{8, 0, 0}, {8, 50, 0}, {8, 50, 20}, {MAX_ITEMS, 0, 0}, {MAX_ITEMS, 50, 0}};
 
 static struct
 {
@@ -180,83 +188,120 @@ time_per_value(const WordSet *set, bool *found)
 	return best / NVALUES;
 }
 
-/* Returns the strategy that the set ends up with. */
-static InStrategy
-time_strategy(WordSet set, const bool *expected, double *times)
+static bool expected[NVALUES];
+
+/* Must precede the sets' runs on the same data, since it gives the answers. */
+static double
+time_baseline(void)
+{
+	return time_per_value(NULL, expected);
+}
+
+static double
+time_set(WordSet set)
 {
 	static bool found[NVALUES];
 	void *memory = malloc(word_set_size(&set));
+	double time;
 
 	word_set_start(&set, memory);
 	while (!word_set_fill(&set))
 		;
-	times[set.strategy] = time_per_value(&set, found);
+	time = time_per_value(&set, found);
 	free(memory);
 	if (memcmp(found, expected, sizeof(found)) != 0)
 	{
 		printf("\n%s disagrees with the baseline\n", in_strategy_name(set.strategy));
 		exit(EXIT_FAILURE);
 	}
-	return set.strategy;
+	return time;
 }
 
 static void
-print_strategies(void)
+print_rule(int ncolumns)
 {
-	static bool expected[NVALUES];
-	double times[IN_HASH + 1] = {0};
-	InStrategy chosen;
-	WordSet plan;
+	printf("\n| --- |");
+	for (int column = 0; column < ncolumns; column++)
+		printf(" ---: |");
+}
 
-	printf(" %10.2f", time_per_value(NULL, expected));
-	word_set_plan(&plan, data.item_keys, data.nitems);
-	chosen = time_strategy(plan, expected, times);
-	for (plan.strategy = IN_RANGE; plan.strategy <= IN_HASH; plan.strategy++)
+static void
+print_strategy(InStrategy strategy, const Type *type)
+{
+	printf("\n| %s, %s, %s |", in_strategy_name(strategy), type->name,
+		   simd_name(simd_level));
+	for (int length = 0; length < lengthof(lengths); length++)
 	{
-		if (times[plan.strategy] == 0 && word_set_allows(&plan, plan.strategy) &&
-			word_set_size(&plan) <= 1 << 20)
-			time_strategy(plan, expected, times);
-		if (times[plan.strategy] > 0)
-			printf(" %10.2f", times[plan.strategy]);
+		WordSet set;
+
+		make_data(type, lengths[length], 50, 0);
+		time_baseline();
+		word_set_plan(&set, data.item_keys, data.nitems);
+		set.strategy = strategy;
+		if (word_set_allows(&set, strategy))
+			printf(" %.2f |", time_set(set));
 		else
-			printf(" %10s", "-");
+			printf(" - |");
 	}
-	printf("  %s\n", in_strategy_name(chosen));
 }
 
 static void
-print_type(const Type *type)
+print_by_length(void)
 {
-	for (int share = 0; share < lengthof(shares); share++)
+	printf("\n| items, 50%% match |");
+	for (int length = 0; length < lengthof(lengths); length++)
+		printf(" %d |", lengths[length]);
+	print_rule(lengthof(lengths));
+	printf("\n| baseline, int8 |");
+	for (int length = 0; length < lengthof(lengths); length++)
 	{
-		for (int length = 0; length < lengthof(lengths); length++)
+		make_data(&types[INT8], lengths[length], 50, 0);
+		printf(" %.2f |", time_baseline());
+	}
+	for (simd_level = SIMD_SCALAR; simd_level <= SIMD_AVX512; simd_level++)
+	{
+		if (!simd_supported(simd_level))
+			continue;
+		print_strategy(IN_RANGE, &types[SERIAL]);
+		print_strategy(IN_BITMAP, &types[INT2]);
+		for (int type = INT2; type <= INT8; type++)
+			print_strategy(IN_BRANCHLESS, &types[type]);
+		print_strategy(IN_HASH, &types[INT8]);
+	}
+	printf("\n");
+}
+
+static void
+print_by_type(void)
+{
+	simd_level = simd_best();
+	printf("\n| chosen strategy (baseline), %s |", simd_name(simd_level));
+	for (const Mix *mix = mixes; mix < mixes + lengthof(mixes); mix++)
+		printf(" %d items, %d%% match, %d%% NULL |", mix->nitems, mix->match_share,
+			   mix->null_share);
+	print_rule(lengthof(mixes));
+	for (const Type *type = types; type < types + lengthof(types); type++)
+	{
+		printf("\n| %s |", type->name);
+		for (const Mix *mix = mixes; mix < mixes + lengthof(mixes); mix++)
 		{
-			make_data(type, lengths[length], shares[share][0], shares[share][1]);
-			printf("%-9s %-7s %5d %4d%% %4d%%", type->name, simd_name(simd_level),
-				   lengths[length], shares[share][0], shares[share][1]);
-			print_strategies();
+			WordSet set;
+			double baseline;
+
+			make_data(type, mix->nitems, mix->match_share, mix->null_share);
+			baseline = time_baseline();
+			word_set_plan(&set, data.item_keys, data.nitems);
+			printf(" %.2f (%.1f) |", time_set(set), baseline);
 		}
 	}
+	printf("\n");
 }
 
 int
-main(int argc, char **argv)
+main(void)
 {
-	printf("%-9s %-7s %5s %5s %5s %10s", "type", "simd", "items", "match", "null",
-		   "baseline");
-	for (InStrategy strategy = IN_RANGE; strategy <= IN_HASH; strategy++)
-		printf(" %10s", in_strategy_name(strategy));
-	printf("  chosen\n");
-
-	for (int type = 0; type < lengthof(types); type++)
-	{
-		if (argc > 1 && strcmp(argv[1], types[type].name) != 0)
-			continue;
-		for (simd_level = SIMD_SCALAR; simd_level <= SIMD_AVX512; simd_level++)
-		{
-			if (simd_supported(simd_level))
-				print_type(&types[type]);
-		}
-	}
+	printf("IN lists, ns a value\n");
+	print_by_length();
+	print_by_type();
 	return EXIT_SUCCESS;
 }

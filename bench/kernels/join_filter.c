@@ -103,7 +103,7 @@ int
 main(void)
 {
 	make_paths();
-	printf("A filter of %d conjuncts, ns a pair\n", NCONJUNCTS);
+	printf("\n| a filter of %d conjuncts | ns a pair |\n| --- | ---: |\n", NCONJUNCTS);
 	for (SimdLevel level = SIMD_SCALAR; level <= SIMD_AVX512; level++)
 	{
 		double best = 1e18;
@@ -121,7 +121,7 @@ main(void)
 			elapsed = nanoseconds() - start;
 			best = elapsed < best ? elapsed : best;
 		}
-		printf("%-8s %6.2f\n", simd_name(level), best / NOBJECTS / NLOCATIONS);
+		printf("| %s | %.2f |\n", simd_name(level), best / NOBJECTS / NLOCATIONS);
 	}
 	return 0;
 }

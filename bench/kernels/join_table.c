@@ -152,7 +152,7 @@ main(void)
 	static Cell probes[NPROBES];
 
 	simd_level = simd_best();
-	printf("Join tables, ns a probe\n%8s %8s %10s\n", "keys", "salted", "unchained");
+	printf("\n| keys | ns a probe, salted | unchained |\n| --- | ---: | ---: |\n");
 	for (int size = 0; size < lengthof(sizes); size++)
 	{
 		nkeys = sizes[size];
@@ -162,7 +162,7 @@ main(void)
 		for (int i = 0; i < NPROBES; i++)
 			probes[i] = i % 4 ? keys[random_word() % nkeys] : (Cell) random_word();
 		build_tables();
-		printf("%8u %8.2f %10.2f\n", nkeys, measure(probe_salted, probes),
+		printf("| %u | %.2f | %.2f |\n", nkeys, measure(probe_salted, probes),
 			   measure(probe_unchained, probes));
 		free(keys);
 		free(slots);
