@@ -1,11 +1,14 @@
 /*
  * in_list_simd.c
- *	  Range, bitmap and branchless tests in AVX2, AVX-512 and NEON.
+ *	  Range, bitmap and branchless tests in AVX2 and NEON.
  *
  * A stride of cells is turned into offsets from the smallest item and narrowed
  * to the set's lane width, so that one instruction compares up to four times as
  * many.  Narrowing saturates: an offset that does not fit becomes a lane that
  * no item has.  The stride stays in registers while the items go by.
+ *
+ * AVX-512 runs the AVX2 code: its own comparisons go through mask registers, which
+ * takes up to 2.5 times as long on Zen 5.
  */
 #include "kernel/in_list_simd.h"
 
@@ -14,7 +17,6 @@
 #ifdef HAVE_X86_SIMD
 
 #define AVX2_STRIDE 32
-#define AVX512_STRIDE 64
 
 /*
  * AVX2 packs within each half of a register.  Rather than undo that after each
@@ -159,81 +161,6 @@ test_avx2(const WordSet *restrict set, const Cell *cells, int count,
 	return i;
 }
 
-/* Packing is as in AVX2, within each quarter; one permutation undoes it. */
-TARGET_AVX512 ALWAYS_INLINE void
-avx512_load(const WordSet *set, const Cell *cells, int width, __m512i *lanes)
-{
-	const __m512i low_halves =
-		_mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-	const __m512i in_order =
-		_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-	__m512i min = _mm512_set1_epi64(set->min);
-	__m512i limit = _mm512_set1_epi64(UINT32_MAX);
-
-	for (int v = 0; v < 8; v++)
-		lanes[v] = _mm512_sub_epi64(_mm512_loadu_si512(&cells[8 * v]), min);
-	for (int v = 0; v < 4 && width == 4; v++)
-		lanes[v] =
-			_mm512_permutex2var_epi32(_mm512_min_epu64(lanes[2 * v], limit), low_halves,
-									  _mm512_min_epu64(lanes[2 * v + 1], limit));
-	for (int v = 0; v < 2 && width == 2; v++)
-		lanes[v] = _mm512_permutexvar_epi32(
-			in_order,
-			_mm512_packs_epi32(_mm512_packs_epi32(lanes[4 * v], lanes[4 * v + 1]),
-							   _mm512_packs_epi32(lanes[4 * v + 2], lanes[4 * v + 3])));
-}
-
-TARGET_AVX512 ALWAYS_INLINE uint32_t
-avx512_unequal(uint32_t among, __m512i lanes, uint64_t offset, int width)
-{
-	if (width == 2)
-		return _mm512_mask_cmpneq_epi16_mask(among, lanes, _mm512_set1_epi16(offset));
-	if (width == 4)
-		return _mm512_mask_cmpneq_epi32_mask(among, lanes, _mm512_set1_epi32(offset));
-	return _mm512_mask_cmpneq_epi64_mask(among, lanes, _mm512_set1_epi64(offset));
-}
-
-/* A masked compare does the AND for free, so this tracks misses, not hits. */
-TARGET_AVX512 ALWAYS_INLINE void
-avx512_branchless(const WordSet *set, const Cell *cells, int width, bool *found)
-{
-	int nlanes = AVX512_STRIDE / width;
-	__m512i lanes[8];
-	uint32_t misses[8];
-	uint64_t all_misses = 0;
-
-	avx512_load(set, cells, width, lanes);
-	for (int v = 0; v < width; v++)
-		misses[v] = UINT32_MAX >> (32 - nlanes);
-	for (int item = 0; item < set->ndistinct; item++)
-	{
-		for (int v = 0; v < width; v++)
-			misses[v] = avx512_unequal(misses[v], lanes[v], set->offsets[item], width);
-	}
-	for (int v = 0; v < width; v++)
-		all_misses |= (uint64_t) misses[v] << v * nlanes;
-	_mm512_storeu_si512(found, _mm512_maskz_set1_epi8(~all_misses, 1));
-}
-
-TARGET_AVX512 static int
-branchless_avx512(const WordSet *restrict set, const Cell *cells, int count,
-				  bool *restrict found)
-{
-	int width = word_set_lane_width(set);
-	int i = 0;
-
-	for (; i + AVX512_STRIDE <= count; i += AVX512_STRIDE)
-	{
-		if (width == 2)
-			avx512_branchless(set, cells + i, 2, found + i);
-		else if (width == 4)
-			avx512_branchless(set, cells + i, 4, found + i);
-		else
-			avx512_branchless(set, cells + i, 8, found + i);
-	}
-	return i;
-}
-
 #endif /* HAVE_X86_SIMD */
 
 #ifdef HAVE_NEON_SIMD
@@ -321,12 +248,6 @@ int
 word_set_test_strides(const WordSet *set, const Cell *cells, int count, bool *found)
 {
 #ifdef HAVE_X86_SIMD
-	if (simd_level == SIMD_AVX512 && set->strategy == IN_BRANCHLESS)
-	{
-		int done = branchless_avx512(set, cells, count, found);
-
-		return done + test_avx2(set, cells + done, count - done, found + done);
-	}
 	if (simd_level >= SIMD_AVX2 && set->strategy != IN_HASH)
 		return test_avx2(set, cells, count, found);
 #endif
