@@ -32,8 +32,8 @@ ifneq ($(filter-out $(DEVELOPER_TARGETS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-ifeq ($(filter 15 16 17 18,$(MAJORVERSION)),)
-$(error join_accel needs PostgreSQL 15 to 18, but $(PG_CONFIG) is of $(MAJORVERSION); set PG_CONFIG)
+ifeq ($(filter 15 16 17 18 19,$(MAJORVERSION)),)
+$(error join_accel needs PostgreSQL 15 to 19, but $(PG_CONFIG) is of $(MAJORVERSION); set PG_CONFIG)
 endif
 
 # Only sources come from the tree: objects there may be for another PostgreSQL.

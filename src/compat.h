@@ -1,16 +1,18 @@
 /*
  * compat.h
- *	  The differences between PostgreSQL 15, 16, 17 and 18.
+ *	  The differences between PostgreSQL 15 to 19.
  */
 #ifndef JOIN_ACCEL_COMPAT_H
 #define JOIN_ACCEL_COMPAT_H
 
-#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
-#error "join_accel supports PostgreSQL 15 to 18"
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 200000
+#error "join_accel supports PostgreSQL 15 to 19"
 #endif
 
+#include "access/genam.h"
 #include "access/heapam.h"
 
+#include "access/xact.h"
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
 #include "common/file_utils.h"
@@ -18,10 +20,16 @@
 #include "miscadmin.h"
 #include "nodes/pathnodes.h"
 #include "optimizer/appendinfo.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/tlist.h"
 #include "pgstat.h"
+#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
+#include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/guc_tables.h"
 #include "utils/snapmgr.h"
@@ -33,6 +41,10 @@
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#endif
+
+#if PG_VERSION_NUM >= 190000
+#include "nodes/miscnodes.h"
 #endif
 
 /* Catalogs */
@@ -55,6 +67,13 @@ find_setting(const char *name)
 	return *setting;
 #endif
 }
+
+/* What RESET would give a setting that is a string. */
+#if PG_VERSION_NUM >= 190000
+#define reset_string(setting) ((setting)->_string.reset_val)
+#else
+#define reset_string(setting) (((struct config_string *) (setting))->reset_val)
+#endif
 
 #if PG_VERSION_NUM >= 160000
 #define function_aclcheck(function, role, mode)                                        \
@@ -92,7 +111,79 @@ find_zone_abbreviation(char *name, int *offset)
 #endif
 }
 
+/* Of a date or a timestamp.  Beyond the range it sets "overflow" to -1 or 1. */
+static inline TimestampTz
+instant_or_overflow(bool is_date, Datum value, int *overflow)
+{
+#if PG_VERSION_NUM >= 190000
+	ErrorSaveContext errors = {T_ErrorSaveContext};
+	TimestampTz instant =
+		is_date
+			? date2timestamptz_safe(DatumGetDateADT(value), (Node *) &errors)
+			: timestamp2timestamptz_safe(DatumGetTimestamp(value), (Node *) &errors);
+
+	*overflow = !errors.error_occurred ? 0 : instant > 0 ? 1 : -1;
+	return instant;
+#else
+	return is_date
+			   ? date2timestamptz_opt_overflow(DatumGetDateADT(value), overflow)
+			   : timestamp2timestamptz_opt_overflow(DatumGetTimestamp(value), overflow);
+#endif
+}
+
 /* Heap scans */
+
+static inline TableScanDesc
+begin_table_scan(Relation relation, Snapshot snapshot, ParallelTableScanDesc parallel)
+{
+#if PG_VERSION_NUM >= 190000
+	return parallel ? table_beginscan_parallel(relation, parallel, SO_NONE)
+					: table_beginscan(relation, snapshot, 0, NULL, SO_NONE);
+#else
+	return parallel ? table_beginscan_parallel(relation, parallel)
+					: table_beginscan(relation, snapshot, 0, NULL);
+#endif
+}
+
+static inline void
+choose_start_block(Relation relation, ParallelBlockTableScanWorker worker,
+				   ParallelBlockTableScanDesc parallel)
+{
+#if PG_VERSION_NUM >= 190000
+	table_block_parallelscan_startblock_init(relation, worker, parallel,
+											 InvalidBlockNumber, InvalidBlockNumber);
+#else
+	table_block_parallelscan_startblock_init(relation, worker, parallel);
+#endif
+}
+
+/* From 19 this may mark the page all-visible, which a writer would only undo. */
+static inline void
+prune_page(Relation relation, Buffer buffer)
+{
+#if PG_VERSION_NUM >= 190000
+	Buffer map = InvalidBuffer;
+
+	heap_page_prune_opt(relation, buffer, &map,
+						!TransactionIdIsValid(GetTopTransactionIdIfAny()));
+	if (BufferIsValid(map))
+		ReleaseBuffer(map);
+#else
+	heap_page_prune_opt(relation, buffer);
+#endif
+}
+
+static inline int
+usage_count(Buffer buffer)
+{
+	BufferDesc *header = GetBufferDescriptor(buffer - 1);
+
+#if PG_VERSION_NUM >= 190000
+	return (int) BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u64(&header->state));
+#else
+	return (int) BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&header->state));
+#endif
+}
 
 /* Read streams, which combine and overlap reads, exist from 17. */
 #if PG_VERSION_NUM < 180000
@@ -177,7 +268,10 @@ count_tuples_returned(Relation relation, int count)
 #endif
 }
 
-#if PG_VERSION_NUM >= 180000
+#if PG_VERSION_NUM >= 190000
+#define begin_index_scan(table, index, snapshot, nkeys)                                \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0, SO_NONE)
+#elif PG_VERSION_NUM >= 180000
 #define begin_index_scan(table, index, snapshot, nkeys)                                \
 	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
 #else
@@ -186,6 +280,11 @@ count_tuples_returned(Relation relation, int count)
 #endif
 
 /* Executor */
+
+#if PG_VERSION_NUM < 190000
+typedef Instrumentation NodeInstrumentation;
+#define TupleDescFinalize(columns) ((void) 0)
+#endif
 
 /* What an ExecutorRun hook takes and passes on after the count. */
 #if PG_VERSION_NUM >= 180000
@@ -208,6 +307,13 @@ run_to_end(QueryDesc *query)
 
 #define EXPLAIN_HAS_EXTENSION_OPTIONS (PG_VERSION_NUM >= 180000)
 
+#if PG_VERSION_NUM >= 190000
+#define register_boolean_explain_option(name, handler)                                 \
+	RegisterExtensionExplainOption(name, handler, GUCCheckBooleanExplainOption)
+#else
+#define register_boolean_explain_option RegisterExtensionExplainOption
+#endif
+
 /* The children of an Append that the present parameters leave. */
 static inline Bitmapset *
 subplans_after_pruning(PartitionPruneState *pruning)
@@ -220,6 +326,86 @@ subplans_after_pruning(PartitionPruneState *pruning)
 }
 
 /* Planner */
+
+/* From 19 a planner is also given the state of the EXPLAIN that it works for. */
+#if PG_VERSION_NUM >= 190000
+#define EXPLAIN_STATE_PARAMETER , ExplainState *explain_state
+#define EXPLAIN_STATE_GIVEN explain_state
+#define call_planner(planner, query, text, options, params, explain)                   \
+	(planner)(query, text, options, params, explain)
+#else
+#define EXPLAIN_STATE_PARAMETER
+#define EXPLAIN_STATE_GIVEN NULL
+#define call_planner(planner, query, text, options, params, explain)                   \
+	(planner)(query, text, options, params)
+#endif
+
+#if PG_VERSION_NUM >= 190000
+#define material_path(rel, input) create_material_path(rel, input, true)
+#define is_unique_by_restrictions(root, rel)                                           \
+	relation_has_unique_index_for(root, rel, NIL, NULL)
+#define has_null_treatment(call) ((call)->ignore_nulls != NO_NULLTREATMENT)
+#else
+#define material_path create_material_path
+#define is_unique_by_restrictions(root, rel)                                           \
+	relation_has_unique_index_for(root, rel, NIL, NIL, NIL)
+#define has_null_treatment(call) false
+#endif
+
+/* From 19 a relation's rows may be partial groups, made before it is joined. */
+#if PG_VERSION_NUM < 190000
+#define IS_GROUPED_REL(rel) false
+#endif
+
+/*
+ * Up to 18 the inner side of a semi join is made unique by a path of its own kind. From
+ * 19 that is done as for DISTINCT, whose UpperUniquePath has taken over the name.
+ */
+#if PG_VERSION_NUM >= 190000
+typedef UniquePath UpperUniquePath;
+typedef UniquePath SemiUniquePath;
+#define T_UpperUniquePath T_UniquePath
+#define T_SemiUniquePath T_Invalid
+#define semi_unique_by(path, method) false
+#else
+typedef UniquePath SemiUniquePath;
+#define T_SemiUniquePath T_UniquePath
+#define semi_unique_by(path, method)                                                   \
+	(IsA(path, UniquePath) && ((const UniquePath *) (path))->umethod == (method))
+#endif
+
+static inline bool
+makes_side_unique(const Path *path)
+{
+#if PG_VERSION_NUM >= 190000
+	return (IsA(path, UniquePath) || IsA(path, AggPath)) &&
+		   !IS_UPPER_REL(path->parent) && !IS_GROUPED_REL(path->parent);
+#else
+	return IsA(path, UniquePath) && !semi_unique_by(path, UNIQUE_PATH_NOOP);
+#endif
+}
+
+/* The keys of such a path, and operators with their types on the right; or NIL. */
+static inline List *
+unique_side_keys(PlannerInfo *root, const Path *path, List **operators)
+{
+#if PG_VERSION_NUM >= 190000
+	const RelOptInfo *side = IS_SIMPLE_REL(path->parent)
+								 ? find_base_rel(root, (int) path->parent->relid)
+								 : find_join_rel(root, path->parent->relids);
+	const Path *input = IsA(path, AggPath) ? ((const AggPath *) path)->subpath
+										   : ((const UniquePath *) path)->subpath;
+
+	*operators = NIL;
+	foreach_node(SortGroupClause, clause, side->unique_groupclause) *operators =
+		lappend_oid(*operators, clause->eqop);
+	return get_sortgrouplist_exprs(side->unique_groupclause,
+								   make_tlist_from_pathtarget(input->pathtarget));
+#else
+	*operators = ((const UniquePath *) path)->in_operators;
+	return ((const UniquePath *) path)->uniq_exprs;
+#endif
+}
 
 static inline List *
 planned_group_clause(PlannerInfo *root)

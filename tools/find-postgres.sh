@@ -5,8 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 version=${1:-}
-if [[ ! $version =~ ^1[5-8]$ ]]; then
-	echo "usage: $0 15|16|17|18" >&2
+if [[ ! $version =~ ^1[5-9]$ ]]; then
+	echo "usage: $0 15|16|17|18|19" >&2
 	exit 2
 fi
 override=PG_CONFIG_$version

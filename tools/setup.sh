@@ -64,8 +64,8 @@ need_server() {
 	else
 		fail "PG_CONFIG=$pg_config does not lead to a PostgreSQL server and its headers."
 	fi
-	if [[ $version != VERSION ]] && ((version < 15 || version > 18)); then
-		fail "This system's PostgreSQL is $version. Install one of 15 to 18 and set PG_CONFIG."
+	if [[ $version != VERSION ]] && ((version < 15 || version > 19)); then
+		fail "This system's PostgreSQL is $version. Install one of 15 to 19 and set PG_CONFIG."
 	fi
 	[[ -x /usr/lib/postgresql/$version/bin/postgres ]] || missing+=("postgresql-$version")
 	missing+=("postgresql-server-dev-$version")

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -115,12 +116,24 @@ caveat_of(Node *node)
 	}
 }
 
+/* Volatile ones have a caveat of their own, and immutable ones read no table. */
+static bool
+may_run_queries(Oid function, void *unused)
+{
+	return function >= FirstNormalObjectId &&
+		   func_volatile(function) == PROVOLATILE_STABLE;
+}
+
 static bool
 search_caveat(Node *node, const char **caveat)
 {
 	if (node == NULL)
 		return false;
-	if ((*caveat = caveat_of(node)) != NULL)
+	if ((*caveat = caveat_of(node)) == NULL &&
+		check_functions_in_node(node, may_run_queries, NULL))
+		*caveat =
+			"it calls a function whose own queries may have no single right answer";
+	if (*caveat != NULL)
 		return true;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, search_caveat, caveat, 0);

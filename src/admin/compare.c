@@ -28,7 +28,7 @@
 #include "admin/sql_function.h"
 #include "compat.h"
 #include "kernel/hash.h"
-#include "tree/walk.h"
+#include "tree/stats.h"
 #include "vector/memory.h"
 
 SQL_FUNCTION(join_accel_compare);
@@ -102,6 +102,7 @@ do_nothing(DestReceiver *receiver)
 static void
 plan_and_run(Run *run, Query *query, const char *text)
 {
+	uint64 runs_before = stats_accelerated_runs;
 	instr_time start;
 	instr_time end;
 	PlannedStmt *statement;
@@ -109,7 +110,8 @@ plan_and_run(Run *run, Query *query, const char *text)
 
 	*run = (Run){{digest_row, start_digest, do_nothing, do_nothing, DestNone}};
 	INSTR_TIME_SET_CURRENT(start);
-	statement = pg_plan_query(copyObject(query), text, CURSOR_OPT_PARALLEL_OK, NULL);
+	statement = call_planner(pg_plan_query, copyObject(query), text,
+							 CURSOR_OPT_PARALLEL_OK, NULL, NULL);
 	desc = CreateQueryDesc(statement, text, GetActiveSnapshot(), InvalidSnapshot,
 						   &run->receiver, NULL, NULL, 0);
 	ExecutorStart(desc, 0);
@@ -120,7 +122,7 @@ plan_and_run(Run *run, Query *query, const char *text)
 	INSTR_TIME_SET_CURRENT(end);
 	INSTR_TIME_SUBTRACT(end, start);
 	run->milliseconds = INSTR_TIME_GET_MILLISEC(end);
-	run->is_accelerated = statement_is_accelerated(statement);
+	run->is_accelerated = stats_accelerated_runs > runs_before;
 }
 
 static void

@@ -63,7 +63,7 @@ void
 install_explain_option(void)
 {
 	extension_id = GetExplainExtensionId("join_accel");
-	RegisterExtensionExplainOption("accel", set_option);
+	register_boolean_explain_option("accel", set_option);
 	next_explain_query = ExplainOneQuery_hook;
 	ExplainOneQuery_hook = explain_query;
 	next_explain_plan = explain_per_plan_hook;

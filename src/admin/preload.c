@@ -16,6 +16,7 @@
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -180,14 +181,13 @@ roles_with_own_libraries(void)
 static List *
 server_libraries(void)
 {
-	struct config_string *setting =
-		(struct config_string *) find_setting(PRELOAD_SETTING);
+	struct config_generic *setting = find_setting(PRELOAD_SETTING);
 	ConfigVariable *head = NULL;
 	ConfigVariable *tail = NULL;
 	const char *value = NULL;
 
-	if (setting->gen.reset_source <= PGC_S_ARGV)
-		return parse_libraries(setting->reset_val);
+	if (setting->reset_source <= PGC_S_ARGV)
+		return parse_libraries(reset_string(setting));
 
 	/* Another level hid it at login, which leaves the files to go by. */
 	ParseConfigFile(ConfigFileName, true, NULL, 0, 0, DEBUG1, &head, &tail);

@@ -162,7 +162,9 @@ run_executor(QueryDesc *desc, ScanDirection direction,
 	{
 		MemoryContext previous = MemoryContextSwitchTo(desc->estate->es_query_cxt);
 
-		stats_add(STAT_ACCELERATED, !IsParallelWorker());
+		/* A worker's part of a plan has been counted by the leader. */
+		if (desc->dest->mydest != DestTupleQueue)
+			stats_count_accelerated_run();
 		pass_demand(desc->planstate, count == 0 && ScanDirectionIsForward(direction));
 		MemoryContextSwitchTo(previous);
 	}

@@ -202,6 +202,7 @@ compile_for_evaluator(Expr *expr, VecContext *context)
 		TupleDescInitEntry(columns, foreach_current_index(lc) + 1, NULL, var->vartype,
 						   var->vartypmod, 0);
 	}
+	TupleDescFinalize(columns);
 	step->slot = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
 	step->values = palloc(sizeof(Vector) * list_length(step->inputs));
 	step->loop = (RowByRow){&step->base, evaluate_row, step->base.type};

@@ -129,12 +129,9 @@ as_instant(Oid type, Datum value)
 	int overflow = 0;
 	Cell instant;
 
-	if (type == TIMESTAMPOID &&
-		!from_local_time(zone_of_session(), (Cell) value, &instant))
-		instant =
-			timestamp2timestamptz_opt_overflow(DatumGetTimestamp(value), &overflow);
-	if (type != TIMESTAMPOID &&
-		!from_local_midnight(zone_of_session(), DatumGetDateADT(value), &instant))
-		instant = date2timestamptz_opt_overflow(DatumGetDateADT(value), &overflow);
+	if (type == TIMESTAMPOID
+			? !from_local_time(zone_of_session(), (Cell) value, &instant)
+			: !from_local_midnight(zone_of_session(), DatumGetDateADT(value), &instant))
+		instant = instant_or_overflow(type != TIMESTAMPOID, value, &overflow);
 	return overflow == 0 ? instant : overflow > 0 ? DT_NOEND - 1 : DT_NOBEGIN + 1;
 }

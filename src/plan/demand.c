@@ -46,8 +46,8 @@ path_reading(Path *path, int child)
 			if (merge_join_sorts((MergePath *) path, child > 0))
 				facts.tag = T_Sort;
 			break;
-		case T_UniquePath:
-			if (((UniquePath *) path)->umethod != UNIQUE_PATH_NOOP)
+		case T_SemiUniquePath:
+			if (makes_side_unique(path))
 				facts.tag = T_Sort;
 			break;
 		case T_WindowAggPath:
@@ -92,8 +92,8 @@ order_of_child(Path *path, Path *child, int number, List *above)
 			return number == 0 ? above : NIL;
 		case T_SubqueryScanPath:
 			return above ? child->pathkeys : path->parent->subroot->sort_pathkeys;
-		case T_UniquePath:
-			return ((UniquePath *) path)->umethod == UNIQUE_PATH_NOOP ? above : NIL;
+		case T_SemiUniquePath:
+			return makes_side_unique(path) ? NIL : above;
 		default:
 			return child->pathkeys;
 	}
@@ -105,8 +105,7 @@ lets_batches_through(const Path *path)
 {
 	return IsA(path, AppendPath) || IsA(path, ProjectionPath) ||
 		   (IsA(path, SubqueryScanPath) && path->parent->baserestrictinfo == NIL) ||
-		   (IsA(path, UniquePath) &&
-			((const UniquePath *) path)->umethod == UNIQUE_PATH_NOOP);
+		   semi_unique_by(path, UNIQUE_PATH_NOOP);
 }
 
 /* Whether plan/upper is likely to replace it, if its input comes in batches. */

@@ -52,19 +52,26 @@ has_several_levels(const Query *query)
 }
 
 static pg_attribute_hot PlannedStmt *
-plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo params)
+plan_statement(Query *query, const char *text, int cursor_options,
+			   ParamListInfo params EXPLAIN_STATE_PARAMETER)
 {
-	planner_hook_type planner = next_planner ? next_planner : standard_planner;
+	PlanRequest request = {next_planner ? next_planner : standard_planner,
+						   query,
+						   text,
+						   cursor_options,
+						   params,
+						   EXPLAIN_STATE_GIVEN};
 	uint64 made_before = plan_nodes_made;
 	PlannedStmt *statement;
 	Bitmapset *joined = NULL;
 	Refusal outer_refusal = foremost_refusal;
 	bool is_plain;
 	bool made_nodes;
+	bool is_cheap;
 	bool was_clients = planning_clients_statement;
 
 	if (!accel_settings.enabled)
-		return planner(query, text, cursor_options, params);
+		return call_next_planner(&request, query);
 
 	/* A single level can wait until it is known not to be cheap; see rewrite_level. */
 	is_plain = !has_several_levels(query) && !accel_settings.log_declined;
@@ -75,29 +82,30 @@ plan_statement(Query *query, const char *text, int cursor_options, ParamListInfo
 		if (accel_settings.log_declined)
 			notice_declined("the statement", "it can see how values are stored");
 		level = disable_for_now();
-		statement = planner(query, text, cursor_options, params);
+		statement = call_next_planner(&request, query);
 		AtEOXact_GUC(true, level);
-		stats_add(STAT_DECLINED_OTHER, 1);
+		stats_add(is_below_min_cost(statement->planTree->total_cost)
+					  ? STAT_DECLINED_CHEAP
+					  : STAT_DECLINED_OTHER,
+				  1);
 		return statement;
 	}
 
 	/* After an error the flag may be left false, which is the careful answer. */
 	planning_clients_statement = text == debug_query_string;
 	foremost_refusal = NULL;
-	statement = is_plain
-					? planner(query, text, cursor_options, params)
-					: plan_with_subquery_joins(
-						  &(PlanRequest){planner, query, text, cursor_options, params},
-						  &joined);
+	statement = is_plain ? call_next_planner(&request, query)
+						 : plan_with_subquery_joins(&request, &joined);
 	planning_clients_statement = was_clients;
 	made_nodes = plan_nodes_made != made_before;
+	is_cheap = !made_nodes && is_below_min_cost(statement->planTree->total_cost);
 	if (made_nodes)
 		finish_statement(statement, query, cursor_options, text == debug_query_string,
 						 joined);
-	else if (accel_settings.log_declined)
+	else if (!is_cheap || accel_settings.log_declined)
 		report_upper_nodes(statement);
 
-	if (!made_nodes && is_below_min_cost(statement->planTree->total_cost))
+	if (is_cheap)
 		stats_count_cheap_statement();
 	else if (!made_nodes || !statement_is_accelerated(statement))
 		count_declined_statement();

@@ -232,9 +232,7 @@ rewrite_children(const Level *level, Path *path, Demand demand)
 		changed |= *place != child;
 		copy->parallel_safe &= (*place)->parallel_safe;
 	}
-
-	/* A node with a refusal is told by its address, so it must be a copy. */
-	return changed || level->refusals != NULL ? copy : path;
+	return changed ? copy : path;
 }
 
 Path *
@@ -258,7 +256,7 @@ rewrite_path(const Level *level, Path *path, Demand demand)
 		case T_IndexOnlyScan:
 		case T_IndexScan:
 		case T_SeqScan:
-			result = rewrite_scan(level, path, demand);
+			result = rewrite_scan(level, path, demand, &refusal);
 			break;
 		case T_HashJoin:
 		case T_MergeJoin:
@@ -276,6 +274,10 @@ rewrite_path(const Level *level, Path *path, Demand demand)
 	if (result == NULL)
 	{
 		result = rewrite_children(level, path, demand);
+
+		/* A node with a refusal is told by its address, so it must be a copy. */
+		if (refusal != NULL && level->refusals != NULL && result == path)
+			result = copy_path_node(path);
 		note_refusal(level, result, refusal);
 	}
 	return result;

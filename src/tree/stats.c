@@ -34,6 +34,8 @@ typedef struct SharedStats
 	DatabaseStats databases[STATS_DATABASES];
 } SharedStats;
 
+uint64 stats_accelerated_runs;
+
 static int64 pending[STATS];
 
 static void
@@ -96,6 +98,13 @@ stats_flush(void)
 			pg_atomic_fetch_add_u64(&place->figures[i], pending[i]);
 	}
 	memset(pending, 0, sizeof(pending));
+}
+
+void
+stats_count_accelerated_run(void)
+{
+	stats_accelerated_runs++;
+	pending[STAT_ACCELERATED]++;
 }
 
 /* Every statement passes here; see plan/hooks.c. */

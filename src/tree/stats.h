@@ -29,6 +29,10 @@ typedef enum Stat
 extern void stats_add(Stat stat, int64 amount);
 extern void stats_flush(void);
 
+/* Adds one to STAT_ACCELERATED, and to the session's own count. */
+extern void stats_count_accelerated_run(void);
+extern uint64 stats_accelerated_runs;
+
 /* Like adding one to STAT_DECLINED_CHEAP, with a flush now and then. */
 extern void stats_count_cheap_statement(void);
 

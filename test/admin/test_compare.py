@@ -89,6 +89,14 @@ def test_caveats(connection, query, words):
     assert result["rows_agree"] is not False
 
 
+def test_queries_within_a_function(connection):
+    connection.execute("""create function pg_temp.some_groups() returns setof int stable
+        language plpgsql as 'begin return query select k from t group by k limit 2; end'""")
+    result = compare(connection, "select * from pg_temp.some_groups()")
+    assert "function whose own queries" in result["caveat"]
+    assert result["plan"] == "accelerated"
+
+
 @pytest.mark.parametrize(
     ("query", "sqlstate"),
     [

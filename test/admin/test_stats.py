@@ -42,6 +42,16 @@ def test_each_execution_counts_and_explain_does_not(connection, stats):
     assert stats()["accelerated"] == 2
 
 
+def test_statement_of_a_function_in_a_worker(cluster, connection, stats):
+    connection.execute("""create function total() returns bigint stable parallel safe
+        language plpgsql as 'begin return (select sum(id) from t); end'""")
+    name = (
+        "debug_parallel_query" if cluster.major_version > 15 else "force_parallel_mode"
+    )
+    outcome(connection, "select total()", {name: "on"} | PARALLEL)
+    assert stats()["accelerated"] == 1
+
+
 def test_spills(connection, stats):
     outcome(connection, REPORT, SMALL_MEMORY)
     assert stats()["spills"] == 1
@@ -58,6 +68,9 @@ def test_spills(connection, stats):
             "select from t where id not in (select id + 0 from t)",
             {"join_accel.enable_null_aware": 0, "join_accel.enable_scan": 0},
         ),
+        ("volatile", "select from t where random() < 0", {}),
+        ("switched_off", "table t order by id", {"join_accel.enable_sort": 0}),
+        ("early_stop", "select from t where 9 / id > 0 limit 30000", {}),
         ("other", "select from t", {}),
     ],
 )

@@ -164,7 +164,8 @@ partition_reader_is_done(PartitionReader *reader)
 TupleTableSlot *
 partition_reader_next(PartitionReader *reader)
 {
-	Instrumentation *instrument = reader->append ? reader->append->ps.instrument : NULL;
+	NodeInstrumentation *instrument =
+		reader->append ? reader->append->ps.instrument : NULL;
 	TupleTableSlot *slot = NULL;
 
 	if (instrument != NULL)

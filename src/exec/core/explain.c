@@ -91,7 +91,7 @@ void
 explain_adaptive(AccelNode *node, const char *stock_method, const char *batch_method,
 				 ExplainState *es)
 {
-	const Instrumentation *instrument = node->css.ss.ps.instrument;
+	const NodeInstrumentation *instrument = node->css.ss.ps.instrument;
 	bool took_batches = node->counters[COUNT_BATCH_RUNS] > 0;
 
 	ExplainPropertyBool("Adaptive", true, es);

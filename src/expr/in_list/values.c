@@ -80,7 +80,7 @@ array_items(ArrayType *array, int *nitems, bool *has_null)
 }
 
 static void
-build_set(InListStep *step, const char *varlena)
+build_set(InListStep *step, const char *value)
 {
 	MemoryContext caller = MemoryContextSwitchTo(step->memory);
 	ItemColumn *column = &step->column;
@@ -88,7 +88,7 @@ build_set(InListStep *step, const char *varlena)
 
 	step->array = NULL;
 	MemoryContextReset(step->memory);
-	array = DatumGetArrayTypePCopy(PointerGetDatum(varlena));
+	array = DatumGetArrayTypePCopy(PointerGetDatum(value));
 
 	column->cells = array_items(array, &step->set.nitems, &step->has_null_item);
 	column->keys = column->cells;

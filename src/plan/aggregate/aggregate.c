@@ -94,13 +94,15 @@ add_clauses(Grouping *grouping, List *clauses, Path *stock)
 
 /* The operators compare the side of a semi join with the other; we need its own. */
 static Refusal
-add_unique_keys(Grouping *grouping, const UniquePath *stock)
+add_unique_keys(Grouping *grouping, const Path *stock)
 {
-	Refusal refusal = NULL;
+	List *operators;
+	List *keys = unique_side_keys(grouping->root, stock, &operators);
+	Refusal refusal = keys == NIL ? UNHASHABLE_REFUSAL : NULL;
 	ListCell *key;
 	ListCell *operator;
 
-	forboth(key, stock->uniq_exprs, operator, stock->in_operators)
+	forboth(key, keys, operator, operators)
 	{
 		Oid equality = InvalidOid;
 
@@ -229,9 +231,8 @@ ends_grouping(PlannerInfo *root, const Path *path)
 {
 	const Query *query = root->parse;
 
-	if (IsA(path, UniquePath))
-		return ((const UniquePath *) path)->umethod != UNIQUE_PATH_NOOP &&
-			   path->param_info == NULL;
+	if (makes_side_unique(path))
+		return path->param_info == NULL;
 	if (is_of_stage(root, path, UPPERREL_GROUP_AGG))
 		return !IsA(path, AggPath) ||
 			   !DO_AGGSPLIT_SKIPFINAL(((const AggPath *) path)->aggsplit);
@@ -259,8 +260,8 @@ describe_keys(Grouping *grouping, Path *stock)
 {
 	List *clauses;
 
-	if (IsA(stock, UniquePath))
-		return add_unique_keys(grouping, (UniquePath *) stock);
+	if (makes_side_unique(stock))
+		return add_unique_keys(grouping, stock);
 	if (IsA(stock, GroupingSetsPath))
 		return add_sets(grouping, (GroupingSetsPath *) stock);
 	if (IsA(stock, UpperUniquePath))
@@ -281,7 +282,7 @@ is_earlier_phase(PlannerInfo *root, const Path *path, const Path *last)
 	if (IsA(path, SortPath) || IsA(path, IncrementalSortPath))
 		return true;
 	if (IsA(path, GatherPath) || IsA(path, GatherMergePath))
-		return last->parent->consider_parallel && !IsA(last, UniquePath) &&
+		return last->parent->consider_parallel && !makes_side_unique(last) &&
 			   ((const GatherPath *) path)->subpath->parallel_workers > 0 &&
 			   is_parallel_safe(root, (Node *) last->pathtarget->exprs);
 	return (IsA(path, AggPath) || IsA(path, GroupPath) || IsA(path, UpperUniquePath)) &&
@@ -338,7 +339,8 @@ refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 		(refusal = add_outputs(grouping, input->path)) != NULL)
 		return refusal;
 	if (is_of_stage(root, input->path, UPPERREL_PARTIAL_GROUP_AGG) ||
-		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT))
+		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT) ||
+		IS_GROUPED_REL(input->path->parent))
 		return "it combines groups that other nodes have begun";
 	if (stock->parallel_workers > 0 && !can_share_groups(grouping))
 		return "its groups cannot be shared among workers";
@@ -538,7 +540,7 @@ rewrite_input(const Level *level, const Grouping *grouping, Path *input, Demand 
 	if (input->parallel_workers == 0 && !demand.in_workers && !demand.is_repeated &&
 		(workers = workers_for(input)) > 0 && gathers_few_rows(grouping, input) &&
 		node_can_run_in_workers(level->root, grouping->stock) &&
-		!IsA(grouping->stock, UniquePath) && can_split(grouping))
+		!makes_side_unique(grouping->stock) && can_split(grouping))
 		partial = rewrite_for_workers(level, input, workers);
 	on_input.in_workers |= input->parallel_workers > 0;
 	return partial ? partial : rewrite_path(level, input, on_input);
@@ -605,7 +607,7 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 		take_estimates(path, stock);
 		path->parallel_safe &= is_parallel_safe;
 	}
-	if (!IsA(stock, UniquePath))
+	if (!makes_side_unique(stock))
 		*refusal = reason;
 	return path;
 }

@@ -31,6 +31,7 @@ Refusal foremost_refusal;
 /* If set, takes the notices. */
 static List **collected_reasons;
 static MemoryContext collecting_memory;
+static const ErrorContextCallback *collecting_context;
 
 static bool
 is_about_cost(Refusal refusal)
@@ -53,6 +54,10 @@ notice_declined_with(const char *what, Refusal refusal, const char *figures)
 				figures ? errdetail_internal("%s", figures) : 0);
 		return;
 	}
+
+	/* A function that the planner runs plans its statements in a context of its own. */
+	if (error_context_stack != collecting_context)
+		return;
 	previous = MemoryContextSwitchTo(collecting_memory);
 	*collected_reasons = lappend(*collected_reasons,
 								 psprintf("%s: %s%s%s", what, refusal,
@@ -72,6 +77,7 @@ reasons_for_declining(Query *query, const char *text, int cursor_options,
 {
 	List **outer_reasons = collected_reasons;
 	MemoryContext outer_memory = collecting_memory;
+	const ErrorContextCallback *outer_context = collecting_context;
 	bool was_logged = accel_settings.log_declined;
 	List *reasons = NIL;
 
@@ -79,15 +85,17 @@ reasons_for_declining(Query *query, const char *text, int cursor_options,
 		return list_make1("the statement: join_accel.enabled is off");
 	collected_reasons = &reasons;
 	collecting_memory = CurrentMemoryContext;
+	collecting_context = error_context_stack;
 	accel_settings.log_declined = true;
 	PG_TRY();
 	{
-		(void) planner(query, text, cursor_options, params);
+		(void) call_planner(planner, query, text, cursor_options, params, NULL);
 	}
 	PG_FINALLY();
 	{
 		collected_reasons = outer_reasons;
 		collecting_memory = outer_memory;
+		collecting_context = outer_context;
 		accel_settings.log_declined = was_logged;
 	}
 	PG_END_TRY();
@@ -177,7 +185,9 @@ report_refusal(const NotedRefusal *noted)
 			? "the DISTINCT"
 			: "the aggregation";
 
-	if (list_length(sides) > 1)
+	if (noted->path->pathtype == T_SeqScan)
+		what = psprintf("the scan of %s", relation_names(noted->root, noted->path));
+	else if (list_length(sides) > 1)
 		what = psprintf(IsA(noted->path, CustomPath) ? "to colocate %s with %s"
 													 : "the join of %s with %s",
 						relation_names(noted->root, linitial(sides)),

@@ -83,9 +83,9 @@ layout_of(const Path *path)
 		UNARY(ModifyTablePath);
 		UNARY(ProjectionPath);
 		UNARY(ProjectSetPath);
+		UNARY(SemiUniquePath);
 		UNARY(SortPath);
 		UNARY(SubqueryScanPath);
-		UNARY(UniquePath);
 		UNARY(UpperUniquePath);
 		UNARY(WindowAggPath);
 		BINARY(RecursiveUnionPath, leftpath, rightpath);

@@ -77,7 +77,7 @@ time_to_read_whole(PlannerInfo *root, Path *side)
 	if (reads_whole_table(side) && has_bulky_condition(root, side->parent))
 		return HUGE_VAL;
 
-	if (reads_whole_table(side) && can_scan(root, side))
+	if (reads_whole_table(side) && refuse_scan(root, side) == NULL)
 		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
 			   parallel_divisor(side->parallel_workers);
 

@@ -188,7 +188,8 @@ describe_lookup(Lookup *lookup, PlannerInfo *root, Path *inner)
 
 		if ((searches == NIL && scan->pathtype != T_SeqScan) ||
 			(list_length(searches) > 1 && !searches_arms(scan)) ||
-			!can_scan(root, scan) || expr_can_raise((Node *) scan->pathtarget->exprs))
+			refuse_scan(root, scan) != NULL ||
+			expr_can_raise((Node *) scan->pathtarget->exprs))
 			return false;
 		for (int i = 0; i < list_length(searches); i++)
 			describe_search(lookup, list_nth(searches, i));
@@ -323,8 +324,7 @@ has_one_row(PlannerInfo *root, Path *path)
 	while (IsA(path, NestPath) && stops_at_first_match((JoinPath *) path))
 		path = ((JoinPath *) path)->outerjoinpath;
 	rel = path->parent;
-	return IS_SIMPLE_REL(rel) &&
-		   relation_has_unique_index_for(root, rel, NIL, NIL, NIL);
+	return IS_SIMPLE_REL(rel) && is_unique_by_restrictions(root, rel);
 }
 
 static Refusal
@@ -551,9 +551,7 @@ rewrite_lookup_join(JoinRequest *request, Refusal *refusal)
 		rewrite_path(request->level, request->sides[OUTER_SIDE], on_outer);
 
 	/* Its plan would have more columns than the loop gets to see. */
-	if (IsA(inputs[OUTER_SIDE], UniquePath) &&
-		((UniquePath *) inputs[OUTER_SIDE])->umethod == UNIQUE_PATH_SORT &&
-		keeps_stock_way())
+	if (semi_unique_by(inputs[OUTER_SIDE], UNIQUE_PATH_SORT) && keeps_stock_way())
 	{
 		*refusal = LOOKUP_REFUSAL;
 		return NULL;

@@ -79,20 +79,28 @@ reads_special_column(Node *exprs, Index relid)
 	return false;
 }
 
-bool
-can_scan(PlannerInfo *root, const Path *scan)
+Refusal
+refuse_scan(PlannerInfo *root, const Path *scan)
 {
 	RelOptInfo *rel = scan->parent;
+	Refusal refusal = refuse_query_level(root);
 	Node *exprs;
 
-	if (!accel_settings.enable_scan || !enable_seqscan ||
-		!bms_is_empty(rel->lateral_relids) || refuse_query_level(root) != NULL ||
-		!is_plain_heap(root->simple_rte_array[rel->relid]))
-		return false;
+	if (!accel_settings.enable_scan)
+		return "join_accel.enable_scan" IS_OFF;
+	if (!enable_seqscan)
+		return "enable_seqscan" IS_OFF;
+	if (refusal != NULL)
+		return refusal;
+	if (!bms_is_empty(rel->lateral_relids))
+		return "it has a lateral reference";
+	if (!is_plain_heap(root->simple_rte_array[rel->relid]))
+		return "it does not read a whole heap table";
 	exprs = (Node *) list_make2(scan->pathtarget->exprs,
 								extract_actual_clauses(rel->baserestrictinfo, false));
-	return !reads_special_column(exprs, rel->relid) &&
-		   refuse_volatile(root, exprs) == NULL;
+	if (reads_special_column(exprs, rel->relid))
+		return "it reads the whole row, or a system column other than ctid and tableoid";
+	return refuse_volatile(root, exprs);
 }
 
 List *
@@ -245,8 +253,8 @@ feeds_top_n(const PlannerInfo *root)
  * A scan that only hands all its rows to a stock node gains nothing.  But a mark
  * join or an apply may yet be put above it; if none is, finish.c takes the scan back.
  */
-static bool
-gains_by_batches(const Level *level, const Path *stock, Demand demand)
+static Refusal
+refuse_without_gain(const Level *level, const Path *stock, Demand demand)
 {
 	PlannerInfo *root = level->root;
 	int ncolumns = list_length(stock->pathtarget->exprs);
@@ -255,20 +263,22 @@ gains_by_batches(const Level *level, const Path *stock, Demand demand)
 	/* Rows that may raise an error and may not be wanted go one at a time. */
 	if (demand.stop == STOP_LIKELY && expr_can_raise((Node *) conditions) &&
 		!contain_subplans((Node *) extract_actual_clauses(conditions, false)))
-		return false;
+		return MAY_STOP_BEFORE "a row that raises an error";
 	if (demand.takes_batches ||
 		(stock->pathtype == T_SeqScan &&
 		 (root->parse->hasSubLinks || root->hasLateralRTEs || feeds_top_n(root))))
-		return true;
+		return NULL;
 
 	/*
 	 * Stock hands a whole tuple to its parent at no cost, while we take each of its
 	 * columns apart.  So with many columns the conditions must drop most rows.
 	 */
-	return conditions != NIL &&
-		   (ncolumns <= NARROW_COLUMNS ||
-			(!expr_can_raise((Node *) conditions) &&
-			 stock->parent->rows * ncolumns <= stock->parent->tuples));
+	if (conditions != NIL &&
+		(ncolumns <= NARROW_COLUMNS ||
+		 (!expr_can_raise((Node *) conditions) &&
+		  stock->parent->rows * ncolumns <= stock->parent->tuples)))
+		return NULL;
+	return "most of its rows go to a node of PostgreSQL's, which takes whole tuples";
 }
 
 static bool
@@ -343,13 +353,34 @@ rewrite_index_scan(const Level *level, Path *stock, Demand demand)
 									: NULL;
 }
 
-Path *
-rewrite_scan(const Level *level, Path *stock, Demand demand)
+/* The reason of a join or a grouping says enough about the scans below it. */
+static bool
+is_whole_statement(const PlannerInfo *root)
 {
-	if (stock->param_info != NULL || !is_worth_a_node(level, stock, demand) ||
-		!pays_off(gains_by_batches(level, stock, demand)) ||
-		!can_scan(level->root, stock))
+	const Query *query = root->parse;
+
+	return root->parent_root == NULL && !query->hasSubLinks && !query->hasAggs &&
+		   query->groupClause == NIL && query->distinctClause == NIL &&
+		   bms_membership(root->all_baserels) == BMS_SINGLETON;
+}
+
+Path *
+rewrite_scan(const Level *level, Path *stock, Demand demand, Refusal *refusal)
+{
+	bool is_sequential = stock->pathtype == T_SeqScan;
+	Refusal reason;
+
+	if (stock->param_info != NULL || !is_worth_a_node(level, stock, demand))
 		return NULL;
-	return stock->pathtype == T_SeqScan ? (Path *) scan_path(stock, NIL)
-										: rewrite_index_scan(level, stock, demand);
+	reason = unless_forced(refuse_without_gain(level, stock, demand));
+	if (reason == NULL && refuse_scan(level->root, stock) == NULL)
+		return is_sequential ? (Path *) scan_path(stock, NIL)
+							 : rewrite_index_scan(level, stock, demand);
+
+	/* A sort that takes no batches has its own reason, which is why we gain nothing. */
+	if (is_sequential && is_whole_statement(level->root) &&
+		(*refusal = refuse_scan(level->root, stock)) == NULL &&
+		level->root->query_pathkeys == NIL)
+		*refusal = reason;
+	return NULL;
 }

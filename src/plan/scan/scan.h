@@ -9,10 +9,11 @@
 #include "tree/spec.h"
 
 /* Our path for a sequential or index scan, or NULL if stock's stays. */
-extern Path *rewrite_scan(const Level *level, Path *stock, Demand demand);
+extern Path *rewrite_scan(const Level *level, Path *stock, Demand demand,
+						  Refusal *refusal);
 
-/* Whether AccelScan can read the table of a stock scan, for this target. */
-extern bool can_scan(PlannerInfo *root, const Path *scan);
+/* Why AccelScan cannot read the table of a stock scan, for this target. */
+extern Refusal refuse_scan(PlannerInfo *root, const Path *scan);
 
 /*
  * A scan that leaves out those of the table's conditions that can raise an error, and

@@ -155,7 +155,7 @@ price_subquery(PlannerInfo *root, RelOptInfo *final_rel)
 	}
 
 	best = choose_path(candidate, final_rel);
-	priced = (Path *) create_material_path(best->parent, best);
+	priced = (Path *) material_path(best->parent, best);
 	priced->pathtarget = best->pathtarget;
 	priced->parallel_safe &= final_rel->consider_parallel;
 	priced->startup_cost = 0;
@@ -215,8 +215,7 @@ run_planner(Attempt *attempt, Query *query, bool log_declined)
 	accel_settings.log_declined = log_declined;
 	PG_TRY();
 	{
-		attempt->statement = request->planner(query, request->text,
-											  request->cursor_options, request->params);
+		attempt->statement = call_next_planner(request, query);
 	}
 	PG_FINALLY();
 	{
@@ -264,7 +263,7 @@ settle_subplans(Attempt *attempt)
 	refusal = refuse_statement();
 	weigh_refusal(refusal);
 	if (is_too_cheap(attempt))
-		refusal = "the statement costs less than join_accel.min_cost";
+		refusal = COST_REFUSAL;
 	attempt->fates = palloc0(sizeof(SubplanFate) * nsubplans);
 	for (int i = 0; i < nsubplans; i++)
 	{
@@ -429,7 +428,8 @@ report_subplans(const Attempt *attempt)
 		Refusal refusal = refusal_of(fate);
 
 		if (call == NULL || fate->rented ||
-			(call->testexpr == NULL && call->subLinkType != EXISTS_SUBLINK))
+			(call->testexpr == NULL && call->subLinkType != EXISTS_SUBLINK &&
+			 !is_too_cheap(attempt)))
 			continue;
 		if (fate->refusal == NULL && candidate != NULL && call->parParam != NIL &&
 			candidate->correlated)
@@ -437,9 +437,9 @@ report_subplans(const Attempt *attempt)
 		notice_declined_with(
 			psprintf("the subquery of %s", call->plan_name), refusal,
 			psprintf(
-				"It costs %.0f to start and %.2f for each call, in a statement that costs %.0f.",
+				"It costs %.0f to start and %.2f for each call, in a statement that costs %.0f, and join_accel.min_cost is %.0f.",
 				call->startup_cost, call->per_call_cost,
-				attempt->statement->planTree->total_cost));
+				attempt->statement->planTree->total_cost, accel_settings.min_cost));
 	}
 }
 

@@ -7,6 +7,8 @@
 
 #include "optimizer/planner.h"
 
+#include "compat.h"
+
 /* What a planner hook is given, and the planner to hand it to. */
 typedef struct PlanRequest
 {
@@ -15,7 +17,16 @@ typedef struct PlanRequest
 	const char *text;
 	int cursor_options;
 	ParamListInfo params;
+	ExplainState *explain_state;
 } PlanRequest;
+
+/* Plans the request's query, or a changed copy of it. */
+static inline PlannedStmt *
+call_next_planner(const PlanRequest *request, Query *query)
+{
+	return call_planner(request->planner, query, request->text, request->cursor_options,
+						request->params, request->explain_state);
+}
 
 /* Sets "joined" to the ids of the subplans that nodes of ours read directly. */
 extern PlannedStmt *plan_with_subquery_joins(const PlanRequest *request,

@@ -127,7 +127,7 @@ describe_test(SubPlan *subplan, MarkJoinSpec *spec)
 			return "its comparison is not a hashable equality";
 	}
 	if (spec->on.operators == NIL)
-		return "it has no hashable equality";
+		return "no condition can be its key: an equality of its two sides that is under no OR and cannot raise an error";
 
 	/* Where unknown may pass for false, no NULL needs a second look. */
 	spec->ncompared = subplan->unknownEqFalse && !is_all ? 0 : list_length(comparisons);

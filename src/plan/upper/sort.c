@@ -18,11 +18,9 @@ replace_sort(const UpperSite *site, Plan **place)
 		refuse_holding_rows(output_of(input), input->plan_width, site->takes_batches);
 	SortSpec *spec;
 
-	/* For a few rows a heap is best, and our nodes spare it most of theirs. */
+	/* Our nodes spare the heap most of their rows. */
 	if (site->bound != NO_BOUND && site->bound <= MAX_TOP_N)
-		return NULL;
-	if (!accel_settings.enable_sort)
-		return "join_accel.enable_sort" IS_OFF;
+		return "PostgreSQL's heap is best for the few rows that its LIMIT keeps";
 	if (refusal != NULL)
 		return refusal;
 	if (site->goes_back)

@@ -197,7 +197,20 @@ name_of_work(Plan *plan)
 		return "the set operation";
 	if (IsA(plan, WindowAgg))
 		return "the window";
-	return IsA(plan, Sort) ? "the sort" : NULL;
+	return IsA(plan, Sort) || IsA(plan, IncrementalSort) ? "the sort" : NULL;
+}
+
+/* Such a node does not ask for batches, so their lack would be the wrong reason. */
+static Refusal
+refuse_by_setting(Plan *plan)
+{
+	if (IsA(plan, Sort) && !accel_settings.enable_sort)
+		return "join_accel.enable_sort" IS_OFF;
+	if (IsA(plan, WindowAgg) && !accel_settings.enable_window)
+		return "join_accel.enable_window" IS_OFF;
+	if ((IsA(plan, SetOp) || is_union(plan)) && !accel_settings.enable_set_op)
+		return "join_accel.enable_set_op" IS_OFF;
+	return NULL;
 }
 
 typedef struct Replacement
@@ -228,9 +241,12 @@ replace_below(Plan **place, UpperSite site)
 	for (Size i = 0; i < lengthof(replacements); i++)
 	{
 		const Replacement *kind = &replacements[i];
-		Refusal refusal =
-			kind->tag == nodeTag(plan) ? kind->replace(&site, place) : NULL;
+		Refusal refusal;
 
+		if (kind->tag != nodeTag(plan))
+			continue;
+		if ((refusal = refuse_by_setting(plan)) == NULL)
+			refusal = kind->replace(&site, place);
 		weigh_refusal(refusal);
 		if (refusal != NULL && accel_settings.log_declined &&
 			name_of_work(plan) != NULL)
@@ -265,7 +281,9 @@ report_below(Plan *plan, Refusal refusal, const char *figures)
 		return;
 	foreach(cell, child_places(plan))
 		report_below(*(Plan **) lfirst(cell), refusal, figures);
-	if (name_of_work(plan) != NULL)
+	if (refuse_by_setting(plan) != NULL)
+		weigh_refusal(refusal = refuse_by_setting(plan));
+	if (accel_settings.log_declined && name_of_work(plan) != NULL)
 		notice_declined_with(name_of_work(plan), refusal, figures);
 }
 

@@ -19,7 +19,7 @@ typedef struct StatementReader
 
 extern void replace_upper_nodes(PlannedStmt *statement, StatementReader reader);
 
-/* For a statement without a node of ours: the notices of join_accel.log_declined. */
+/* For a statement without a node of ours: why they were left to PostgreSQL. */
 extern void report_upper_nodes(PlannedStmt *statement);
 
 #endif

@@ -146,6 +146,8 @@ add_function(WindowPlan *plan, WindowFunc *call)
 	List *arguments = list_copy(call->args);
 	int factor = 1;
 
+	if (has_null_treatment(call))
+		return "it has IGNORE NULLS or RESPECT NULLS";
 	while (known->function != call->winfnoid)
 	{
 		if (++known == window_functions + lengthof(window_functions))
@@ -286,8 +288,6 @@ describe_window(WindowPlan *plan)
 					  (stock->runCondition == NIL || stock->partNumCols > 0);
 	Refusal refusal;
 
-	if (!accel_settings.enable_window)
-		return "join_accel.enable_window" IS_OFF;
 	if (!pays_off(has_batches_below(plan->site, input)))
 		return NO_BATCHES_REFUSAL;
 	refusal = refuse_holding_rows(output_of(input), input->plan_width, true);

@@ -26,7 +26,6 @@
 #include "access/parallel.h"
 #include "access/syncscan.h"
 #include "executor/instrument.h"
-#include "storage/buf_internals.h"
 #include "utils/memutils.h"
 
 #include "storage/heap/page_source.h"
@@ -60,7 +59,7 @@ start_parallel_scan(HeapScanDesc scan, ParallelBlockTableScanDesc parallel)
 {
 	ParallelBlockTableScanWorker worker = scan->rs_parallelworkerdata;
 
-	table_block_parallelscan_startblock_init(scan->rs_base.rs_rd, worker, parallel);
+	choose_start_block(scan->rs_base.rs_rd, worker, parallel);
 	worker->phsw_chunk_size =
 		Max(worker->phsw_chunk_size,
 			Min(parallel->phs_nblocks / CHUNKS_PER_TABLE, MAX_CHUNK_PAGES));
@@ -208,9 +207,7 @@ next_block(ReadStream *stream, void *state, void *buffer_data)
 static bool
 pin_if_in(Relation relation, BlockNumber block, int64 buffer)
 {
-	if (buffer < 1 || buffer > NBuffers ||
-		BUF_STATE_GET_USAGECOUNT(
-			pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state)) == 0 ||
+	if (buffer < 1 || buffer > NBuffers || usage_count((Buffer) buffer) == 0 ||
 		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block,
 						  (Buffer) buffer))
 		return false;

@@ -47,9 +47,7 @@ heap_reader_begin(HeapReader *reader, Relation relation, Snapshot snapshot,
 	int nbuffers = RelationUsesLocalBuffers(relation) ? num_temp_buffers * 4 : NBuffers;
 
 	*reader = (HeapReader){
-		.scan =
-			(HeapScanDesc) (parallel ? table_beginscan_parallel(relation, parallel)
-									 : table_beginscan(relation, snapshot, 0, NULL)),
+		.scan = (HeapScanDesc) begin_table_scan(relation, snapshot, parallel),
 		.max_pages = Max(1, Min(HEAP_READER_MAX_PAGES, nbuffers / BUFFERS_PER_PIN)),
 		.pins = pin_account_open(relation, nrelations)};
 	reader->source = page_source_of(reader->scan);
@@ -139,7 +137,7 @@ collect_page(HeapReader *reader, Buffer buffer, HeapTupleHeader *tuples)
 	bool serializable;
 	int count;
 
-	heap_page_prune_opt(scan->rs_rd, buffer);
+	prune_page(scan->rs_rd, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	check_snapshot_age(scan->rs_snapshot, scan->rs_rd, page);
 

@@ -100,12 +100,12 @@ def test_spilled_table_is_given_up_for_rows_that_cannot_wait(connection):
 @pytest.mark.parametrize(
     ("query", "settings", "reason"),
     [
-        (f"select id from t where id <= 3 and {INDEXED}", ON, "min_cost"),
+        (f"select id from t where id <= 3 and {INDEXED}", ON, "cheaper"),
         (f"select id from t where id <= 3 and {INDEXED}", ANY_COST, "cheaper"),
         (
             f"select id from t where id = 3 and {UNHASHED}",
             ON | SMALL_MEMORY | {"join_accel.min_cost": 1e9},
-            "min_cost",
+            "cheaper",
         ),
         (
             f"select id from t where {INDEXED}",
