@@ -83,6 +83,29 @@ def test_merge(connection):
         assert_ran(connection, statement, "AccelHashJoin", analyze=False)
 
 
+@pytest.mark.parametrize("condition", ["t.id < 90", "s.id < 90"])
+def test_merge_into_a_view_with_triggers(cluster, connection, condition):
+    if cluster.major_version < 17:
+        pytest.skip("MERGE takes a view from 17")
+    connection.execute("""
+        create temp view fenced as select * from plain offset 0;
+        create function pg_temp.note() returns trigger language plpgsql as
+            'begin insert into log values (coalesce(new.id, old.id), tg_op);
+             return coalesce(new, old); end';
+        create trigger note instead of insert or update or delete on fenced
+            for each row execute function pg_temp.note()""")
+    statement = f"""merge into fenced t
+        using (select id from source where id % 40 = 0) s on t.id = s.id
+        when matched and {condition} then delete
+        when matched then update set v = 1
+        when not matched then insert values (s.id) returning merge_action(), t.*"""
+    stock = effects(connection, statement, OFF, "plain")
+    assert stock[0].rows
+    for settings in (ON, FORCED):
+        assert effects(connection, statement, settings, "plain") == stock
+    assert_ran(connection, statement, "AccelScan", FORCED, analyze=False)
+
+
 def test_merge_cannot_affect_a_row_twice(connection):
     statement = """merge into plain t using source s on s.k = t.id
         when matched then update set v = s.v"""

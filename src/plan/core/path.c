@@ -84,6 +84,8 @@ make_plan(const NodeSpec *spec, List *tlist, List *qual, List *scan_columns,
 {
 	CustomScan *plan = makeNode(CustomScan);
 
+	/* What reads no column is computed once, and the rest in any order. */
+	Assert(!contain_volatile_functions((Node *) qual));
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = merge_row_lists(qual, AND_EXPR);
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;

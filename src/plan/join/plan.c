@@ -77,6 +77,9 @@ spells_otherwise(Node *node, List *columns)
 	ListCell *cell =
 		node != NULL && is_column(node) ? find_column(columns, node) : NULL;
 
+	/* Setrefs does not look at the marks of a whole row or a system column. */
+	if (cell != NULL && IsA(node, Var) && ((Var *) node)->varattno <= 0)
+		return false;
 	return cell ? !equal(lfirst(cell), node)
 				: expression_tree_walker(node, spells_otherwise, columns);
 }
@@ -89,6 +92,11 @@ target_can_be_planned(const JoinRequest *request)
 	List *columns;
 	ListCell *cell;
 
+	/* MERGE names the columns of a view as if its join could not null them. */
+	if (request->root->parse->commandType == CMD_MERGE &&
+		bms_is_subset(request->root->all_baserels, stock->parent->relids) &&
+		spells_otherwise((Node *) request->root->processed_tlist, (List *) target))
+		return false;
 	if (request->root->placeholder_list == NIL && !IS_OTHER_REL(stock->parent))
 		return true;
 

@@ -45,7 +45,8 @@ typedef struct CteUse
 typedef struct ScanSearch
 {
 	PlannedStmt *statement;
-	CteUse *uses; /* for each subplan */
+	Bitmapset *effectful; /* the ids of the subplans that have effects */
+	CteUse *uses;		  /* for each subplan */
 } ScanSearch;
 
 /* True if one cannot be had.  For a record, see refuse_anonymous_records. */
@@ -60,10 +61,12 @@ find_columns(Node *node, Bitmapset **columns)
 	return false;
 }
 
+/* Adds the columns that it reads. */
 static bool
-reads_plain_columns(Plan *scan, Bitmapset **columns)
+can_run_in_batches(const ScanSearch *search, Plan *scan, Bitmapset **columns)
 {
-	return !find_columns((Node *) plan_expressions(scan), columns);
+	return !expr_has_effects(search->effectful, (Node *) scan->qual) &&
+		   !find_columns((Node *) plan_expressions(scan), columns);
 }
 
 static Node *
@@ -120,7 +123,8 @@ replace_subquery_scan(const ScanSearch *search, Plan **place, Reader reader)
 
 	if (!reader.takes_batches || !has_batches(stock->subplan) ||
 		(reader.tracks_position && !plan_is_of_kind(stock->subplan, NODE_AGGREGATE)) ||
-		!reads_plain_columns(*place, &read) || bms_next_member(read, nnamed - 1) >= 0)
+		!can_run_in_batches(search, *place, &read) ||
+		bms_next_member(read, nnamed - 1) >= 0)
 		return;
 	for (int i = 0; i <= bms_prev_member(read, -1); i++)
 		columns = lappend_int(columns, i);
@@ -137,7 +141,7 @@ note_cte_scan(const ScanSearch *search, Plan **place, Reader reader)
 	use->places = lappend(use->places, place);
 	use->any_takes_batches |= reader.takes_batches;
 	use->is_repeated |= reader.is_repeated;
-	use->is_refused |= !reads_plain_columns(*place, &use->columns) ||
+	use->is_refused |= !can_run_in_batches(search, *place, &use->columns) ||
 					   reader.moves_backward ||
 					   risks_time(!reader.takes_batches && reader.is_repeated &&
 								  (*place)->qual == NIL);
@@ -221,9 +225,8 @@ replace_cte_scans(const CteUse *use, Plan *cte)
 Bitmapset *
 scan_subqueries_in_batches(PlannedStmt *statement)
 {
-	ScanSearch search = {statement,
+	ScanSearch search = {statement, subplans_with_effects(statement),
 						 palloc0(sizeof(CteUse) * list_length(statement->subplans))};
-	Bitmapset *effectful = subplans_with_effects(statement);
 	Bitmapset *replaced = NULL;
 
 	find_scans(&search, &statement->planTree, (Reader){.moves_backward = true});
@@ -238,7 +241,7 @@ scan_subqueries_in_batches(PlannedStmt *statement)
 			continue;
 		reader.is_repeated = !bms_is_empty((*place)->extParam) ||
 							 bms_is_member(i + 1, statement->rewindPlanIDs);
-		if (!bms_is_member(i + 1, effectful) && can_replace_scans(use, *place))
+		if (!bms_is_member(i + 1, search.effectful) && can_replace_scans(use, *place))
 		{
 			replace_cte_scans(use, *place);
 			replaced = bms_add_member(replaced, i + 1);
