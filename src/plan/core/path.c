@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "optimizer/optimizer.h"
+
 #include "compat.h"
 #include "expr/expr.h"
 #include "expr/make_expr.h"

@@ -58,11 +58,12 @@ def test_shared_build(connection, team, memory):
 
 
 def test_large_build_side_is_shared(connection, memory):
+    settings = PARALLEL | memory | {"enable_nestloop": "off"}
     with connection.transaction(force_rollback=True):
         claim_rows(connection, "probe", 1_000_000)
         claim_rows(connection, "build", 900_000)
         for join_type in RETURNS_NO_BUILD_ROWS:
-            node = assert_join(connection, join_type, "p.id = b.id", PARALLEL | memory)
+            node = assert_join(connection, join_type, "p.id = b.id", settings)
             assert (node["Build"], node["Spilled"] > 0) == ("Shared", bool(memory))
 
 
