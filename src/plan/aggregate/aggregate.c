@@ -24,6 +24,7 @@
 #include "expr/expr.h"
 #include "plan/aggregate/aggregate.h"
 #include "plan/aggregate/call.h"
+#include "plan/aggregate/eager.h"
 #include "plan/aggregate/grouping.h"
 #include "plan/aggregate/sets.h"
 #include "plan/core/cost.h"
@@ -60,6 +61,7 @@ typedef struct GroupedInput
 	bool is_sorted; /* stock finishes each group only when it is asked for */
 	bool has_partial_phase;
 	bool sorts_runs; /* it streams through an Incremental Sort */
+	bool was_eager;	 /* stock would join partial groups in its place */
 } GroupedInput;
 
 static Refusal
@@ -305,6 +307,7 @@ static GroupedInput
 grouped_input(PlannerInfo *root, Path *stock)
 {
 	GroupedInput input = {stock};
+	Path *join;
 
 	do
 	{
@@ -318,7 +321,15 @@ grouped_input(PlannerInfo *root, Path *stock)
 		input.sorts_runs |= IsA(input.path, IncrementalSortPath);
 		input.path = first_subpath(input.path);
 	} while (is_earlier_phase(root, input.path, stock));
-	return input;
+
+	if (!is_grouped_eagerly(input.path) ||
+		(join = ungrouped_join(root, stock, input.path)) == NULL)
+		return input;
+	while (is_earlier_phase(root, join, stock))
+		join = first_subpath(join);
+	return (GroupedInput){join, .is_sorted = input.is_sorted,
+						  .has_partial_phase = join->parallel_workers > 0,
+						  .was_eager = true};
 }
 
 static Refusal
@@ -332,6 +343,8 @@ refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 	if ((refusal = refuse_query_level(root)) != NULL ||
 		(refusal = describe_keys(grouping, stock)) != NULL)
 		return refusal;
+	if (is_grouped_eagerly(input->path))
+		return EAGER_REFUSAL;
 	if (grouping->keys != NIL && !enable_hashagg)
 		return "enable_hashagg" IS_OFF;
 	if ((refusal = refuse_anonymous_records(list_make2(
@@ -339,8 +352,7 @@ refuse_grouping(Grouping *grouping, Path *stock, const GroupedInput *input)
 		(refusal = add_outputs(grouping, input->path)) != NULL)
 		return refusal;
 	if (is_of_stage(root, input->path, UPPERREL_PARTIAL_GROUP_AGG) ||
-		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT) ||
-		IS_GROUPED_REL(input->path->parent))
+		is_of_stage(root, input->path, UPPERREL_PARTIAL_DISTINCT))
 		return "it combines groups that other nodes have begun";
 	if (stock->parallel_workers > 0 && !can_share_groups(grouping))
 		return "its groups cannot be shared among workers";
@@ -574,7 +586,7 @@ hashed_grouping(const Level *level, Grouping grouping, const GroupedInput *input
 	if (path == NULL)
 	{
 		path = rewrite_input(level, &grouping, input->path, demand);
-		if (input->streams &&
+		if ((input->streams || input->was_eager) &&
 			!pays_off(demand.order == NIL ? yields_batches(path)
 										  : input_gains_by_batches(path)))
 			return NULL;

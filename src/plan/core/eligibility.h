@@ -21,6 +21,7 @@ typedef const char *Refusal;
 #define VOLATILE_REFUSAL "it " CALLS_VOLATILE
 #define VOLATILE_INPUT_REFUSAL "it, or its input, " CALLS_VOLATILE " or locks rows"
 #define JOIN_STOP_REFUSAL MAY_STOP_BEFORE "it has read both sides"
+#define EAGER_REFUSAL "enable_eager_aggregate has begun the groups below a join"
 #define FILE_LIMIT_REFUSAL "temp_file_limit is set, and its files may be larger"
 
 /*

@@ -370,7 +370,7 @@ refuse_join(JoinRequest *request)
 		!bms_is_empty(request->stock->path.parent->lateral_relids))
 		return "one side has a lateral reference";
 	if (IS_GROUPED_REL(request->stock->path.parent))
-		return "enable_eager_aggregate has grouped one side before it";
+		return EAGER_REFUSAL;
 	if (request->stock->path.param_info != NULL)
 		return "it is computed anew for each row of an outer join";
 	if ((refusal = sort_restrictions(request)) != NULL ||

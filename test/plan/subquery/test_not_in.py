@@ -70,7 +70,7 @@ SHAPES = {
         [ANTI],
     ),
     "strings": (where("upper(name) not in (select upper(name) from s)"), [ANTI]),
-    "arrays": (where("array[a, b] not in (select array[a, b] from s)"), [ANTI]),
+    "arrays": (where("array[a] || b not in (select array[a] || b from s)"), [ANTI]),
     "or": (where(f"b = 1 or a {IN_GROUP}"), [MARK]),
     "exists": (where("b = 1 or exists (select from s where s.a = t.a)"), [MARK]),
     "exists_filtered": (
