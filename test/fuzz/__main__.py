@@ -11,7 +11,7 @@ from support.cluster import Cluster
 from support.installation import REPOSITORY
 from test.fuzz.campaign import Campaign
 from test.fuzz.history import CACHE_ON
-from test.fuzz.judge import Judge
+from test.fuzz.judge import SHORT_MS, Judge
 from test.fuzz.shrink import Shrinker
 from test.helpers.counts import print_counts
 
@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--queries", type=int, default=100_000, help="stop when so many are compared")
     add("--seconds", type=float, default=float("inf"), help="stop after this time")
     add("--failures", type=int, default=1, help="stop when so many are found")
+    add("--short-ms", type=int, default=SHORT_MS, help="skip what takes stock longer")
     add("--shrink-seconds", type=float, default=60, help="for each failure")
     return parser.parse_args()
 
@@ -66,7 +67,10 @@ def fuzz(campaign: Campaign, options: argparse.Namespace) -> int:
 
 def main() -> int:
     options = parse_arguments()
-    with Cluster(SETTINGS) as cluster, closing(Judge(cluster, "postgres")) as judge:
+    with (
+        Cluster(SETTINGS) as cluster,
+        closing(Judge(cluster, "postgres", options.short_ms)) as judge,
+    ):
         campaign = Campaign(judge)
         failures = fuzz(campaign, options)
     print_counts("Plans in the explained sample", campaign.features)

@@ -21,7 +21,7 @@ OURS: Settings = {}
 # VACUUM takes no row for all-visible whose commit is not yet flushed.
 WRITER: Settings = {**STOCK, "synchronous_commit": "on"}
 
-STOCK_TIMEOUT = "100ms"
+SHORT_MS = 100
 OUR_TIMEOUT = "2s"
 # A forced plan may be quadratic, and a machine busy.
 SECOND_TIMEOUT = "100s"
@@ -120,7 +120,10 @@ def as_commands(settings: Settings) -> str:
 class Judge:
     """Keeps a session for each side, and survives a crash of the server."""
 
-    def __init__(self, cluster: Cluster, database: str) -> None:
+    def __init__(
+        self, cluster: Cluster, database: str, short_ms: int = SHORT_MS
+    ) -> None:
+        self.stock_timeout = f"{short_ms}ms"
         self.cluster = cluster
         self.database = database
         self.warnings: list[str] = []
@@ -191,7 +194,7 @@ class Judge:
 
     def compare(self, statement: Statement) -> Judgment:
         script = statement.script()
-        stock = run(self.stock, script, STOCK_TIMEOUT, self.start)
+        stock = run(self.stock, script, self.stock_timeout, self.start)
         if stock.sqlstate == QUERY_CANCELED:
             return Judgment(Verdict.TOO_SLOW)
         if stock.sqlstate and not is_data_error(stock):

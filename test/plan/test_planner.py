@@ -13,6 +13,7 @@ from test.helpers.oracle import (
     provider,
     set_all,
 )
+from test.helpers.server import keep_groups_above_joins
 
 JOIN = (
     "select d.region, sum(f.amount) from facts f join dims d on f.dim = d.id group by 1"
@@ -32,6 +33,7 @@ def tables(cluster, database):
             alter table dims add primary key (id);
             alter table facts add primary key (id)""")
         connection.execute("vacuum analyze")
+        keep_groups_above_joins(connection)
 
 
 def planned(connection, query, settings):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from psycopg import sql
 
 from support.cluster import PORT, SUPERUSER, Cluster, Settings
+from test.helpers.server import keep_groups_above_joins
 
 SHARDS = 2
 BUCKETS = 8  # over all shards
@@ -65,6 +66,7 @@ class Shards:
 def fill_shard(shard: Cluster, number: int) -> None:
     """Its share of the hashes is partitioned again, so that its joins are colocated."""
     with shard.connect() as connection:
+        keep_groups_above_joins(connection)
         connection.execute("set auto_explain.log_min_duration = -1")
         for table, (key, columns) in TABLES.items():
             connection.execute(
@@ -85,6 +87,7 @@ def fill_shard(shard: Cluster, number: int) -> None:
 
 def link_shards(coordinator: Cluster, shards: list[Cluster]) -> None:
     with coordinator.connect() as connection:
+        keep_groups_above_joins(connection)
         connection.execute("create extension postgres_fdw")
         for table, (key, columns) in TABLES.items():
             connection.execute(

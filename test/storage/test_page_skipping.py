@@ -64,7 +64,10 @@ def test_join_types(connection, join_type):
     create(connection)
     keeps_all = join_type in ("Left", "Full", "Anti")
     expected = 0 if keeps_all else pages_without_a_match(connection)
-    assert skipped(connection, JOINS[join_type].format("p.k = b.k")) == expected
+    # Or the planner may read the whole index to make a side unique.
+    settings = {"cpu_index_tuple_cost": 1}
+    query = JOINS[join_type].format("p.k = b.k")
+    assert skipped(connection, query, settings) == expected
 
 
 @pytest.mark.parametrize(

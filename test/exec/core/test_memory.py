@@ -259,7 +259,7 @@ def test_executions_do_not_grow_the_process(connection, tiny):
 
 
 def test_rescans_do_not_grow_the_process(connection, tiny):
-    query = f"""select count(({REPEATED.format("o.id")} order by 1 limit 1) is null)
+    query = f"""select count(({REPEATED.format("o.id")} order by 1 limit 1))
                 from (select generate_series(1, {{}}) id) o"""
     assert_ran(connection, query.format(100), "AccelHashJoin")
     with PeakMemory(connection.info.backend_pid) as peak:
