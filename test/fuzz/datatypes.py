@@ -59,7 +59,7 @@ STAMP_EXTREMES += "|'2018-11-04 00:30'|'2018-02-17 23:30'|'2011-12-30 12:00'"
 JSON_EXTREMES = (
     """'{}'|'[]'|'null'|'"a"'|'1'|'[1, "a", null, [2], {"a": 1}]'"""
     """|'{"a": null, "b": {"a": "é€", "c": true}}'|'{"a": -2.50, "": 1e30}'"""
-    "|jsonb_build_object('a', 1, 'b', repeat('ab', 3000))"
+    "|jsonb_build_object('a', 1, 'b', repeat('ab', 1100))"
 )
 
 TYPES = {

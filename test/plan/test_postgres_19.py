@@ -43,6 +43,21 @@ def test_eager_aggregation_stays_where_rows_may_multiply(connection):
     assert_same(connection, query, "AccelHashJoin")
 
 
+def test_no_gather_is_put_below_another(connection):
+    connection.execute("""
+        create table a with (parallel_workers = 2) as
+            select i % 200 k, i % 7 x from generate_series(1, 20000) i;
+        create table b as select i id, i % 10 y from generate_series(0, 199) i;
+        create table big with (parallel_workers = 2) as
+            select i % 10 y from generate_series(1, 600000) i;
+        create function costly(int, int) returns bool language plpgsql immutable
+            parallel safe cost 500 as 'begin return $1 + $2 >= 0; end'; analyze""")
+    query = """select count(*), sum(s) from big join (select b.y, sum(x) s
+        from a join b on a.k = b.id and costly(a.k, b.y) group by 1) z using (y)"""
+    settings = {"max_parallel_workers_per_gather": 2, "parallel_tuple_cost": 0.01}
+    assert_same(connection, query, "AccelHashJoin", settings)
+
+
 @pytest.mark.parametrize("call", ["lag(price)", "last_value(price)"])
 def test_ignore_nulls(connection, call):
     query = f"select id, {call} ignore nulls over (order by id) from sale"

@@ -176,3 +176,14 @@ def test_many_short_strings_are_not_spilled_one_by_one(connection):
     assert_same(connection, query, "AccelHashJoin", settings | {"work_mem": "16MB"})
     nodes = plan_nodes(connection, query, settings | {"work_mem": "2MB"})
     assert "AccelHashJoin" not in map(provider, nodes)
+
+
+def test_first_batch_for_an_exists_is_one_row(connection):
+    query = """select exists (select from (select k from big order by k offset 0) s
+        full join keyless on keyless.id = s.k)"""
+    assert_same(connection, query, "AccelHashJoin", SETTINGS)
+    nodes = plan_nodes(connection, query, SETTINGS)
+    (source,) = (
+        node for node in nodes if node["Node Type"] in ("Index Scan", "Index Only Scan")
+    )
+    assert source["Actual Rows"] == 1

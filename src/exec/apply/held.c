@@ -34,7 +34,8 @@ held_init(ApplyNode *apply)
 	apply->entries = (Groups){
 		.pool = node->pool,
 		.keys = keys_create_by_image(arguments.types, arguments.ncolumns, node->pool),
-		.type = arguments};
+		.type = arguments,
+		.expected = node->pool->batch_size};
 	apply->held.rows = node_create_spool(
 		node,
 		type_with_number(types + apply->first_passed, apply->npassed, apply->npassed),
@@ -64,6 +65,15 @@ forget_entries(ApplyNode *apply)
 	apply->first_number = 0;
 }
 
+/* Under a low limit the arrays alone may exceed it, and small batches must share them.
+ */
+static bool
+has_room_left(const Groups *entries)
+{
+	return entries->count + entries->pool->batch_size <= entries->capacity &&
+		   entries->index.store->values_size <= entries->limit / 2;
+}
+
 /* False if the generation is full. */
 static bool
 make_room(ApplyNode *apply)
@@ -84,9 +94,10 @@ make_room(ApplyNode *apply)
 	if (apply->entries.memory == NULL)
 		groups_start(&apply->entries);
 	return (uint64) results->count * results->max_rows < PG_INT32_MAX &&
-		   groups_make_room(&apply->entries,
-							(Size) ((double) apply->memory_limit / 2 * ENTRY_KEY_SIZE /
-									(ENTRY_KEY_SIZE + result_size)));
+		   (has_room_left(&apply->entries) ||
+			groups_make_room(&apply->entries,
+							 (Size) ((double) apply->memory_limit / 2 * ENTRY_KEY_SIZE /
+									 (ENTRY_KEY_SIZE + result_size))));
 }
 
 static void

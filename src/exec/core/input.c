@@ -71,7 +71,6 @@ init_gatherer(Input *input, List *exprs)
 	gatherer->types = palloc0(sizeof(ValueType) * gatherer->ncolumns);
 	gatherer->columns = columns_create(input->stage.context.pool, gatherer->ncolumns);
 	gatherer->values = create_context("join_accel gathered values");
-	gatherer->limit = 1;
 	for (int i = 0; i < gatherer->ncolumns; i++)
 	{
 		if (bms_is_member(input->stage.first_column + i, read))
@@ -233,7 +232,7 @@ next_limit(Input *input)
 	if (gatherer->max_limit == 0)
 		gatherer->max_limit =
 			plan_allows_read_ahead(input->child->plan) ? batch_size : 1;
-	gatherer->limit = Min(gatherer->limit * 2, gatherer->max_limit);
+	gatherer->limit = Min(Max(1, gatherer->limit * 2), gatherer->max_limit);
 	return gatherer->limit;
 }
 
@@ -370,7 +369,7 @@ restart_input(Input *input)
 	input->waiting = input->peeked = input->unread = NULL;
 	input->held = NULL;
 	input->exhausted = false;
-	input->gatherer.limit = 1;
+	input->gatherer.limit = 0;
 }
 
 void

@@ -304,7 +304,7 @@ groups_in_order(const Path *path)
 }
 
 static GroupedInput
-grouped_input(PlannerInfo *root, Path *stock)
+grouped_input(PlannerInfo *root, Path *stock, Demand demand)
 {
 	GroupedInput input = {stock};
 	Path *join;
@@ -323,7 +323,8 @@ grouped_input(PlannerInfo *root, Path *stock)
 	} while (is_earlier_phase(root, input.path, stock));
 
 	if (!is_grouped_eagerly(input.path) ||
-		(join = ungrouped_join(root, stock, input.path)) == NULL)
+		(join = ungrouped_join(root, stock, input.path)) == NULL ||
+		(demand.in_workers && !join->parallel_safe))
 		return input;
 	while (is_earlier_phase(root, join, stock))
 		join = first_subpath(join);
@@ -607,7 +608,7 @@ rewrite_aggregate(const Level *level, Path *stock, Demand demand, Refusal *refus
 
 	if (!ends_grouping(level->root, stock))
 		return NULL;
-	input = grouped_input(level->root, stock);
+	input = grouped_input(level->root, stock, demand);
 	if ((reason = refuse_grouping(&grouping, stock, &input)) == NULL &&
 		(reason = refuse_hashing(level, &grouping, stock, &input, demand)) == NULL &&
 		(path = hashed_grouping(level, grouping, &input, demand)) == NULL)

@@ -175,6 +175,13 @@ def test_few_distinct_arguments_are_called_once_each(connection):
     assert node["Subquery Calls"] == 7
 
 
+def test_small_batches_share_a_small_memo(connection):
+    query = """select (select string_agg(note, ',' order by id) from orders o
+        where o.id < 9 and o.item > p.item) from orders p where p.id % 90 < 3"""
+    (node,) = applies(connection, query, ON | SMALL_MEMORY)
+    assert node["Subquery Calls"] == 3
+
+
 def test_equal_arguments_that_look_different_are_kept_apart(connection):
     query = """select (select round(1.0, u.region)::text || min(id) from items
         where id > round(1.0, u.region)) from users u"""
