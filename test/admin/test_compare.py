@@ -91,7 +91,8 @@ def test_caveats(connection, query, words):
 
 def test_queries_within_a_function(connection):
     connection.execute("""create function pg_temp.some_groups() returns setof int stable
-        language plpgsql as 'begin return query select k from t group by k limit 2; end'""")
+        language plpgsql
+        as 'begin return query select k from t group by k limit 2; end'""")
     result = compare(connection, "select * from pg_temp.some_groups()")
     assert "function whose own queries" in result["caveat"]
     assert result["plan"] == "accelerated"
