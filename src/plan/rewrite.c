@@ -151,15 +151,19 @@ without_order(Path *path)
 	return &append->path;
 }
 
-/* Our rows come in another order, which may cost such a loop one more turn. */
+/*
+ * Our rows come in another order, which may cost such a loop one more turn.  They are
+ * also dealt to workers otherwise, and one that finds no row runs all of its turns.
+ */
 static bool
-is_cheaper_than_one_turn(const Path *path, const Path *child, Demand demand)
+may_add_turns(const Path *path, const Path *child, Demand demand)
 {
 	const JoinPath *loop = (const JoinPath *) path;
 
 	return IsA(path, NestPath) && demand.stop == STOP_LIKELY &&
 		   child == loop->outerjoinpath &&
-		   child->total_cost < loop->innerjoinpath->total_cost;
+		   (child->total_cost < loop->innerjoinpath->total_cost ||
+			(child->parallel_workers > 0 && loop->innerjoinpath->param_info == NULL));
 }
 
 static bool
@@ -225,7 +229,7 @@ rewrite_children(const Level *level, Path *path, Demand demand)
 		Path *child = *place;
 
 		if (!must_restore_marks(copy, place) &&
-			!risks_time(is_cheaper_than_one_turn(path, child, demand)))
+			!risks_time(may_add_turns(path, child, demand)))
 			*place = rewrite_path(&inner, child,
 								  demand_on_child(level->root, path, child,
 												  foreach_current_index(cell), demand));

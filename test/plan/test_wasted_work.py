@@ -6,6 +6,7 @@ from test.helpers.oracle import (
     HASH_JOINS,
     OFF,
     ON,
+    PARALLEL,
     SMALL_MEMORY,
     applied,
     assert_same,
@@ -34,6 +35,11 @@ create table parts (k int, n int) partition by hash (k);
 create table parts_0 partition of parts for values with (modulus 2, remainder 0);
 create table parts_1 partition of parts for values with (modulus 2, remainder 1);
 insert into parts select g, g % 4 from generate_series(1, 30000) g;
+create table roomy as select g id, g % 3000 k, repeat('x', 600) pad
+    from generate_series(1, 10000) g;
+create table scattered as select g id, g * 7919 % 20000 k, 0 n
+    from generate_series(1, 20000) g;
+create index on scattered (k, id);
 create unique index on big (id);
 create index on big (k);
 create index on stale (id);
@@ -79,6 +85,11 @@ CASES = {
         """select count(*) from padded l where l.id + 0 < 4 and exists
             (select from skewed s where s.a = 1 and s.id = l.id)""",
         {"enable_nestloop": "off", "enable_hashagg": "off", "random_page_cost": 0.1},
+    ),
+    "merge_join_with_scattered_rows": (
+        """select count(*) from roomy l join scattered s using (k)
+            where l.id + 0 < 4 and s.id > 9 and s.n >= 0""",
+        {"enable_nestloop": "off", "random_page_cost": 0.5} | SMALL_MEMORY,
     ),
     "lookups_in_stale_table": (
         """select count(s.k) from other o left join stale s using (id)
@@ -187,3 +198,27 @@ def test_first_batch_for_an_exists_is_one_row(connection):
         node for node in nodes if node["Node Type"] in ("Index Scan", "Index Only Scan")
     )
     assert source["Actual Rows"] == 1
+
+
+def test_workers_get_stocks_pages_for_a_loop_that_may_stop(connection):
+    query = """select b.id from big b join keyless l on l.k = b.k or l.id = b.id
+        where b.n > 0 limit 3000"""
+    settings = (
+        SETTINGS | PARALLEL | {"parallel_tuple_cost": 0.1, "enable_bitmapscan": "off"}
+    )
+    nodes = plan_nodes(connection, query, settings, analyze=False)
+    assert [n["Node Type"] for n in nodes if n["Parallel Aware"]] == ["Seq Scan"]
+
+
+def test_short_runs_go_back_to_calls_if_the_subquery_spills(connection):
+    connection.execute("""create function pg_temp.few() returns setof int rows 100000
+        stable language plpgsql
+        as 'begin return query select generate_series(1, 20); end'""")
+    query = """select count(v) from generate_series(1, 900) g left join
+        (select v from pg_temp.few() v
+        where v < 0 or v in (select o.id from other o where o.k = v)) l on g + v > 0"""
+    settings = SETTINGS | SMALL_MEMORY | {"enable_material": "off"}
+    settings |= {"join_accel.enable_nested_loop": "off"}
+    (join,) = assert_same(connection, query, "AccelMarkJoin", settings)
+    assert join["Spilled"] > 0
+    assert join["SubPlan Calls"] > 0.9 * 900 * 20

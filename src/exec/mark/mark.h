@@ -111,8 +111,9 @@ typedef enum Outlook
 typedef struct Rent
 {
 	int64 paid;		  /* in pages visited */
-	bool is_for_good; /* the table spilled, and outer rows cannot wait for a pass */
+	bool is_for_good; /* the table spilled, and outer rows come too few at a time */
 	int64 ncalls;
+	int64 nmarked_before_run;
 	VecExpr *call;
 	VecContext context;
 
@@ -242,6 +243,7 @@ extern Batch *next_of_divided_subquery(MarkNode *join);
 /* rent.c */
 extern void rent_init(MarkNode *join);
 extern bool keeps_renting(MarkNode *join, int nrows_at_hand);
+extern bool calls_beat_passes(MarkNode *join);
 extern void count_outer_rows_left(MarkNode *join);
 extern Mark call_subplan(MarkNode *join, Batch *batch, RowId row);
 

@@ -174,6 +174,11 @@ rescan_mark(AccelNode *node)
 	if (bms_overlap(node->css.ss.ps.chgParam,
 					subquery_side(join)->input.child->plan->extParam))
 		forget_subquery(join);
+	else if (calls_beat_passes(join))
+	{
+		forget_subquery(join);
+		join->rent.is_for_good = true;
+	}
 	clear_held_rows(join);
 	if (join->filter.conditions != NULL)
 		join->filter.conditions->context.generation++;

@@ -70,6 +70,17 @@ keeps_renting(MarkNode *join, int nrows_at_hand)
 		   (can_count_ahead(join) && !calls_reach_price(join, nrows_at_hand));
 }
 
+/* At a rescan.  Each run takes a pass over a spilled subquery, for however few rows. */
+bool
+calls_beat_passes(MarkNode *join)
+{
+	int64 nrows = join->nmarked - join->rent.nmarked_before_run;
+
+	join->rent.nmarked_before_run = join->nmarked;
+	return join->state == SUBQUERY_SPOOLED && join->rent.ncalls > 0 && nrows > 0 &&
+		   !calls_reach_price(join, nrows);
+}
+
 /* If the price is paid and no outer row is at hand.  The rows are then read again. */
 void
 count_outer_rows_left(MarkNode *join)

@@ -273,6 +273,6 @@ forget_subquery(MarkNode *join)
 	join->table = NULL;
 	spool_clear(&subquery_side(join)->spool);
 	join->state = SUBQUERY_UNREACHED;
-	join->nsafe = join->nmarked = join->rent.paid = 0;
+	join->nsafe = join->nmarked = join->rent.nmarked_before_run = join->rent.paid = 0;
 	join->rent.is_for_good = false;
 }

@@ -11,6 +11,9 @@
 #define INDEX_ROW_NS 70.0
 #define INDEX_ONLY_ROW_NS 40.0
 
+/* The same if each row lies on another page than the last. */
+#define SCATTERED_ROW_NS 270.0
+
 /* Bytes beside each row of a join table, see TABLE_BYTES_PER_ROW. */
 #define JOIN_ROW_OVERHEAD 24
 

@@ -29,6 +29,7 @@
 #include "plan/join/join.h"
 #include "plan/join/request.h"
 #include "plan/partition/distribution.h"
+#include "plan/scan/index_scan.h"
 #include "plan/scan/scan.h"
 
 /* We leave the side that stock builds only for one that is so many times smaller. */
@@ -81,10 +82,16 @@ time_to_read_whole(PlannerInfo *root, Path *side)
 		return scan_time(root, side->parent, side->parent->baserestrictinfo) /
 			   parallel_divisor(side->parallel_workers);
 
-	/* An index may find all rows of its table, whatever the estimate. */
+	/*
+	 * An index may find all rows of its table, whatever the estimate.  Unless we can
+	 * count them, no batch scan takes over.
+	 */
 	if (index_paths_of(side) != NIL)
-		return Max(time_of_cost(side->total_cost), INDEX_ROW_NS * rows_in_tables(side));
-	return time_of_cost(side->total_cost);
+		time = rows_in_tables(side) *
+			   (side->pathtype == T_IndexScan && !entries_are_cheap_to_count(side)
+					? SCATTERED_ROW_NS
+					: INDEX_ROW_NS);
+	return Max(time, time_of_cost(side->total_cost));
 }
 
 /* A merge join ends with either side, so it reads at least the smaller. */
