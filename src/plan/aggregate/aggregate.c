@@ -162,12 +162,15 @@ find_outputs(Node *node, OutputSearch *search)
 
 /*
  * One phase below can serve the DISTINCT calls if they agree, and the others allow it.
+ * Setrefs reads any equal expression from that phase's column.  One without a Var may
+ * stand outside the aggregates too, and must have its value without a row.
  */
 static void
 settle_distinct_calls(Grouping *grouping)
 {
 	const AggCall *first = distinct_call(grouping->calls);
 	bool has_phase = first != NULL && enable_hashagg && grouping->sets == NIL &&
+					 contain_var_clause((Node *) first->args) &&
 					 can_split_exactly(grouping);
 	ListCell *cell;
 
