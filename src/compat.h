@@ -447,6 +447,17 @@ is_presorted(const Aggref *aggref)
 #endif
 }
 
+/* A mutator is also shown nodes that have no type, and that a walker does not take. */
+static inline bool
+is_expression(const Node *node)
+{
+#if PG_VERSION_NUM >= 160000
+	if (node != NULL && (IsA(node, JsonFormat) || IsA(node, JsonReturning)))
+		return false;
+#endif
+	return node != NULL && !IsA(node, List) && !IsA(node, CaseWhen);
+}
+
 /* JSON_ARRAYAGG or JSON_OBJECTAGG, around their Aggref. */
 static inline bool
 is_json_aggregate(const Node *node)

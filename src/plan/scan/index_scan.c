@@ -25,7 +25,7 @@ with_known_search_values(Node *node, void *unused)
 {
 	Param *value;
 
-	if (node == NULL || IsA(node, List) || IsA(node, Const) || contain_var_clause(node))
+	if (!is_expression(node) || IsA(node, Const) || contain_var_clause(node))
 		return expression_tree_mutator(node, with_known_search_values, unused);
 	value = makeNode(Param);
 	value->paramkind = PARAM_EXTERN;

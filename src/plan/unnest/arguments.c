@@ -206,8 +206,7 @@ over_domain(Unnesting *unnesting, Node *expr)
 	const CorrelatedCall *call = unnesting->request->call;
 	Node *var;
 
-	if (expr == NULL || IsA(expr, List) || IsA(expr, CaseWhen) ||
-		reads_other_than_arguments(expr, call))
+	if (!is_expression(expr) || reads_other_than_arguments(expr, call))
 		return NULL;
 	var = argument_var(unnesting, over_outer_row(expr, call));
 	if (var == NULL && value_of_param(expr, call->param_ids, call->values) != NULL)

@@ -182,6 +182,25 @@ def test_small_batches_share_a_small_memo(connection):
     assert node["Subquery Calls"] == 3
 
 
+@pytest.mark.parametrize(
+    ("version", "expression"),
+    [
+        (16, "json_array(o.id, u.region)::text"),
+        (16, "json_object('a': o.id returning jsonb)::text"),
+        (16, "(o.note is json)::text"),
+        (17, "json_value(to_jsonb(o.id), '$' default 'none' on error)"),
+        (15, "case when o.id > 9 then o.note when u.id > 9 then u.name end"),
+    ],
+)
+def test_parts_that_are_no_expressions(cluster, connection, version, expression):
+    if cluster.major_version < version:
+        pytest.skip(f"needs PostgreSQL {version}")
+    applies(connection, f"select (select max({expression}) {OF_USER}) from users u")
+    key = expression.replace("o.note", "u.name").replace("o.id", "u.id")
+    query = f"select count(*) from users u join orders o on o.user_id = length({key})"
+    assert_same(connection, f"{query} where u.id < 99", "AccelHashJoin")
+
+
 def test_equal_arguments_that_look_different_are_kept_apart(connection):
     query = """select (select round(1.0, u.region)::text || min(id) from items
         where id > round(1.0, u.region)) from users u"""
