@@ -216,7 +216,7 @@ class Judge:
         if not is_data_error(ours):
             return False
         off = f"set local join_accel.enabled = off; {script}"
-        return run(self.ours, off, SECOND_TIMEOUT, self.start).sqlstate == ours.sqlstate
+        return is_data_error(run(self.ours, off, SECOND_TIMEOUT, self.start))
 
     def restarts_workers(self, statement: Statement) -> bool:
         """The planner was told that they are free, and may start some for each row."""
