@@ -35,6 +35,23 @@ meter_init(RentMeter *meter, PlanState *lookup)
 	find_scans(lookup, &meter->scans);
 }
 
+/* Or 0.  A search's own address is not initialized until it has found a row. */
+static BlockNumber
+last_page_found(PlanState *scan)
+{
+	TupleTableSlot *slot = ((ScanState *) scan)->ss_ScanTupleSlot;
+	IndexScanDesc search = IsA(scan, IndexOnlyScanState)
+							   ? ((IndexOnlyScanState *) scan)->ioss_ScanDesc
+							   : NULL;
+
+	if (search != NULL && search->xs_itup != NULL)
+		return ItemPointerGetBlockNumberNoCheck(&search->xs_heaptid);
+	if (TTS_IS_BUFFERTUPLE(slot))
+		return ItemPointerGetBlockNumberNoCheck(
+			&((BufferHeapTupleTableSlot *) slot)->base.tupdata.t_self);
+	return 0;
+}
+
 /* A bitmap scan leaves no trace, but is chosen for rows that lie scattered. */
 static bool
 ended_on_warm_page(RentMeter *meter)
@@ -47,15 +64,10 @@ ended_on_warm_page(RentMeter *meter)
 	foreach(cell, meter->scans)
 	{
 		PlanState *scan = lfirst(cell);
-		IndexScanDesc search;
 
 		if (IsA(scan, BitmapHeapScanState))
 			return false;
-		search = IsA(scan, IndexScanState)
-					 ? ((IndexScanState *) scan)->iss_ScanDesc
-					 : ((IndexOnlyScanState *) scan)->ioss_ScanDesc;
-		if (search != NULL)
-			place += ItemPointerGetBlockNumberNoCheck(&search->xs_heaptid);
+		place += last_page_found(scan);
 	}
 	recent = &meter->recent_places[place % WARM_PAGES];
 	is_warm = *recent == place;
