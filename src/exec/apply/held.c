@@ -65,8 +65,7 @@ forget_entries(ApplyNode *apply)
 	apply->first_number = 0;
 }
 
-/* Under a low limit the arrays alone may exceed it, and small batches must share them.
- */
+/* The arrays alone may exceed a low limit, and small batches must still share them. */
 static bool
 has_room_left(const Groups *entries)
 {
