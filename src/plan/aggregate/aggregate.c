@@ -115,6 +115,23 @@ add_unique_keys(Grouping *grouping, const Path *stock)
 	return refusal;
 }
 
+/* Where the plan sorts for an aggregate, it leaves out a key that reads no column. */
+static bool
+has_unreached_sort_key(const Aggref *aggref)
+{
+	ListCell *cell;
+
+	foreach(cell, is_presorted(aggref) ? aggref->args : NIL)
+	{
+		const TargetEntry *key = lfirst(cell);
+
+		if (key->resjunk && !contain_var_clause((Node *) key->expr) &&
+			expr_can_raise((Node *) key->expr))
+			return true;
+	}
+	return false;
+}
+
 static Refusal
 add_call(Grouping *grouping, Aggref *aggref)
 {
@@ -123,6 +140,8 @@ add_call(Grouping *grouping, Aggref *aggref)
 
 	if (contain_var_clause(direct_args) || contain_subplans(direct_args))
 		return "a direct argument of an ordered-set aggregate reads a column";
+	if (has_unreached_sort_key(aggref))
+		return "an aggregate is ordered by a constant that may raise an error";
 	*call = describe_agg_call(aggref);
 	if (aggref->aggfilter != NULL && list_length(call->args) > 1 &&
 		!expr_can_be_repeated((Node *) aggref->aggfilter))

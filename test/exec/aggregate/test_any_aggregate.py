@@ -116,6 +116,15 @@ def test_workers_begin_the_groups(connection, calls):
     assert nodes[-1]["Partial Mode"] == "Partial"
 
 
+def test_constant_sort_key_that_stock_leaves_out(cluster, connection):
+    query = """select array_agg(g order by current_database()::int, g)
+        from generate_series(1, 9) g group by g % 2"""
+    sqlstate = "22P02" if cluster.major_version < 16 else None
+    assert_same(connection, query, sqlstate=sqlstate)
+    by_column = query.replace("current_database()", "-g")
+    assert_same(connection, by_column, "AccelAggregate")
+
+
 def test_growing_states_in_workers(connection):
     query = """select few, length(string_agg(url, '')), cardinality(array_agg(price))
         from facts group by few"""
