@@ -11,6 +11,7 @@
 
 #include "access/genam.h"
 #include "access/relscan.h"
+#include "executor/tuptable.h"
 #include "nodes/nodeFuncs.h"
 
 #include "exec/core/rent.h"
