@@ -28,6 +28,9 @@ static bool find_probe(Node *node, List **seen);
 static bool
 names_probe(const char *source)
 {
+	/* Short statements pay for this, and one search rules out nearly every body. */
+	if (strcasestr(source, "pg_column_") == NULL)
+		return false;
 	for (size_t i = 0; i < lengthof(probes); i++)
 	{
 		if (strcasestr(source, probes[i]) != NULL)

@@ -292,11 +292,12 @@ report_upper_nodes(PlannedStmt *statement)
 {
 	Cost cost = statement->planTree->total_cost;
 	Refusal refusal = is_below_min_cost(cost) ? COST_REFUSAL : NO_BATCHES_REFUSAL;
-	char *figures =
-		psprintf("The statement costs %.0f, and join_accel.min_cost is %.0f.", cost,
-				 accel_settings.min_cost);
+	char *figures = NULL;
 	ListCell *cell;
 
+	if (accel_settings.log_declined)
+		figures = psprintf("The statement costs %.0f, and join_accel.min_cost is %.0f.",
+						   cost, accel_settings.min_cost);
 	foreach(cell, lappend(list_copy(statement->subplans), statement->planTree))
 		report_below(lfirst(cell), refusal, figures);
 }
