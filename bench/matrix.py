@@ -5,7 +5,7 @@ from itertools import product
 
 from bench import options
 from bench.measure import ACCEL, STOCK
-from bench.postgres import Database, query_settings
+from bench.postgres import Database, query_settings, share_one_core
 from bench.report import Findings, Table, progress, ratio_cell, say, time_cell, verdict
 from bench.speed_ups import SpeedUp, geometric_mean, slowest
 from support.sqlfile import Query, SqlFile
@@ -38,6 +38,7 @@ class MatrixRun:
         settings = query_settings(query, defaults=defaults)
         settings |= {"random_page_cost": page_cost, **dict(self.arguments.set)}
         with database.sessions(settings, setup=query.session_setup) as sessions:
+            share_one_core(sessions.values())
             timings = self.method.measure(query.text, sessions)
         self.findings.record(f"{query.name}, {profile}", timings)
         speed_up = SpeedUp.of(query, timings, defaults=defaults)

@@ -1,6 +1,7 @@
 """PostgreSQL as an engine to measure, with join_accel off or on."""
 
 import math
+import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -129,6 +130,16 @@ class Session:
             "select temp_files from pg_stat_database where datname = current_database()"
         )
         return int(single_value(self.connection, query))
+
+
+def share_one_core(sessions: Iterable[Session] = ()) -> None:
+    """Pins this process and the sessions' backends, but not their parallel workers.
+
+    Waking a process on another core can take longer than a short statement.
+    """
+    core = {max(os.sched_getaffinity(0))}
+    for pid in (0, *(session.connection.info.backend_pid for session in sessions)):
+        os.sched_setaffinity(pid, core)
 
 
 @dataclass(frozen=True)

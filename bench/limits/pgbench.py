@@ -1,7 +1,6 @@
 """pgbench's transactions with and without the library loaded."""
 
 import math
-import os
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from psycopg.pq import ExecStatus
 
 from bench import options
 from bench.measure import QueryFailed
-from bench.postgres import Database, apply_settings, single_value
+from bench.postgres import Database, apply_settings, share_one_core, single_value
 from bench.report import Findings, Table, progress, say, verdict
 from support.cluster import Connection
 from support.memory import process_file
@@ -129,8 +128,7 @@ def median_with_interval(losses: Sequence[float]) -> list[str]:
 
 
 def run(database: Database, arguments: Namespace, findings: Findings) -> None:
-    # On two cores, waking the other process takes longer than a transaction.
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    share_one_core()  # which the restarted server inherits
     database.cluster.restart({"session_preload_libraries": ""})
     progress("loading pgbench's tables")
     database.cluster.run_client(
